@@ -1,0 +1,14 @@
+/** One file given to `--functions`. */
+export interface LoadedModule {
+  readonly path: string;
+  readonly exports: Readonly<Record<string, unknown>>;
+}
+
+export interface LoadedCode {
+  /** A positive safe integer that is equal in every process that loaded the same source, and changes with an edit. */
+  readonly version: number;
+  readonly modules: readonly LoadedModule[];
+}
+
+/** Gives the author's code as it now stands: the same object until a file changes. Rejects if a file does not load. */
+export type CodeSource = () => Promise<LoadedCode>;
