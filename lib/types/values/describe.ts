@@ -1,0 +1,27 @@
+import { inspect } from 'node:util';
+import { ExactValue } from './exact-value.js';
+
+const MAX_LENGTH = 80;
+
+function preview(value: unknown): string {
+  const text = inspect(value, {
+    depth: 1,
+    breakLength: Infinity,
+    compact: true,
+    maxArrayLength: 6,
+    maxStringLength: 60,
+  });
+  const line = text.split('\n', 1)[0] ?? '';
+  return line.length > MAX_LENGTH ? `${line.slice(0, MAX_LENGTH).toWellFormed()}…` : line;
+}
+
+/** A short phrase for an error message, such as `the string 'x'`. */
+export function describeValue(value: unknown): string {
+  if (value === null || value === undefined) return String(value);
+  if (typeof value === 'function') return 'a function';
+  if (typeof value !== 'object') return `the ${typeof value} ${preview(value)}`;
+  if (value instanceof ExactValue) return `the ${value[Symbol.toStringTag]} ${value}`;
+  if (value instanceof Date) return Number.isNaN(value.getTime()) ? 'an invalid Date' : `the Date ${preview(value)}`;
+  if (value instanceof Promise) return 'a Promise';
+  return `the ${Array.isArray(value) ? 'array' : 'object'} ${preview(value)}`;
+}
