@@ -1,0 +1,88 @@
+// Builds dist/ from the TypeScript source. Type checks and declarations are tsc's job: see `npm run build`.
+//
+//   dist/bundle.cjs     all of the product; each entry point, and whatever is behind `import()`, is evaluated on use
+//   dist/NAME.js, .cjs  the package's exports, as views of that bundle, so a process holds one copy of every class
+//   dist/start.cjs      what the launcher runs
+//   dist/modules/       one module for each source file, for unit tests
+import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+const common = { platform: 'node', target: 'node20.19', logLevel: 'warning', absWorkingDir: process.cwd() };
+const publicEntries = Object.entries({
+  index: './lib/index.ts',
+  duckdb: './lib/duckdb/index.ts',
+  testing: './lib/testing/index.ts',
+}).filter(([, source]) => existsSync(source));
+
+/** Native packages, and those that a serving worker does not need. */
+const external = ['@duckdb/node-api', 'commander', 'esbuild', 'sqlite3', 'yaml'];
+
+async function buildModules() {
+  const sources = ['lib', 'protocol']
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`))
+    .filter((file) => file.endsWith('.ts'));
+  rmSync('dist/modules', { recursive: true, force: true });
+  await build({ ...common, entryPoints: sources, outbase: '.', outdir: 'dist/modules', format: 'esm' });
+}
+
+/** Returns a digest of the bundle. */
+async function buildBundle() {
+  const contents = [...publicEntries, ['cli', './lib/cli/main.ts']]
+    .map(([name, source]) => `exports.${name} = () => require('${source}');`)
+    .join('\n');
+  const { outputFiles } = await build({
+    ...common,
+    stdin: { contents, resolveDir: '.' },
+    bundle: true,
+    format: 'cjs',
+    external,
+    mainFields: ['module', 'main'],
+    // `import()` would start Node's ES module loader, and cannot be used from cached V8 code.
+    supported: { 'dynamic-import': false },
+    define: { 'import.meta.url': 'bundleUrl' },
+    banner: { js: `'use strict';\nconst bundleUrl = require('node:url').pathToFileURL(__filename).href;` },
+    write: false,
+  });
+  writeFileSync('dist/bundle.cjs', outputFiles[0].contents);
+  return createHash('sha256').update(outputFiles[0].contents).digest('hex').slice(0, 16);
+}
+
+async function buildStart(digest) {
+  await build({
+    ...common,
+    entryPoints: ['bin/start.ts'],
+    outfile: 'dist/start.cjs',
+    bundle: true,
+    format: 'cjs',
+    define: { BUNDLE_DIGEST: JSON.stringify(digest) },
+  });
+}
+
+async function buildExport([name, source]) {
+  const { metafile } = await build({
+    ...common,
+    entryPoints: [source],
+    bundle: true,
+    packages: 'external',
+    format: 'esm',
+    metafile: true,
+    write: false,
+  });
+  const names = Object.values(metafile.outputs)[0].exports.join(', ');
+  const bundle = `globalThis[Symbol.for('vgi-worker.running')] ?? require('./bundle.cjs')`;
+  writeFileSync(`dist/${name}.cjs`, `module.exports = (${bundle}).${name}();\n`);
+  writeFileSync(`dist/${name}.js`, `import entry from './${name}.cjs';\nexport const { ${names} } = entry;\n`);
+}
+
+try {
+  await buildModules();
+  await buildStart(await buildBundle());
+  await Promise.all(publicEntries.map(buildExport));
+} catch (error) {
+  if (!error.errors) throw error;
+  process.exitCode = 1; // esbuild has printed its messages.
+}

@@ -1,0 +1,31 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Script } from 'node:vm';
+import { openCache } from '../lib/loader/cache.js';
+
+/** Filled in by the build. V8 checks cached code only against the length of its source. */
+declare const BUNDLE_DIGEST: string;
+
+interface Bundle {
+  cli(): typeof import('../lib/cli/main.js');
+}
+
+/** Evaluates the bundle, with the bytecode that an earlier process left, or else leaves some for the next. */
+function loadBundle(): Bundle {
+  const filename = join(__dirname, 'bundle.cjs');
+  const cache = openCache();
+  const key = `${BUNDLE_DIGEST}-${process.version}-${process.arch}.v8`;
+  const cachedData = cache.read(key);
+  const source = `(function (exports, require, __filename) {${readFileSync(filename, 'utf8')}\n})`;
+  const script = new Script(source, { filename, cachedData });
+  // At exit, because the bytecode then includes the functions that were compiled on first call.
+  if (!cachedData || script.cachedDataRejected) process.once('exit', () => cache.write(key, script.createCachedData()));
+  const bundle = {} as Bundle;
+  script.runInThisContext()(bundle, require, filename);
+  return bundle;
+}
+
+const bundle = loadBundle();
+// The package's exports look here first, so a dependency that imports another copy of vgi-worker still gets this one.
+Reflect.set(globalThis, Symbol.for('vgi-worker.running'), bundle);
+void bundle.cli().main(process.argv.slice(2));

@@ -1,0 +1,69 @@
+import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { hash } from './hash.js';
+
+/** Compiled code, kept between processes. It only saves time: when it cannot be used, reads miss and writes are lost. */
+export interface Cache {
+  /** What was last written under this file name, if it is still whole. */
+  read(name: string): Buffer | undefined;
+  write(name: string, contents: Uint8Array): void;
+}
+
+const CHECKSUM_BYTES = 8;
+const ENTRY_NAME = /\.(v8|compiled)(\.\d+)?$/;
+const MAX_AGE_MS = 7 * 24 * 60 * 60 * 1000;
+
+/** Opens the cache, and tells `onFault` why whenever it cannot be written. */
+export function openCache(onFault?: (message: string) => void): Cache {
+  const { VGI_WORKER_CACHE_DIR, TMPDIR } = process.env;
+  const directory = resolve(VGI_WORKER_CACHE_DIR || join(TMPDIR || '/tmp', `vgi-worker-cache-${process.getuid?.()}`));
+  return {
+    read(name) {
+      try {
+        assertPrivate(directory);
+        const file = readFileSync(join(directory, name));
+        const contents = file.subarray(CHECKSUM_BYTES);
+        return file.readDoubleLE(0) === hash(contents) ? contents : undefined;
+      } catch {
+        return undefined;
+      }
+    },
+    write(name, contents) {
+      try {
+        mkdirSync(directory, { recursive: true, mode: 0o700 });
+        assertPrivate(directory);
+        removeOldEntries(directory);
+        writeEntry(join(directory, name), contents);
+      } catch (error) {
+        onFault?.(`not caching compiled code in ${directory}: ${(error as Error).message}. Set VGI_WORKER_CACHE_DIR.`);
+      }
+    },
+  };
+}
+
+/** Whoever can write to the directory chooses the code that we run. */
+function assertPrivate(directory: string): void {
+  const stats = lstatSync(directory);
+  if (stats.isSymbolicLink()) throw new Error('it is a symbolic link');
+  if (stats.uid !== process.getuid?.()) throw new Error('it belongs to another user');
+  if (stats.mode & 0o022) throw new Error('other users can write to it');
+}
+
+function writeEntry(path: string, contents: Uint8Array): void {
+  const checksum = Buffer.alloc(CHECKSUM_BYTES);
+  checksum.writeDoubleLE(hash(contents));
+  const draft = `${path}.${process.pid}`;
+  try {
+    writeFileSync(draft, Buffer.concat([checksum, contents]), { mode: 0o600 });
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+function removeOldEntries(directory: string): void {
+  for (const name of readdirSync(directory).filter((name) => ENTRY_NAME.test(name))) {
+    const stats = lstatSync(join(directory, name), { throwIfNoEntry: false });
+    if (stats && Date.now() - stats.mtimeMs > MAX_AGE_MS) rmSync(join(directory, name), { force: true });
+  }
+}

@@ -1,0 +1,80 @@
+import { realpathSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { openCache } from './cache.js';
+import { hash } from './hash.js';
+import type { CodeSource, LoadedCode, LoadedModule } from './loaded-code.js';
+import { PROGRAM_FORMAT, type Program } from './program.js';
+import { run } from './run.js';
+import { areUnchanged, type SourceFile } from './source-files.js';
+
+interface Loaded {
+  readonly code: LoadedCode;
+  readonly sources: readonly SourceFile[];
+}
+
+const SCRIPT = /\.[cm]?[jt]s$/i;
+
+/** The code in the given files, loaded on first use and again after an edit to one of them or to a local import. */
+export function codeSource(files: readonly string[]): CodeSource {
+  const paths = [...new Set(files.map((file) => resolve(file)))];
+  let loaded: Loaded | undefined;
+  let loading: Promise<Loaded> | undefined;
+  return async () => {
+    if (!loaded || !areUnchanged(loaded.sources)) {
+      loading ??= load(paths).finally(() => {
+        loading = undefined;
+      });
+      loaded = await loading;
+    }
+    return loaded.code;
+  };
+}
+
+async function load(paths: readonly string[]): Promise<Loaded> {
+  for (const path of paths) checkFile(path);
+  const modules: LoadedModule[] = [];
+  const sources: SourceFile[] = [];
+  if (paths.length > 0) {
+    const program = await compileOrReuse(paths.map((path) => realpathSync.native(path)));
+    modules.push(...(await run(program).catch((error) => Promise.reject(loadFailure(error, program)))));
+    sources.push(...program.sources);
+  }
+  // Of content alone, so that replicas agree wherever their files are.
+  const version = hash(Buffer.from(String(sources.map((source) => source.hash)))) || 1;
+  return { code: { version, modules }, sources };
+}
+
+function checkFile(path: string): void {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new Error(`Cannot load ${path}: there is no such file`);
+  if (!stats.isFile()) throw new Error(`Cannot load ${path}: it is not a file`);
+  if (!SCRIPT.test(path)) throw new Error(`Cannot load ${path}: expected a .ts, .js, .mjs or .cjs file`);
+}
+
+async function compileOrReuse(paths: readonly string[]): Promise<Program> {
+  const cache = openCache((message) => console.error(`vgi-worker: ${message}`));
+  const name = `${hash(Buffer.from(JSON.stringify([PROGRAM_FORMAT, process.version, paths])))}.compiled`;
+  const cached = cache.read(name);
+  if (cached) {
+    const program: Program = JSON.parse(cached.toString());
+    if (areUnchanged(program.sources)) return program;
+  }
+  const { compile } = await import('./compile.js');
+  const program = await compile(paths).catch((error: Error) =>
+    Promise.reject(new Error(`Cannot load ${error.message}`)),
+  );
+  cache.write(name, Buffer.from(JSON.stringify(program)));
+  return program;
+}
+
+/** Names the author's innermost line, in the form that a compile error has. */
+function loadFailure(thrown: unknown, { entries, sources }: Program): Error {
+  const frames = thrown instanceof Error ? (thrown.stack?.match(/^ +at .*/gm) ?? []) : [];
+  const positions = frames.flatMap((frame) =>
+    sources
+      .filter(({ path }) => frame.includes(`${path}:`))
+      .map(({ path }) => frame.slice(frame.indexOf(path)).replace(/\)$/, '')),
+  );
+  const where = positions[0] ?? entries.map(({ path }) => path).join(', ');
+  return new Error(`Cannot load ${where}: ${String(thrown)}`, thrown instanceof Error ? { cause: thrown.cause } : {});
+}
