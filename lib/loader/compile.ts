@@ -128,6 +128,8 @@ function compilerSettings(paths: readonly string[]): SourceFile[] {
 
 const SPECIFIER = `"${DEPENDENCY_PREFIX}(\\d+)"`;
 const IMPORT_STATEMENT = new RegExp(`^import (?:([^;]*?) from )?${SPECIFIER}[^;]*;`, 'gm');
+/** For `export * from` a package, esbuild counts on hoisting: it prints the import after the line that uses it. */
+const RE_EXPORT = /^(__reExport\(.*\);)\n(import \* as .*;)$/gm;
 const IMPORT_CALL = new RegExp(`\\bimport\\((\\s*(?:/\\*[^]*?\\*/\\s*)*)${SPECIFIER}`, 'g');
 
 /**
@@ -136,6 +138,7 @@ const IMPORT_CALL = new RegExp(`\\bimport\\((\\s*(?:/\\*[^]*?\\*/\\s*)*)${SPECIF
  */
 function importThroughHost(code: string): string {
   return code
+    .replace(RE_EXPORT, '$2\n$1')
     .replace(IMPORT_CALL, `${HOST}.import($1$2`)
     .replace(IMPORT_STATEMENT, (_, clause: string | undefined, position: string) => {
       const [, defaultName, namespace, list = ''] =

@@ -50,11 +50,11 @@ function isCommonJs(namespace: Namespace): boolean {
 }
 
 /** Node finds only some of a CommonJS module's names by reading its source. TypeScript lets authors import them all. */
-function withCommonJsNames({ default: exports }: Namespace): Namespace {
-  const namespace = { default: exports };
-  for (const name of Object.keys(Object(exports))) {
-    if (name === 'default') continue;
-    Object.defineProperty(namespace, name, { enumerable: true, get: () => (exports as Namespace)[name] });
+function withCommonJsNames(found: Namespace): Namespace {
+  const namespace = { ...found };
+  const exports: Namespace = Object(found.default);
+  for (const name of Object.keys(exports).filter((name) => !Object.hasOwn(found, name))) {
+    Object.defineProperty(namespace, name, { enumerable: true, get: () => exports[name] });
   }
   return namespace;
 }

@@ -1,0 +1,82 @@
+import type { Column, Format } from './format.js';
+import { asText, isNumber } from './sql-text.js';
+
+/** Column widths come from this many rows. A later value that is wider pushes its row out; nothing is cut. */
+const MEASURED_ROWS = 1000;
+/** One long value does not pad every other row beyond this. */
+const MAX_PADDING = 120;
+
+const PLAIN = /^[ -~]*$/;
+const CONTROL = /\p{Cc}/gu;
+const WIDE = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
+
+/** A boxed table, for people. */
+export const table: Format = {
+  row: (columns) => `to_json([${columns.map(({ value }) => `coalesce(${asText(value)}, 'NULL')`).join(', ')}])`,
+
+  async *print(columns, rows) {
+    let waiting: string[][] = [];
+    let layout: Layout | undefined;
+    let count = 0;
+    const flush = (): string => {
+      const isFirst = !layout;
+      layout ??= new Layout(columns, waiting);
+      const text = (isFirst ? layout.header() : '') + waiting.map(layout.line).join('');
+      count += waiting.length;
+      waiting = [];
+      return text;
+    };
+    for await (const block of rows) {
+      for (const line of block.slice(0, -1).split('\n')) waiting.push((JSON.parse(line) as string[]).map(printable));
+      if (layout || waiting.length >= MEASURED_ROWS) yield flush();
+    }
+    yield `${flush()}${layout?.rule('└', '┴', '┘')}${count} ${count === 1 ? 'row' : 'rows'}\n`;
+  },
+};
+
+class Layout {
+  private readonly names: string[];
+  private readonly widths: number[];
+  private readonly alignsRight: boolean[];
+
+  constructor(columns: readonly Column[], rows: readonly string[][]) {
+    this.names = columns.map(({ name }) => printable(name));
+    this.alignsRight = columns.map(({ type }) => isNumber(type));
+    this.widths = this.names.map((name, index) => {
+      const widest = rows.reduce((width, row) => Math.max(width, displayWidth(row[index] ?? '')), displayWidth(name));
+      return Math.min(widest, MAX_PADDING);
+    });
+  }
+
+  header(): string {
+    return this.rule('┌', '┬', '┐') + this.line(this.names) + this.rule('├', '┼', '┤');
+  }
+
+  rule(left: string, middle: string, right: string): string {
+    return `${left}${this.widths.map((width) => '─'.repeat(width + 2)).join(middle)}${right}\n`;
+  }
+
+  readonly line = (cells: readonly string[]): string => {
+    const padded = cells.map((cell, index) => {
+      const padding = ' '.repeat(Math.max(0, (this.widths[index] ?? 0) - displayWidth(cell)));
+      return this.alignsRight[index] ? padding + cell : cell + padding;
+    });
+    return `│ ${padded.join(' │ ')} │\n`;
+  };
+}
+
+/** Escapes control characters, which would break the table or drive the terminal. */
+function printable(text: string): string {
+  const named: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+  return text.replace(CONTROL, (char) => named[char] ?? `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}
+
+let graphemes: Intl.Segmenter | undefined;
+
+function displayWidth(text: string): number {
+  if (PLAIN.test(text)) return text.length;
+  graphemes ??= new Intl.Segmenter();
+  let width = 0;
+  for (const { segment } of graphemes.segment(text.slice(0, 4 * MAX_PADDING))) width += WIDE.test(segment) ? 2 : 1;
+  return width;
+}

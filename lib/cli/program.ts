@@ -1,0 +1,61 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { attachStatement } from '../duckdb/attach.js';
+import { shellLocation, workerCommand } from '../duckdb/location.js';
+import { codeSource } from '../loader/code-source.js';
+import { errorMessage } from './error-message.js';
+import { Cancelled } from './interrupt.js';
+import { examples, functionsOption } from './options.js';
+import { sqlCommand } from './sql.js';
+import { type StdioOptions, serveOnStdio } from './stdio.js';
+
+const COMMANDS = [sqlCommand];
+
+/** What a shell reports for a command that SIGINT ended. */
+const EXIT_CANCELLED = 130;
+
+/** Parses the arguments and runs their command. A failure becomes one message on stderr and a non-zero exit. */
+export async function runProgram(args: readonly string[], hasMovedStdio: boolean): Promise<void> {
+  const { version } = createRequire(import.meta.url)('vgi-worker/package.json');
+  const program = new Command('vgi-worker')
+    .description('Runs TypeScript inside DuckDB queries. With no command, serves DuckDB on stdin and stdout.')
+    .version(version)
+    .enablePositionalOptions()
+    .helpCommand(true)
+    .addOption(functionsOption())
+    .option('--record <directory>', "save each process's requests and replies, for `inspect`")
+    .addHelpText(
+      'after',
+      examples(
+        `vgi-worker sql --functions functions.ts "SELECT shout('hello')"`,
+        'vgi-worker list --functions functions.ts',
+        'vgi-worker --functions functions.ts    # prints the ATTACH line for your own DuckDB',
+      ),
+    )
+    .allowExcessArguments()
+    .action(async ({ functions, ...options }: Partial<StdioOptions>) => {
+      if (program.args[0]) throw new Error(`There is no command '${program.args[0]}'. See vgi-worker --help`);
+      if (!functions) return program.help({ error: true });
+      if (hasMovedStdio) return serveOnStdio({ functions, ...options });
+      await codeSource(functions)();
+      printAttachLine(functions, options.record);
+    });
+  for (const command of COMMANDS) program.addCommand(command());
+
+  // A failed write is reported to the code that made it.
+  process.stdout.on('error', () => {});
+  try {
+    await program.parseAsync(args, { from: 'user' });
+  } catch (error) {
+    // The reader has seen enough, as `head` does.
+    if ((error as NodeJS.ErrnoException | undefined)?.code === 'EPIPE') return;
+    console.error(errorMessage(error));
+    process.exitCode = error instanceof Cancelled ? EXIT_CANCELLED : 1;
+  }
+}
+
+function printAttachLine(functions: readonly string[], record: string | undefined): void {
+  const location = shellLocation([...workerCommand(functions), ...(record ? ['--record', record] : [])]);
+  console.error('DuckDB starts this worker itself. In a DuckDB that has loaded the vgi extension, run:\n');
+  console.log(`${attachStatement({ name: 'fns', location })};`);
+}
