@@ -1,0 +1,24 @@
+import type { SqlType } from '../sql-type.js';
+import { describeValue } from '../values/describe.js';
+
+/** A value that its SQL type cannot hold. The caller adds the function and the column. */
+export class ValueError extends Error {
+  override readonly name = 'ValueError';
+
+  constructor(
+    private readonly problem: string,
+    private readonly path = '',
+  ) {
+    super(path ? `${problem} (at ${path})` : problem);
+  }
+
+  /** `reason` completes a sentence about the value, as in `which is out of range`. */
+  static expected(type: SqlType, value: unknown, reason?: string): ValueError {
+    return new ValueError(`expected ${type} but got ${describeValue(value)}${reason ? `, ${reason}` : ''}`);
+  }
+
+  /** Adds a step such as `[2]` or `.name` to the front of a ValueError's path. Other errors pass through. */
+  static within(step: string, error: unknown): unknown {
+    return error instanceof ValueError ? new ValueError(error.problem, step + error.path) : error;
+  }
+}

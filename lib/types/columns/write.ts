@@ -1,0 +1,123 @@
+import { inspect } from 'node:util';
+import type { ArrayData } from '../../../protocol/ipc/array-data.js';
+import { toField } from '../arrow.js';
+import { INTEGER, SMALLINT, type SqlType, TINYINT } from '../sql-type.js';
+import type { ColumnBuilder } from './builders/builder.js';
+import { BytesBuilder } from './builders/bytes.js';
+import * as fixed from './builders/fixed.js';
+import {
+  type KeyIdentities,
+  ListBuilder,
+  MapBuilder,
+  NullBuilder,
+  StructBuilder,
+  UnionBuilder,
+} from './builders/nested.js';
+import { BigintBuilder, BooleanBuilder, DoubleBuilder, FloatBuilder, IntegerBuilder } from './builders/numbers.js';
+import { DictionaryBuilder, jsonCheck, TextBuilder } from './builders/text.js';
+import { memberCheck } from './exact.js';
+import { wireReader } from './readers/wire.js';
+import { type NumberArrayClass, VECTOR_CLASSES } from './typed-arrays.js';
+
+export type { ColumnBuilder };
+
+const INDEX_TYPES = { 8: TINYINT, 16: SMALLINT, 32: INTEGER };
+
+/** A builder for the layout that `toField` gives `type`. `capacity` is the expected number of rows, not a limit. */
+export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
+  switch (type.id) {
+    case 'NULL':
+      return new NullBuilder(type);
+    case 'BOOLEAN':
+      return new BooleanBuilder(type, capacity);
+    case 'TINYINT':
+    case 'SMALLINT':
+    case 'INTEGER':
+    case 'UTINYINT':
+    case 'USMALLINT':
+    case 'UINTEGER':
+      return new IntegerBuilder(type, new (VECTOR_CLASSES[type.id] as NumberArrayClass)(capacity));
+    case 'BIGINT':
+      return new BigintBuilder(type, new BigInt64Array(capacity));
+    case 'UBIGINT':
+      return new BigintBuilder(type, new BigUint64Array(capacity));
+    case 'FLOAT':
+      return new FloatBuilder(type, new Float32Array(capacity));
+    case 'DOUBLE':
+      return new DoubleBuilder(type, new Float64Array(capacity));
+    case 'HUGEINT':
+    case 'UHUGEINT':
+      return new fixed.FixedBuilder(type, fixed.hugeint, capacity);
+    case 'DECIMAL':
+      return new fixed.FixedBuilder(type, fixed.decimal, capacity);
+    case 'UUID':
+      return new fixed.FixedBuilder(type, fixed.uuid, capacity);
+    case 'DATE':
+      return new fixed.FixedBuilder(type, fixed.date, capacity);
+    case 'TIME':
+    case 'TIME_NS':
+      return new fixed.FixedBuilder(type, fixed.time, capacity);
+    case 'TIMETZ':
+      return new fixed.FixedBuilder(type, fixed.timeTz, capacity);
+    case 'TIMESTAMP':
+    case 'TIMESTAMP_S':
+    case 'TIMESTAMP_MS':
+    case 'TIMESTAMP_NS':
+    case 'TIMESTAMPTZ':
+      return new fixed.FixedBuilder(type, fixed.timestamp, capacity);
+    case 'INTERVAL':
+      return new fixed.FixedBuilder(type, fixed.interval, capacity);
+    case 'VARCHAR': {
+      const bits = type.dictionaryIndexBits;
+      return bits ? new DictionaryBuilder(bits, columnBuilder(INDEX_TYPES[bits], capacity)) : new TextBuilder(type);
+    }
+    case 'ENUM':
+      return new TextBuilder(type, memberCheck(type, type.members));
+    case 'JSON':
+      return new TextBuilder(type, jsonCheck(type));
+    case 'BLOB':
+    case 'GEOMETRY':
+    case 'BIT':
+    case 'BIGNUM':
+      return new BytesBuilder(type);
+    case 'LIST':
+    case 'ARRAY':
+      return new ListBuilder(type, [columnBuilder(type.element, capacity)]);
+    case 'MAP': {
+      const children = [columnBuilder(type.key, capacity), columnBuilder(type.value, capacity)] as const;
+      return new MapBuilder(type, children, keyIdentities(type.key));
+    }
+    case 'STRUCT':
+    case 'UNION': {
+      const children = type.entries.map(([, child]) => columnBuilder(child, capacity));
+      return type.id === 'STRUCT' ? new StructBuilder(type, children) : new UnionBuilder(type, children);
+    }
+  }
+}
+
+export function buildColumn(type: SqlType, values: ArrayLike<unknown>): ArrayData {
+  const builder = columnBuilder(type, values.length);
+  builder.appendAll(values);
+  return builder.finish();
+}
+
+/** Returns a function that checks results, and gives them back as an author would receive them. */
+function normalizer(type: SqlType): (values: unknown[]) => ArrayLike<unknown> {
+  const read = wireReader(toField('', type), type);
+  return (values) => read(buildColumn(type, values), undefined);
+}
+
+/** Checks a `Result` of `type`, and returns its `Value`. */
+export function normalize(type: SqlType, value: unknown): unknown {
+  return normalizer(type)([value])[0];
+}
+
+const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: Infinity };
+
+function keyIdentities(key: SqlType): KeyIdentities | undefined {
+  // A key that is a number and the same key as a bigint print alike.
+  if (/^(U?(BIG|HUGE)INT|BIGNUM)$/.test(key.id)) return (keys) => keys.map(String);
+  if (/^(VARCHAR|ENUM|JSON|BIT|BOOLEAN|DOUBLE|U?(TINYINT|SMALLINT|INTEGER))$/.test(key.id)) return undefined;
+  const normalizeAll = normalizer(key);
+  return (keys) => Array.from(normalizeAll(keys), (value) => inspect(value, IN_FULL));
+}
