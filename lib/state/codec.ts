@@ -1,0 +1,14 @@
+import { Packr } from 'msgpackr/pack';
+import { fromPortable, toPortable } from './portable.js';
+
+const packr = new Packr({ useRecords: false });
+
+/** Bytes from which {@link decodeState} rebuilds exactly this value. Throws an `UnstorableError` if it could not. */
+export function encodeState(value: unknown): Uint8Array {
+  return packr.pack(toPortable(value));
+}
+
+/** The result shares no memory with `bytes`. */
+export function decodeState(bytes: Uint8Array): unknown {
+  return fromPortable(packr.unpack(bytes));
+}

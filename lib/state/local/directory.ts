@@ -1,0 +1,75 @@
+import { chmodSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { StoreError } from '../store.js';
+
+/** Changes with any change to what is stored, so that two versions of the worker can share a directory. */
+const FORMAT = 'vgi-state-1';
+
+/** Where a store keeps its files. */
+export class StateDirectory {
+  readonly root: string;
+  /** A directory for each execution. */
+  readonly lists: string;
+  /** A file for each execution. */
+  readonly rosters: string;
+  /** Things on their way in or out, which a rename moves atomically. */
+  readonly transit: string;
+  private readonly versioned: string;
+
+  constructor(location: string | undefined) {
+    const { VGI_WORKER_STATE_DIR, TMPDIR } = process.env;
+    const chosen = location || VGI_WORKER_STATE_DIR;
+    this.root = resolve(chosen || join(TMPDIR || '/tmp', `vgi-worker-state-${process.getuid?.()}`));
+    this.versioned = join(this.root, FORMAT);
+    this.lists = this.file('lists');
+    this.rosters = this.file('rosters');
+    this.transit = this.file('transit');
+  }
+
+  file(name: string): string {
+    return join(this.versioned, name);
+  }
+
+  /** Makes what is missing and checks the rest. The directory may be deleted at any time, so every use starts here. */
+  prepare(): void {
+    for (const path of [this.root, this.versioned]) {
+      mkdirSync(path, { recursive: true, mode: 0o700 });
+      const stats = lstatSync(path);
+      if (stats.isSymbolicLink()) throw new Error('it is a symbolic link');
+      if (stats.uid !== process.getuid?.()) throw new Error('it belongs to another user');
+      if (stats.mode & 0o002) throw new Error('other users can write to it');
+      if (path === this.versioned && stats.mode & 0o077) chmodSync(path, 0o700);
+    }
+    for (const path of [this.lists, this.rosters, this.transit]) mkdirSync(path, { recursive: true, mode: 0o700 });
+  }
+
+  /** A path that nobody else will use. */
+  transitPath(): string {
+    return join(this.transit, `${process.pid}-${Math.random().toString(36).slice(2)}`);
+  }
+
+  /** Nobody sees the tree half deleted. */
+  discard(path: string): void {
+    const leaving = this.transitPath();
+    try {
+      renameSync(path, leaving);
+    } catch (error) {
+      if (hasCode(error, 'ENOENT')) return;
+      throw error;
+    }
+    rmSync(leaving, { recursive: true, force: true });
+  }
+
+  /** Turns a failure of the file system or the database into one that says what to do. */
+  explain(error: unknown): StoreError {
+    if (error instanceof StoreError) return error;
+    const reason = error instanceof Error ? error.message : String(error);
+    return new StoreError(
+      `The state directory ${this.root} cannot be used: ${reason}. Set VGI_WORKER_STATE_DIR to choose another`,
+    );
+  }
+}
+
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '');
+}

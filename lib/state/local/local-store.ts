@@ -1,0 +1,142 @@
+// The default store: a private directory, with a SQLite database for each execution. One query's locks, damage and
+// disk space are then no other query's concern, and deleting a file gives all the space back.
+import { randomBytes } from 'node:crypto';
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
+import { type Lists, type Roster, requireExecutionId, type Store, stateGone } from '../store.js';
+import { hasCode, StateDirectory } from './directory.js';
+import { createRosterFile, RosterFile } from './roster-file.js';
+import { RELEASED, sweep } from './sweep.js';
+
+const SECRET_BYTES = 32;
+/** The origin, and a random part so that a handle on lists that were removed never touches their successor's files. */
+const DATABASE_NAME = /^(-?\d+)\.\w+\.db$/;
+
+export function openLocalStore(location: string | undefined): Store {
+  return new LocalStore(new StateDirectory(location));
+}
+
+class LocalStore implements Store {
+  constructor(private readonly directory: StateDirectory) {}
+
+  create(executionId: string, origin = 0): Promise<Lists> {
+    return this.use(async () => {
+      sweep(this.directory);
+      const folder = this.listsFolder(executionId);
+      if (!existsSync(folder)) await this.build(folder, origin);
+      return this.openFolder(folder);
+    });
+  }
+
+  open(executionId: string): Promise<Lists> {
+    return this.use(() => this.openFolder(this.listsFolder(executionId)));
+  }
+
+  remove(executionId: string): Promise<void> {
+    return this.use(() => this.directory.discard(this.listsFolder(executionId)));
+  }
+
+  release(executionId: string): Promise<void> {
+    return this.use(() => {
+      try {
+        writeFileSync(join(this.listsFolder(executionId), RELEASED), '', { mode: 0o600 });
+      } catch (error) {
+        if (!hasCode(error, 'ENOENT')) throw error;
+      }
+    });
+  }
+
+  createRoster(executionId: string, context: Uint8Array): Promise<void> {
+    return this.use(() => {
+      sweep(this.directory);
+      createRosterFile(this.rosterPath(executionId), context);
+    });
+  }
+
+  openRoster(executionId: string): Promise<Roster> {
+    return this.use(() => {
+      const path = this.rosterPath(executionId);
+      if (!existsSync(path)) throw stateGone();
+      return new RosterFile(path, this.directory);
+    });
+  }
+
+  secret(): Promise<Uint8Array> {
+    return this.use(() => {
+      const path = this.directory.file('secret');
+      if (!existsSync(path)) this.writeSecret(path);
+      const secret = readFileSync(path);
+      if (secret.length === SECRET_BYTES) return secret;
+      rmSync(path, { force: true });
+      throw new Error('its secret was damaged, and has been reset');
+    });
+  }
+
+  async close(): Promise<void> {}
+
+  private async use<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+    try {
+      this.directory.prepare();
+      return await work();
+    } catch (error) {
+      throw this.directory.explain(error);
+    }
+  }
+
+  private listsFolder(executionId: string): string {
+    return join(this.directory.lists, requireExecutionId(executionId));
+  }
+
+  private rosterPath(executionId: string): string {
+    return join(this.directory.rosters, requireExecutionId(executionId));
+  }
+
+  /** The database is made aside and moved in whole. When several processes do so at once, one wins. */
+  private async build(folder: string, origin: number): Promise<void> {
+    const { createListsFile } = await import('./sqlite-lists.js');
+    const draft = this.directory.transitPath();
+    mkdirSync(draft, { mode: 0o700 });
+    try {
+      await createListsFile(join(draft, `${origin}.${randomBytes(6).toString('hex')}.db`));
+      renameSync(draft, folder);
+    } catch (error) {
+      rmSync(draft, { recursive: true, force: true });
+      if (!hasCode(error, 'ENOTEMPTY', 'EEXIST')) throw error;
+    }
+  }
+
+  private async openFolder(folder: string): Promise<Lists> {
+    const { openListsFile } = await import('./sqlite-lists.js');
+    try {
+      const [name, origin] = readdirSync(folder).flatMap((file) => DATABASE_NAME.exec(file) ?? []);
+      if (!name) throw stateGone();
+      rmSync(join(folder, RELEASED), { force: true });
+      utimesSync(folder, new Date(), new Date());
+      return await openListsFile(join(folder, name), Number(origin), this.directory);
+    } catch (error) {
+      throw existsSync(folder) ? error : stateGone();
+    }
+  }
+
+  private writeSecret(path: string): void {
+    const draft = this.directory.transitPath();
+    try {
+      writeFileSync(draft, randomBytes(SECRET_BYTES), { mode: 0o600 });
+      linkSync(draft, path);
+    } catch (error) {
+      if (!hasCode(error, 'EEXIST')) throw error;
+    } finally {
+      rmSync(draft, { force: true });
+    }
+  }
+}

@@ -1,0 +1,13 @@
+import type { Store, StoreSource } from './store.js';
+
+/**
+ * The store at `location`, loaded on first use. A location is a directory: by default `VGI_WORKER_STATE_DIR`, or else
+ * one of the user's own under the system's temporary directory.
+ */
+export function lazyStore(location?: string): StoreSource {
+  let opening: Promise<Store> | undefined;
+  return () => {
+    opening ??= import('./local/local-store.js').then(({ openLocalStore }) => openLocalStore(location));
+    return opening;
+  };
+}

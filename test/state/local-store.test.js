@@ -1,0 +1,114 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { lazyStore } from '#lib/state/open';
+import { GRACE_MS, LISTS_AGE_MS, ROSTER_AGE_MS } from '#lib/state/store';
+import { storeContract } from './contract.js';
+
+const parent = t.testdir();
+const present = { status: 'present', flags: 0, highestId: 0, highestStoredId: -1 };
+const pathsUnder = (root) => fs.readdirSync(root, { recursive: true }).map((name) => join(root, name));
+
+async function storeIn(name) {
+  const root = join(parent, name);
+  return { root, store: await lazyStore(root)() };
+}
+
+async function filled(store, id, value = Buffer.alloc(50_000, 'x')) {
+  const lists = await store.create(id);
+  await lists.put('k', value);
+  return lists;
+}
+
+await t.test('the contract', (t) => storeContract(t, join(parent, 'contract')));
+
+await t.test('everything is private, whatever the umask', async (t) => {
+  const umask = process.umask(0);
+  t.teardown(() => process.umask(umask));
+  const { root, store } = await storeIn('private');
+  const lists = await filled(store, 'a');
+  await Promise.all([store.createRoster('a', Buffer.of(1)), store.secret(), store.release('a')]);
+  const modes = [root, ...pathsUnder(root)].map((path) => (fs.statSync(path).mode & 0o777).toString(8));
+  t.strictSame(new Set(modes), new Set(['700', '600']));
+  await lists.close();
+});
+
+await t.test('a directory that others could control is refused', async (t) => {
+  fs.mkdirSync(join(parent, 'target'));
+  fs.symlinkSync(join(parent, 'target'), join(parent, 'link'));
+  await t.rejects((await storeIn('link')).store.create('a'), /symbolic link. Set VGI_WORKER_STATE_DIR/);
+  fs.chmodSync(join(parent, 'target'), 0o777);
+  await t.rejects((await storeIn('target')).store.create('a'), /other users can write/);
+  t.strictSame(fs.readdirSync(join(parent, 'target')), []);
+
+  const someoneElse = process.getuid() + 1;
+  t.capture(process, 'getuid', () => someoneElse);
+  await t.rejects((await storeIn('theirs')).store.create('a'), /belongs to another user/);
+});
+
+await t.test('a deleted directory fails those who were using it, and nobody after', async (t) => {
+  const { root, store } = await storeIn('deleted');
+  const lists = await filled(store, 'a');
+  await store.createRoster('a', Buffer.of());
+  const roster = await store.openRoster('a');
+  await roster.sign(present);
+  fs.rmSync(root, { recursive: true });
+  for (const use of [
+    () => lists.read(['k']),
+    () => store.open('a'),
+    () => roster.others(),
+    () => roster.sign(present),
+  ]) {
+    await t.rejects(use, /state is gone/);
+  }
+  await Promise.all([lists.close(), roster.close()]);
+  await t.resolves((await filled(store, 'b')).close());
+});
+
+await t.test('damage is an error for its own execution only', async (t) => {
+  const damages = {
+    emptied: () => Buffer.of(),
+    overwritten: (bytes) => bytes.fill(7),
+    'cut-short': (bytes) => bytes.subarray(0, 40),
+    'one-byte': (bytes) => bytes.fill('y', bytes.lastIndexOf('xxxx'), bytes.lastIndexOf('xxxx') + 1),
+  };
+  for (const [name, damage] of Object.entries(damages)) {
+    const { root, store } = await storeIn(name);
+    await (await filled(store, 'hurt')).close();
+    const path = pathsUnder(root).find((file) => file.endsWith('.db'));
+    fs.writeFileSync(path, damage(fs.readFileSync(path)));
+    const reading = store.open('hurt').then((lists) => lists.read(['k']).finally(() => lists.close()));
+    await t.rejects(reading, /state directory .* cannot be used/, name);
+    await t.resolves((await filled(store, 'next')).close());
+  }
+  const { root, store } = await storeIn('roster');
+  await store.createRoster('hurt', Buffer.of(1));
+  const roster = await store.openRoster('hurt');
+  await roster.sign(present);
+  const path = pathsUnder(root).find((file) => file.endsWith('hurt'));
+  fs.truncateSync(path, 64);
+  await t.rejects(roster.others(), /damaged/);
+  fs.writeFileSync(path, 'not a roster');
+  await t.rejects(store.openRoster('hurt'), /damaged/);
+  await roster.close();
+});
+
+await t.test('a sweep needs no destructor', async (t) => {
+  const { root, store } = await storeIn('swept');
+  for (const id of ['released', 'reopened', 'abandoned']) await (await filled(store, id)).close();
+  await store.createRoster('statement', Buffer.of());
+  await Promise.all([store.release('released'), store.release('reopened')]);
+  await (await store.open('reopened')).close();
+
+  const leftAfter = async (elapsedMs) => {
+    const then = new Date(Date.now() - elapsedMs - 1000);
+    for (const path of pathsUnder(root)) fs.utimesSync(path, then, then);
+    await (await store.create('trigger')).close();
+    await store.remove('trigger');
+    return pathsUnder(root).flatMap((path) => /(?:lists|rosters|transit)\/([^/]+)$/.exec(path)?.[1] ?? []);
+  };
+  t.strictSame((await leftAfter(GRACE_MS / 2)).sort(), ['abandoned', 'released', 'reopened', 'statement']);
+  t.strictSame((await leftAfter(GRACE_MS)).sort(), ['abandoned', 'reopened', 'statement']);
+  t.strictSame(await leftAfter(LISTS_AGE_MS), ['statement']);
+  t.strictSame(await leftAfter(ROSTER_AGE_MS), []);
+});
