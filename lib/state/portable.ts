@@ -65,7 +65,7 @@ function objectToPortable(value: object, seen: Seen): unknown[] {
   const prototype: { constructor?: Class } | null = Object.getPrototypeOf(value);
   if (prototype === Object.prototype) return withProperties([OBJECT], value, Reflect.ownKeys(value), seen);
   if (prototype === null) return withProperties([BARE_OBJECT], value, Reflect.ownKeys(value), seen);
-  if (prototype === Array.prototype) return arrayToPortable(value as unknown[], seen);
+  if (Object.is(prototype, Array.prototype)) return arrayToPortable(value as unknown[], seen);
 
   const owner = prototype.constructor?.prototype === prototype ? prototype.constructor : undefined;
   const valueClass = VALUE_CLASSES.indexOf(owner as Class);

@@ -1,7 +1,7 @@
 // A roster is one small file: the context, then a slot for each writer, which only that writer changes. Signing and
 // reading are one system call each, a twentieth of the cost of a SQL statement, and they happen on every call.
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, closeSync, constants, fstatSync, openSync, readSync, writeFileSync, writeSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, openSync, readSync, writeFileSync, writeSync } from 'node:fs';
 import { type Note, type Roster, stateGone } from '../store.js';
 import type { StateDirectory } from './directory.js';
 import { isRunning, startTime } from './processes.js';
@@ -114,7 +114,7 @@ export class RosterFile implements Roster {
     this.slot.writeDoubleLE(startTime(process.pid), STARTED_AT);
     const token = randomBytes(SLOT_BYTES - TOKEN);
     this.slot.set(token, TOKEN);
-    appendFileSync(this.path, this.slot, { flag: constants.O_WRONLY | constants.O_APPEND });
+    appendFileSync(this.path, this.slot, { mode: 0o600 });
     const offset = this.readFrom(this.firstSlot).lastIndexOf(token) - TOKEN;
     if (offset % SLOT_BYTES !== 0) throw damaged();
     return offset;
