@@ -50,6 +50,10 @@ export function exactBigint(type: SqlType, value: unknown): bigint {
   return integer;
 }
 
+export function decimalOf(type: DecimalType, unscaled: bigint): Decimal {
+  return new Decimal(unscaled, type.scale, type.scale === type.precision);
+}
+
 function toDecimal(type: DecimalType, value: unknown): Decimal {
   if (value instanceof Decimal) return value;
   if (typeof value !== 'string' && typeof value !== 'number') throw ValueError.expected(type, value);

@@ -8,6 +8,8 @@ export class Decimal extends ExactValue {
   constructor(
     readonly unscaled: bigint,
     readonly scale: number,
+    /** Set on values of a type such as DECIMAL(3,3), which DuckDB prints as `.125`, with no leading zero. */
+    readonly fractionOnly = false,
   ) {
     super();
     if (typeof unscaled !== 'bigint') throw new TypeError('The unscaled value of a Decimal must be a bigint');
@@ -45,7 +47,8 @@ export class Decimal extends ExactValue {
   toString(): string {
     if (this.scale === 0) return String(this.unscaled);
     const negative = this.unscaled < 0n;
-    const digits = String(negative ? -this.unscaled : this.unscaled).padStart(this.scale + 1, '0');
+    const width = this.fractionOnly ? this.scale : this.scale + 1;
+    const digits = String(negative ? -this.unscaled : this.unscaled).padStart(width, '0');
     return `${negative ? '-' : ''}${digits.slice(0, -this.scale)}.${digits.slice(-this.scale)}`;
   }
 

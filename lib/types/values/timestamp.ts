@@ -85,7 +85,8 @@ export class Timestamp extends ExactValue {
     const seconds = Number(wholeSeconds) + offset;
     const days = Math.floor(seconds / 86_400);
     const clock = formatClock(seconds - days * 86_400, Number(nanos - wholeSeconds * NANOS_PER_TICK.s));
-    return `${formatDay(days)} ${clock}${this.zone === undefined ? '' : formatOffset(offset)}`;
+    // DuckDB leaves out the seconds of an offset, which zones had before standard time.
+    return `${formatDay(days)} ${clock}${this.zone === undefined ? '' : formatOffset(offset - (offset % 60))}`;
   }
 
   get [Symbol.toStringTag](): 'Timestamp' {

@@ -28,6 +28,7 @@ abstract class ParentBuilder<Type extends SqlType> extends Builder {
 
 /** LIST and ARRAY. */
 export class ListBuilder extends ParentBuilder<ListType | ArrayType> {
+  private readonly Vector = VECTOR_CLASSES[this.type.element.id];
   private readonly offsets = [0];
 
   append(value: unknown): void {
@@ -49,15 +50,15 @@ export class ListBuilder extends ParentBuilder<ListType | ArrayType> {
   }
 
   private appendElements(value: unknown, elements: ColumnBuilder): void {
-    const { type } = this;
-    const Vector = VECTOR_CLASSES[type.element.id];
+    const { type, Vector } = this;
     if (!Array.isArray(value) && !(Vector && value instanceof Vector)) throw ValueError.expected(type, value);
     if (type.id === 'ARRAY' && value.length !== type.length) {
       throw ValueError.expected(type, value, `whose length is ${value.length}`);
     }
     const start = elements.length;
     try {
-      elements.appendAll(value);
+      if (Array.isArray(value)) for (let index = 0; index < value.length; index++) elements.append(value[index]);
+      else elements.appendAll(value);
     } catch (error) {
       throw ValueError.within(`[${elements.length - start}]`, error);
     }

@@ -1,6 +1,14 @@
 import type { SqlType } from '../../sql-type.js';
 import { Decimal } from '../../values/index.js';
-import { exactBigint, exactUnscaled, INTEGER_RANGES, OUT_OF_RANGE, powerOfTen, type Range } from '../exact.js';
+import {
+  decimalOf,
+  exactBigint,
+  exactUnscaled,
+  INTEGER_RANGES,
+  OUT_OF_RANGE,
+  powerOfTen,
+  type Range,
+} from '../exact.js';
 import { ValueError } from '../value-error.js';
 import { type Cast, COST, type Convert } from './cast.js';
 
@@ -91,7 +99,7 @@ export function numberConverter(to: SqlType): (value: Numeric) => unknown {
   if (to.id !== 'DECIMAL') return toInteger(to);
   return (value) => {
     const decimal = typeof value === 'object' ? value : Decimal.from(value);
-    return new Decimal(exactUnscaled(to, decimal.round(to.scale)), to.scale);
+    return decimalOf(to, exactUnscaled(to, decimal.round(to.scale)));
   };
 }
 

@@ -1,4 +1,4 @@
-import { isAscii, isUtf8 } from 'node:buffer';
+import { isAscii, isUtf8, transcode } from 'node:buffer';
 import type { ArrayData } from '../../../../protocol/ipc/array-data.js';
 import { DataType } from '../../../../protocol/ipc/arrow.js';
 import { bufferOf, bytesOf } from '../typed-arrays.js';
@@ -71,7 +71,8 @@ function readText(data: ArrayData, offsets: Int32Array, live: Live): unknown[] {
   if (source.length <= MAX_SHARED_TEXT_BYTES) {
     if (isAscii(source)) return sliceText(source.toString('latin1'), offsets, live);
     const characters = isUtf8(source) && characterOffsets(source, offsets);
-    if (characters) return sliceText(source.toString('utf8'), characters, live);
+    // By way of UTF-16 takes under half the time of decoding UTF-8 directly.
+    if (characters) return sliceText(transcode(source, 'utf8', 'utf16le').toString('utf16le'), characters, live);
   }
   return readSpans(source, offsets, live, decodeText);
 }

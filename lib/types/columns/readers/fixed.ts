@@ -1,7 +1,8 @@
-import { Decimal, Interval, SqlDate, Time, Timestamp, type TimestampUnit, TimeTz } from '../../values/index.js';
+import type { DecimalType } from '../../sql-type.js';
+import { Interval, SqlDate, Time, Timestamp, type TimestampUnit, TimeTz } from '../../values/index.js';
 import { MAX_OFFSET_SECONDS } from '../../values/time-tz.js';
 import { TIME_TZ_OFFSET_BITS } from '../byte-formats.js';
-import { formatUuid } from '../exact.js';
+import { decimalOf, formatUuid } from '../exact.js';
 import { bufferOf, type NumberArrayClass } from '../typed-arrays.js';
 import { bufferAt, eachRow, type Reader, viewAt } from './rows.js';
 
@@ -55,10 +56,10 @@ export const readUuid: Reader = (data, live) => {
   return eachRow(data.length, live, (row) => formatUuid(hex.slice(row * 32, row * 32 + 32)));
 };
 
-export function decimalReader(bitWidth: number, scale: number): Reader {
-  if (bitWidth === 32) return fixedReader(4, (view, at) => new Decimal(BigInt(view.getInt32(at, true)), scale));
-  if (bitWidth === 64) return fixedReader(8, (view, at) => new Decimal(view.getBigInt64(at, true), scale));
-  return fixedReader(16, (view, at) => new Decimal(int128(view, at), scale));
+export function decimalReader(bitWidth: number, type: DecimalType): Reader {
+  if (bitWidth === 32) return fixedReader(4, (view, at) => decimalOf(type, BigInt(view.getInt32(at, true))));
+  if (bitWidth === 64) return fixedReader(8, (view, at) => decimalOf(type, view.getBigInt64(at, true)));
+  return fixedReader(16, (view, at) => decimalOf(type, int128(view, at)));
 }
 
 export function timeReader(nanosPerTick: number): Reader {

@@ -44,7 +44,7 @@ function valueReader(storage: arrow.DataType, type: SqlType): Reader {
     case 'UHUGEINT':
       return fixed.readUhugeint;
     case 'DECIMAL':
-      return fixed.decimalReader((storage as arrow.Decimal).bitWidth, type.scale);
+      return fixed.decimalReader((storage as arrow.Decimal).bitWidth, type);
     case 'UUID':
       return fixed.readUuid;
     case 'DATE':
