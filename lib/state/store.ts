@@ -62,6 +62,7 @@ export interface Note {
   /** Safe integers. */
   readonly highestId: number;
   readonly highestStoredId: number;
+  readonly readCount: number;
 }
 
 /** Who is working on an execution, and who died doing so. */

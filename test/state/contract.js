@@ -10,7 +10,7 @@ const newId = () => randomBytes(16).toString('hex');
 const bytes = (text) => Buffer.from(text);
 const text = (value) => Buffer.from(value).toString();
 const texts = (entries) => entries.map(({ value }) => text(value));
-const note = (status, highestId) => ({ status, flags: 255, highestId, highestStoredId: -1 });
+const note = (status, highestId) => ({ status, flags: 255, highestId, highestStoredId: -1, readCount: 9 });
 
 /** Runs a role of `contract-process.js` in another process, and gives its first message. */
 async function elsewhere(role, location, id) {

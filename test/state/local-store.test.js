@@ -6,7 +6,7 @@ import { GRACE_MS, LISTS_AGE_MS, ROSTER_AGE_MS } from '#lib/state/store';
 import { storeContract } from './contract.js';
 
 const parent = t.testdir();
-const present = { status: 'present', flags: 0, highestId: 0, highestStoredId: -1 };
+const present = { status: 'present', flags: 0, highestId: 0, highestStoredId: -1, readCount: 0 };
 const pathsUnder = (root) => fs.readdirSync(root, { recursive: true }).map((name) => join(root, name));
 
 async function storeIn(name) {

@@ -11,8 +11,8 @@ const MAGIC = 0x52494756;
 const HEADER_BYTES = 8;
 const SLOT_BYTES = 64;
 /** Offsets in a slot. */
-const [STATUS, FLAGS, HIGHEST_ID, HIGHEST_STORED_ID, IDENTITY] = [0, 1, 8, 16, 24];
-const [SLOT_MAGIC, PID, STARTED_AT, TOKEN] = [IDENTITY, 28, 32, 40];
+const [STATUS, FLAGS, HIGHEST_ID, HIGHEST_STORED_ID, READ_COUNT, IDENTITY] = [0, 1, 8, 16, 24, 32];
+const [SLOT_MAGIC, PID, STARTED_AT, TOKEN] = [IDENTITY, 36, 40, 48];
 
 /** Slots are aligned, so none straddles two pages of the file. */
 function firstSlotAt(contextBytes: number): number {
@@ -61,6 +61,7 @@ export class RosterFile implements Roster {
     this.slot[FLAGS] = note.flags;
     this.slot.writeDoubleLE(note.highestId, HIGHEST_ID);
     this.slot.writeDoubleLE(note.highestStoredId, HIGHEST_STORED_ID);
+    this.slot.writeDoubleLE(note.readCount, READ_COUNT);
     try {
       const { descriptor } = this.inspect();
       if (this.ownOffset === undefined) this.ownOffset = this.addSlot();
@@ -144,5 +145,6 @@ function parseNote(slots: Buffer, offset: number): Note {
     flags: slots.readUInt8(offset + FLAGS),
     highestId: slots.readDoubleLE(offset + HIGHEST_ID),
     highestStoredId: slots.readDoubleLE(offset + HIGHEST_STORED_ID),
+    readCount: slots.readDoubleLE(offset + READ_COUNT),
   };
 }
