@@ -1,0 +1,5 @@
+import type { LoadedModule } from '../loader/loaded-code.js';
+
+export function aggregateNames(_modules: readonly LoadedModule[]): string[] {
+  return [];
+}

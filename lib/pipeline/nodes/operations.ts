@@ -1,0 +1,120 @@
+import { sqlName, sqlString } from '../../duckdb/quote.js';
+import type { Setting, Settings } from '../definition/setting.js';
+import { type Column, POSITION_COLUMN } from '../relation.js';
+import { asArgument, asNumber, asWritten, ordering, settle } from '../values/readings.js';
+
+type Result = Omit<Column, 'name'>;
+/** Has an expression computed for each input row, and returns what an aggregate calls it. */
+type PerRow = (sql: string) => string;
+type Option = 'limit' | 'separator' | 'args';
+
+/** One entry of `aggregations`, checked. */
+export interface Aggregation {
+  readonly name: string;
+  readonly fields: readonly Setting[];
+  compile(find: (field: Setting) => Column, perRow: PerRow): Promise<Result>;
+}
+
+interface Call {
+  readonly column: Column;
+  readonly field: Setting;
+  readonly perRow: PerRow;
+  readonly limit: number | undefined;
+  readonly separator: string;
+}
+
+const IN_ORDER = `ORDER BY ${POSITION_COLUMN}`;
+/** Up to this limit, `collect` holds only the values that it keeps. Room for them is set aside in every group. */
+const SMALL_LIMIT = 100;
+
+const OPERATIONS: Record<string, (call: Call) => Promise<Result>> = {
+  count: async ({ column, perRow }) => ({ sql: `count_if(${perRow(`${column.sql} IS NOT NULL`)})::BIGINT` }),
+  sum: (call) => arithmetic('sum', call),
+  avg: (call) => arithmetic('avg', call),
+  min: (call) => extreme('min', call),
+  max: (call) => extreme('max', call),
+  first: (call) => end('min', call),
+  last: (call) => end('max', call),
+  async collect({ column, perRow, limit }) {
+    const value = perRow(await asWritten(column));
+    const small = limit !== undefined && limit > 0 && limit <= SMALL_LIMIT;
+    const aggregate = small ? `arg_min(${value}, ${POSITION_COLUMN}, ${limit})` : `list(${value} ${IN_ORDER})`;
+    const list = `coalesce(${aggregate} FILTER (${value} IS NOT NULL), [])`;
+    return { sql: small || limit === undefined ? list : `list_slice(${list}, 1, ${limit})`, type: 'LIST' };
+  },
+  count_unique: async ({ column, perRow }) => ({ sql: `count(DISTINCT ${perRow((await settle(column)).sql)})` }),
+  async join({ column, perRow, separator }) {
+    const value = perRow(`${(await settle(column)).sql}::VARCHAR`);
+    return { sql: `string_agg(${value}, ${sqlString(separator)} ${IN_ORDER})`, type: 'VARCHAR' };
+  },
+};
+
+const OPTION_OF: Partial<Record<string, Option>> = { collect: 'limit', join: 'separator' };
+
+async function arithmetic(name: 'sum' | 'avg', { column, field, perRow }: Call): Promise<Result> {
+  return { sql: `${name}(${perRow(await asNumber(column, field))})` };
+}
+
+async function extreme(name: 'min' | 'max', { column, field, perRow }: Call): Promise<Result> {
+  const { key, shown } = await ordering(column, field);
+  if (shown.sql === key) return { ...shown, sql: `${name}(${perRow(key)})` };
+  // The text breaks ties between two spellings of one value, so that threads cannot.
+  const [sortKey, text] = [perRow(key), perRow(shown.sql)];
+  return { ...shown, sql: `arg_${name}(${text}, row(${sortKey}, ${text}))` };
+}
+
+async function end(side: 'min' | 'max', { column, perRow }: Call): Promise<Result> {
+  const settled = await settle(column);
+  return { ...settled, sql: `arg_${side}_null(${perRow(settled.sql)}, ${POSITION_COLUMN})` };
+}
+
+/** Reads an aggregation. Its `op` is a built-in operation or one of `aggregates`; the built-in one wins. */
+export function readAggregation(definition: Setting, aggregates: readonly string[]): Aggregation {
+  const { name } = definition;
+  const settings = definition.keys(['op', 'field', 'limit', 'separator', 'args']);
+  const op = settings.required('op').choice([...new Set([...Object.keys(OPERATIONS), ...aggregates])]);
+  const operation = Object.hasOwn(OPERATIONS, op) ? OPERATIONS[op] : undefined;
+  for (const option of ['limit', 'separator', 'args'] as const) {
+    const setting = settings.optional(option);
+    if (setting && option !== (operation ? OPTION_OF[op] : 'args')) throw setting.mistake(`${op} takes no ${option}`);
+  }
+  if (!operation) return readFunctionCall(name, op, settings);
+
+  if (op === 'count' && (settings.optional('field')?.text() ?? '*') === '*') {
+    return { name, fields: [], compile: async () => ({ sql: 'count(*)' }) };
+  }
+  const field = settings.required('field');
+  if (field.text() === '*') throw field.mistake(`only count takes "*". Name the field for ${op}`);
+  const limit = settings.optional('limit')?.wholeNumber();
+  const separator = settings.optional('separator')?.text() ?? ', ';
+  return {
+    name,
+    fields: [field],
+    compile: (find, perRow) => operation({ column: find(field), field, perRow, limit, separator }),
+  };
+}
+
+/** A call of an author's aggregate: the fields, then the constants. */
+function readFunctionCall(name: string, op: string, settings: Settings<'field' | 'args'>): Aggregation {
+  const fields = settings.required('field').items();
+  const constants = settings.optional('args')?.items().map(constant) ?? [];
+  return {
+    name,
+    fields,
+    async compile(find, perRow) {
+      const values: string[] = [];
+      for (const field of fields) values.push(perRow(await asArgument(find(field), field)));
+      return { sql: `${sqlName(op)}(${[...values, ...constants].join(', ')} ${IN_ORDER})` };
+    },
+  };
+}
+
+function constant(setting: Setting): string {
+  const items = setting.items();
+  if (items[0] !== setting) return `[${items.map(constant).join(', ')}]`;
+  const value = setting.value();
+  if (typeof value === 'string') return sqlString(value);
+  if (typeof value !== 'number') return String(value).toUpperCase();
+  // As written, which keeps every digit.
+  return /^-?[\d.]+$/.test(setting.text()) && Number.isFinite(value) ? setting.text() : `'${value}'::DOUBLE`;
+}

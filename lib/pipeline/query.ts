@@ -1,0 +1,67 @@
+import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
+import { sqlName } from '../duckdb/quote.js';
+
+/**
+ * How much of a file is read before its query is written. The query checks every row against what was assumed, so a
+ * wrong assumption is an error and never a wrong result.
+ *
+ * - `whole`: everything. The query needs nothing but the file, so any DuckDB can run it.
+ * - `head`: the first rows decide the types. The query may use temporary tables of this connection.
+ * - `head-groups`: as `head`, and the first rows may also give the order of the groups.
+ */
+export type Survey = 'whole' | 'head' | 'head-groups';
+
+/** The name of every table in a FROM clause. Columns are qualified with it, so no alias or parameter can hide one. */
+export const INPUT = '"#"';
+
+export interface QueryOptions {
+  /** Absent for a table macro, which is written without seeing any data. */
+  readonly connection?: DuckDBConnection;
+  readonly survey: Survey;
+  /** Whether the result is only going to be printed, so that how a value is spelled matters more than its type. */
+  readonly printed?: boolean;
+}
+
+let temporaryTables = 0;
+
+/** The SQL of a pipeline while it is being written, and the means to look at the data meanwhile. */
+export class Query {
+  private readonly parts: string[] = [];
+
+  constructor(
+    readonly options: QueryOptions,
+    /** Every field name that the pipeline reads. */
+    readonly fields: readonly string[],
+  ) {}
+
+  /** Adds a named subquery, and returns it as a FROM item. */
+  define(label: string, sql: string): string {
+    const name = sqlName(`#${this.parts.length + 1} ${label}`);
+    this.parts.push(`${name} AS (\n  ${sql}\n)`);
+    return `${name} AS ${INPUT}`;
+  }
+
+  /** The finished statement, given its last SELECT. */
+  statement(sql: string): string {
+    return this.parts.length > 0 ? `WITH ${this.parts.join(', ')}\n${sql}` : sql;
+  }
+
+  /** Runs a SELECT now. */
+  async rows(sql: string): Promise<DuckDBValue[][]> {
+    const { connection } = this.options;
+    if (!connection) throw new Error('A table macro has no data to look at');
+    return (await connection.runAndReadAll(sql)).getRows();
+  }
+
+  /** Runs a SELECT now, and returns its first value. */
+  async value(sql: string): Promise<DuckDBValue | undefined> {
+    return (await this.rows(sql))[0]?.[0];
+  }
+
+  /** Runs a SELECT now into a temporary table, and returns that as a FROM item. Its `rowid` follows the rows' order. */
+  async store(sql: string): Promise<string> {
+    const name = sqlName(`#stored ${++temporaryTables}`);
+    await this.rows(`CREATE TEMP TABLE ${name} AS ${sql}`);
+    return `${name} AS ${INPUT}`;
+  }
+}

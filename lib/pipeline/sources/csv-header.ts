@@ -1,0 +1,99 @@
+import type { Query } from '../query.js';
+import { looseName } from '../relation.js';
+import { csvReader, lineReader } from './csv-reader.js';
+import type { SourceFile } from './source-file.js';
+
+/** The header must be among this many rows. */
+const TOP_ROWS = 50;
+const MAX_COLUMNS = 10_000;
+
+export interface CsvHeader {
+  readonly delimiter: string;
+  /** The lines above it. */
+  readonly skip: number;
+  /** Trimmed. A column with no name has ''. */
+  readonly names: readonly string[];
+}
+
+interface Candidate {
+  readonly delimiter: string;
+  readonly width: number;
+  readonly index: number;
+  readonly names: string[];
+  /** Evidence that it is the header, strongest first. */
+  readonly score: number[];
+}
+
+/**
+ * Finds the delimiter and the header together. DuckDB's sniffer would take a title for the header; a pipeline can do
+ * better, because it knows which names it is looking for.
+ */
+export async function findHeader(file: SourceFile, query: Query): Promise<CsvHeader> {
+  const lines = (await query.rows(`FROM ${lineReader(file)} LIMIT ${TOP_ROWS}`)).map(([line]) => String(line ?? ''));
+  const usual = file.format === 'tsv' ? ['\t', ',', ';', '|'] : [',', ';', '\t', '|'];
+  const delimiters = file.delimiter
+    ? [file.delimiter]
+    : usual.filter((mark, at) => at === 0 || lines.some((line) => line.includes(mark)));
+
+  const candidates: Candidate[] = [];
+  for (const delimiter of delimiters) {
+    // A quoted line end spreads a row over lines, so no one line bounds its width.
+    const counts = lines.map((line) => line.split(delimiter).length);
+    const spread = lines.some((line) => line.split('"').length % 2 === 0);
+    const width = Math.min(MAX_COLUMNS, spread ? counts.reduce((a, b) => a + b) : Math.max(1, ...counts)) + 1;
+    candidates.push(
+      ...score(delimiter, width, await topRows(file, query, delimiter, width, 0, TOP_ROWS), query.fields),
+    );
+  }
+  const [best] = candidates.sort((a, b) => b.score.map((value, at) => value - (a.score[at] ?? 0)).find(Boolean) ?? 0);
+  if (!best) throw file.place.mistake(`${file.name} is empty: it needs at least a header`);
+  if (best.names.length > MAX_COLUMNS) throw file.place.mistake(`${file.name} has more than ${MAX_COLUMNS} columns`);
+  return { delimiter: best.delimiter, names: best.names, skip: await linesAbove(file, query, best, lines) };
+}
+
+async function topRows(
+  file: SourceFile,
+  query: Query,
+  delimiter: string,
+  width: number,
+  skip: number,
+  limit: number,
+): Promise<string[][]> {
+  const rows = await query.rows(`FROM ${csvReader(file, { delimiter, width, skip, lenient: true })} LIMIT ${limit}`);
+  return rows.map((row) => row.filter((value) => value !== null).map((value) => String(value).trim()));
+}
+
+function score(delimiter: string, width: number, rows: readonly string[][], fields: readonly string[]): Candidate[] {
+  const wanted = [...new Set(fields.map(looseName))];
+  const filled = rows.map((row) => row.filter(Boolean).length);
+  const fullest = Math.max(...filled);
+  const lengths = rows.filter((_, index) => filled[index]).map((row) => row.length);
+  return rows.flatMap((names, index) => {
+    if (!filled[index]) return [];
+    const loose = new Set(names.map(looseName));
+    const found = wanted.filter((name) => loose.has(name)).length;
+    const isFull = (filled[index] ?? 0) * 2 > fullest;
+    const alike = names.length > 1 ? lengths.filter((length) => length === names.length).length : 0;
+    return [{ delimiter, width, index, names, score: [found, Number(isFull), alike, -index] }];
+  });
+}
+
+/** The reader's `skip` counts blank lines, which its rows leave out, and among mixed line ends may count CRLF twice. */
+async function linesAbove(
+  file: SourceFile,
+  query: Query,
+  header: Candidate,
+  lines: readonly string[],
+): Promise<number> {
+  const { delimiter, width, index, names } = header;
+  if (index === 0 && lines[0]) return 0;
+  let above: number | undefined;
+  for (let skip = index; skip <= 2 * lines.length; skip++) {
+    const [first] = await topRows(file, query, delimiter, width, skip, 1);
+    if (JSON.stringify(first) === JSON.stringify(names)) above = skip;
+    else if (above !== undefined) break;
+  }
+  if (above === undefined)
+    throw file.place.mistake(`the header of ${file.name} must be within its first ${TOP_ROWS} lines`);
+  return above;
+}

@@ -1,0 +1,72 @@
+import type { DuckDBListValue } from '@duckdb/node-api';
+import { sqlString } from '../../duckdb/quote.js';
+import type { Query } from '../query.js';
+import { looseName, type Relation } from '../relation.js';
+import { fileLiteral } from '../sql-text.js';
+import { type FileColumn, fileRelation } from './file-relation.js';
+import type { SourceFile } from './source-file.js';
+
+/** A field, and what was found under it anywhere in the file. */
+interface Field {
+  readonly keys: string[];
+  readonly types: Set<string>;
+}
+
+/**
+ * An array of objects, or one object a line. Values are taken as text, because DuckDB's own types for them would add
+ * money as doubles and merge long ids.
+ */
+export async function readJson(file: SourceFile, query: Query): Promise<Relation> {
+  const reader = `read_json_objects(${fileLiteral(file.path)}, format = 'auto', hive_partitioning = false)`;
+  // After a byte-order mark, the reader takes a whole array for one value.
+  const records = `(SELECT unnest(CASE WHEN starts_with(ltrim(json, chr(65279)), '[') THEN json -> '$[*]' ELSE [json] END) AS json FROM ${reader})`;
+  const fields = await surveyFields(file, query, records);
+
+  const pointers = fields.flatMap(({ keys }) => keys);
+  const paths = pointers.map((key) => sqlString(`/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`));
+  const columns = fields.map(({ keys, types }): FileColumn => {
+    const spellings = keys.map((key) => `fields[${pointers.indexOf(key) + 1}]`);
+    return { name: keys[0] ?? '', ...typed(`coalesce(${spellings.join(', ')})`, types) };
+  });
+  const from = `(SELECT json_extract_string(json, [${paths.join(', ')}]::VARCHAR[]) AS fields FROM ${records})`;
+  return fileRelation(file, query, { columns, from });
+}
+
+async function surveyFields(file: SourceFile, query: Query, records: string): Promise<Field[]> {
+  const shapes = await query.rows(
+    `SELECT DISTINCT json_type(json), json_keys(json), json_type(json, '$.*') FROM ${records} ORDER BY ALL`,
+  );
+  const spellings = new Map<string, Set<string>>();
+  const keyLists: string[][] = [];
+  for (const [kind, keys, types] of shapes) {
+    if (kind !== 'OBJECT') throw file.place.mistake(`${file.name} must hold an array of objects, or one object a line`);
+    const names = (keys as DuckDBListValue).items.map(String);
+    keyLists.push(names);
+    names.forEach((key, at) => {
+      spellings.set(key, (spellings.get(key) ?? new Set<string>()).add(String((types as DuckDBListValue).items[at])));
+    });
+  }
+  // A file with no rows has no keys either, and so has whichever the pipeline asks for.
+  if (shapes.length === 0)
+    for (const key of query.fields.length > 0 ? query.fields : ['json']) spellings.set(key, new Set());
+
+  const fields: Field[] = [];
+  for (const [key, types] of spellings) {
+    // Two spellings are one field, unless an object has both.
+    const isSame = (other: string): boolean =>
+      looseName(other) === looseName(key) && !keyLists.some((keys) => keys.includes(key) && keys.includes(other));
+    const field = fields.find(({ keys }) => keys.every(isSame));
+    field?.keys.push(key);
+    for (const type of types) field?.types.add(type);
+    if (!field) fields.push({ keys: [key], types });
+  }
+  return fields;
+}
+
+function typed(text: string, found: ReadonlySet<string>): Omit<FileColumn, 'name'> {
+  const types = [...found].filter((type) => type !== 'NULL');
+  const only = (...allowed: string[]): boolean => types.length > 0 && types.every((type) => allowed.includes(type));
+  if (only('BOOLEAN')) return { sql: `${text}::BOOLEAN`, holds: { type: 'BOOLEAN' } };
+  if (only('ARRAY', 'OBJECT')) return { sql: `${text}::JSON`, holds: { type: 'JSON' } };
+  return { sql: text, holds: only('BIGINT', 'UBIGINT', 'DOUBLE') ? 'numbers' : 'strings' };
+}

@@ -1,0 +1,114 @@
+import { sqlString } from '../../duckdb/quote.js';
+import type { Setting } from '../definition/setting.js';
+import type { Mistake, Place } from '../mistake.js';
+import type { Query } from '../query.js';
+
+/** What a file says of a column's text: nothing (CSV cells), that it is numbers (JSON), or that it is strings. */
+export type TextKind = 'cells' | 'numbers' | 'strings';
+
+/** How a file writes numbers and dates. */
+export interface Spelling {
+  readonly decimalSeparator?: string;
+  readonly thousandsSeparator?: string;
+  readonly dateFormat?: Setting;
+  /** True of files from places where `1.234` is a whole number. */
+  readonly commaMayBeDecimal?: boolean;
+}
+
+/** Makes SQL from the SQL of a text value. */
+export type Expression = (text: string) => string;
+
+/** One way to understand text: which values it covers, and what each becomes. */
+export interface Reading {
+  readonly fits: Expression;
+  readonly convert: Expression;
+  readonly type: string;
+}
+
+interface Origin {
+  readonly file: Spelling & { readonly name: string; readonly place: Place };
+  readonly column: { readonly name: string; readonly sql: string };
+  readonly kind: TextKind;
+  /** Gives the reading that the source's `types` ask for. `undefined` from it means plain text. */
+  readonly declared: { read(text: FileText): Promise<Reading | undefined> } | undefined;
+  /** FROM items for all of the rows, and for the first ones if only they are to be looked at. */
+  readonly all: string;
+  readonly head: string | undefined;
+}
+
+/** The text of one column of a file, and questions about its distinct values. */
+export class FileText {
+  private values: Promise<string> | undefined;
+  private everything: FileText | undefined;
+
+  constructor(
+    readonly query: Query,
+    readonly origin: Origin,
+  ) {}
+
+  /** The same column with every row looked at, for when the first ones cannot decide. */
+  whole(): FileText {
+    if (!this.origin.head) return this;
+    this.everything ??= new FileText(this.query, { ...this.origin, head: undefined });
+    return this.everything;
+  }
+
+  /** A value that passes the test. */
+  async find(test: Expression): Promise<string | undefined> {
+    const found = await this.query.value(`SELECT text FROM ${await this.table()} WHERE ${test('text')} LIMIT 1`);
+    return found === undefined ? undefined : String(found);
+  }
+
+  /** A value that fails the test. */
+  misfit(test: Expression): Promise<string | undefined> {
+    return this.find((text) => `NOT (${test(text)})`);
+  }
+
+  async every(test: Expression): Promise<boolean> {
+    return (await this.misfit(test)) === undefined;
+  }
+
+  /** Whether at least half of the distinct values pass the test. */
+  async mostly(test: Expression): Promise<boolean> {
+    return (
+      (await this.query.value(`SELECT count_if(${test('text')}) * 2 >= count(*) FROM ${await this.table()}`)) === true
+    );
+  }
+
+  /** The greatest value of a whole-number expression, and at least 0. */
+  async greatest(measure: Expression): Promise<number> {
+    return Math.max(0, Number(await this.query.value(`SELECT max(${measure('text')}) FROM ${await this.table()}`)));
+  }
+
+  /** Converts `sql`, a value of this column. A value that the survey did not foresee stops the query. */
+  read(sql: string, { fits, convert }: Reading): string {
+    return `CASE WHEN ${sql} IS NOT NULL AND NOT (${fits(sql)}) THEN ${changedData(this.origin.file, sql)} ELSE ${convert(sql)} END`;
+  }
+
+  /** A mistake about one value. `problem` continues the sentence. */
+  mistake(place: Place, value: string, problem: string): Mistake {
+    const { file, column } = this.origin;
+    return place.mistake(
+      `column "${column.name}" of ${file.name} has ${JSON.stringify(value.slice(0, 200))}, ${problem}`,
+    );
+  }
+
+  private table(): Promise<string> {
+    this.values ??= this.storeValues();
+    return this.values;
+  }
+
+  private async storeValues(): Promise<string> {
+    const { column, head, all } = this.origin;
+    const table = await this.query.store(
+      `SELECT DISTINCT ${column.sql} AS text FROM ${head ?? all} WHERE ${column.sql} IS NOT NULL`,
+    );
+    const saysNothing = head && !(await this.query.value(`SELECT count(*) > 0 FROM ${table}`));
+    return saysNothing ? this.whole().table() : table;
+  }
+}
+
+/** SQL that fails because of a value that was not in the file when the query was written. */
+export function changedData(file: { readonly name: string }, value: string): string {
+  return `error(${sqlString(`${file.name} has changed since this query was written, and now has the value `)} || ${value})`;
+}

@@ -1,0 +1,147 @@
+import { join } from 'node:path';
+import t from 'tap';
+import { compileQuery } from '#lib/pipeline/compile';
+import { readPipeline } from '#lib/pipeline/definition/pipeline';
+import { chain, folderWith, group, openRunner, sort } from './support.js';
+
+const { connection, print, lines, json } = await openRunner(t, { threads: '4' });
+
+t.test('NULLs', async (t) => {
+  const ops = ['count', 'sum', 'avg', 'min', 'max', 'first', 'last', 'collect', 'count_unique', 'join'];
+  const nodes = [group(['k'], { rows: ['count', '*'], ...Object.fromEntries(ops.map((op) => [op, [op, 'v']])) })];
+  const rows = JSON.parse(await json('k,v,x\nb,,.\n,7,.\nb,10,.\nb,9,.\na,,.\nb,10,.\n,,.\nc,1,.\n', nodes));
+  t.strictSame(rows.map(Object.values), [
+    ['b', 4, 3, 29, 29 / 3, 9, 10, null, 10, [10, 9, 10], 2, '10, 9, 10'],
+    [null, 2, 1, 7, 7, 7, 7, 7, null, [7], 1, '7'],
+    ['a', 1, 0, null, null, null, null, null, null, [], 0, null],
+    ['c', 1, 1, 1, 1, 1, 1, 1, 1, [1], 1, '1'],
+  ]);
+});
+
+t.test('limit counts the values that collect keeps', async (t) => {
+  const data = `k,v\na,\n${Array.from({ length: 150 }, (_, at) => `a,${at}`).join('\n')}`;
+  for (const limit of [0, 2, 120, 2_000_000]) {
+    const [{ kept }] = JSON.parse(await json(data, [group([], { kept: ['collect', 'v', { limit }] })]));
+    t.equal(String(kept), String([...Array(Math.min(limit, 150)).keys()]), `limit ${limit}`);
+  }
+});
+
+t.test('sort is stable, with NULLs last, and later nodes follow its order', async (t) => {
+  const data = 'k,v\na,\nb,10\nc,9\nd,10\ne,9\n';
+  t.equal(await lines(data, [sort('v')]), 'c,9 / e,9 / b,10 / d,10 / a,');
+  const descending = sort({ field: 'v', direction: 'DESC' });
+  t.equal(await lines(data, [descending]), 'b,10 / d,10 / c,9 / e,9 / a,');
+  t.equal(await lines(data, [sort({ field: 'k', direction: 'desc' }), descending]), 'd,10 / b,10 / e,9 / c,9 / a,');
+  t.equal(await lines(data, [sort('v'), group(['v'], { ks: ['join', 'k', { separator: '' }] })]), '9,ce / 10,bd / ,a');
+  t.equal(await lines(data, [group(['v'], { n: ['count', '*'] }), group(['n'], { vs: ['sum', 'v'] })]), '1, / 2,19');
+});
+
+t.test("the user's text stays text", async (t) => {
+  const field = `a"); DROP TABLE t; --'`;
+  const data = `"${field.replaceAll('"', '""')}",input\nx,=1+1\nx,y\n`;
+  const nodes = [group([field], { 'select "it"': ['join', 'input', { separator: "'); --" }] })];
+  t.strictSame(JSON.parse(await json(data, nodes)), [{ [field]: 'x', 'select "it"': "=1+1'); --y" }]);
+  t.equal(await lines(data, [group(['input'])]), "'=1+1 / y");
+});
+
+t.test('a large file', async (t) => {
+  const ROWS = 150_000;
+  const body = Array.from({ length: ROWS }, (_, at) => `${(at * 5) % 7},${at},0.10,2026-01-01\n`).join('');
+  const sums = group(['k'], { total: ['sum', 'price'], latest: ['max', 'day'] });
+  const write = (tail, node = sums) =>
+    join(
+      folderWith({ 'a.csv': `k,id,price,day\n${body}${tail}`, 'p.yaml': chain({ path: 'a.csv' }, [node]) }),
+      'p.yaml',
+    );
+  const rows = async (path) => (await print(path)).split('\n').slice(1);
+
+  const clean = write('');
+  const expected = [0, 5, 3, 1, 6, 4, 2].map((key, at) => `${key},${at < 4 ? '2142.90' : '2142.80'},2026-01-01`);
+  t.strictSame(await rows(clean), expected);
+  const sql = await compileQuery(readPipeline(clean).steps, { connection, survey: 'head-groups', printed: true });
+  t.notMatch(sql, /row_number/, 'is read in parallel');
+  t.equal((await connection.run(sql)).rowCount, 7, 'and once');
+
+  t.strictSame(await rows(write('9,1,1.00,\n8,1,2.00,\n')), [...expected, '9,1.00,', '8,2.00,'], 'late groups');
+  t.equal((await rows(write('0,1,0.005,\n')))[0], '0,2142.905,2026-01-01', 'a late decimal is not rounded');
+  t.equal((await rows(write('00,1,1.00,\n'))).at(-1), '00,1.00,', 'a late key keeps its spelling');
+  t.strictSame(await rows(write('  \r\n,,,\n')), expected, 'late blank rows');
+  await t.rejects(rows(write('0,1,N/A,\n')), /column "price" of a.csv has "N\/A"/);
+  await t.rejects(rows(write('Total,,15000.00,\n')), /totals_row/);
+
+  const ordered = group(['k'], {
+    first: ['first', 'id'],
+    last: ['last', 'id'],
+    some: ['collect', 'id', { limit: 3 }],
+    all: ['collect', 'id'],
+    joined: ['join', 'id', { separator: ',' }],
+  });
+  const groups = JSON.parse(await print(write('', ordered), { format: 'json' }));
+  t.equal(groups.length, 7);
+  for (const [at, { first, last, some, all, joined }] of groups.entries()) {
+    const ids = Array.from({ length: Math.ceil((ROWS - at) / 7) }, (_, step) => at + step * 7);
+    t.strictSame([first, last, some], [ids[0], ids.at(-1), ids.slice(0, 3)]);
+    t.ok(String(all) === String(ids) && joined === String(ids), 'collect and join follow input order');
+  }
+});
+
+t.test('a mistake gives its line and the nearest name', async (t) => {
+  const GOOD = `version: 1
+nodes:
+  load:
+    type: file.source
+    path: sales.csv
+  totals:
+    type: data.group
+    config:
+      by: [region]
+      aggregations:
+        revenue:
+          op: sum
+          field: amount
+  ranked:
+    type: data.sort
+    config:
+      by: [{ field: revenue, direction: desc }]
+edges:
+  - load.data -> totals.input
+  - totals.output -> ranked.input
+`;
+  const run = (yaml) => print(join(folderWith({ 'p.yaml': yaml, 'sales.csv': 'region,amount\nN,1\n' }), 'p.yaml'));
+  t.equal(await run(`\uFEFF${GOOD.replaceAll('\n', '\r\n')}`), 'region,revenue\nN,1');
+  const cases = [
+    ['op: sum', 'op: summ', '12: unknown op "summ". Did you mean "sum"?'],
+    ['op: sum', 'op: constructor', '12: unknown op "constructor"'],
+    ['field: amount', 'field: amont', '13: unknown field "amont". Did you mean "amount"?'],
+    ['field: amount', 'feild: amount', '13: unknown setting "feild". Did you mean "field"?'],
+    ['field: amount', 'field: "*"', '13: only count takes "*"'],
+    ['field: amount', 'field: *', 'Write * in quotes'],
+    ['field: amount', 'field:', '13: field needs a value'],
+    ['field: amount', 'limit: 3', '13: sum takes no limit'],
+    ['          field: amount\n', '', '11: revenue needs "field"'],
+    ['field: revenue', 'field: amount', '17: unknown field "amount"'],
+    ['desc', 'down', '17: unknown direction "down"'],
+    ['data.sort', 'data.srot', '15: unknown node type "data.srot". Did you mean "data.sort"?'],
+    ['-> totals.', '-> total.', '19: unknown node "total". Did you mean "totals"?'],
+    ['load.data', 'load.output', '19: load: unknown output port "output". Did you mean "data"?'],
+    ['-> ranked.input', '-> load.input', '20: load is a source'],
+    ['load.data', 'ranked.output', '20: this edge makes a cycle: ranked -> totals -> ranked'],
+    ['-> ranked.input', 'to ranked', '20: write an edge as'],
+    ['totals.output -> ranked', 'load.data -> totals', '20: totals already takes its input from load'],
+    ['  - totals.output -> ranked.input\n', '', '14: a pipeline has one result'],
+    ['        revenue:', '        Region:', '11: output column "Region" clashes with the earlier "region"'],
+    ['  ranked:', '  totals:', '14: "totals" appears twice'],
+    ['sales.csv', 'sale.csv', /:5: cannot find sale.csv in .*Did you mean "sales.csv"\?/],
+    ['sales.csv', 'sales.xlsx', '5: cannot tell the format'],
+    [
+      'version: 1',
+      'version: 2\nfuture: true',
+      '1: this pipeline has format version 2, and this vgi-worker reads version 1. Upgrade',
+    ],
+    ['[region]', '[region', 'not valid YAML'],
+    [GOOD, '', '1: a pipeline must be a map'],
+  ];
+  for (const [good, bad, expected] of cases) {
+    t.match(await run(GOOD.replace(good, bad)).catch((error) => error.message), expected, String(expected));
+  }
+});
