@@ -1,7 +1,7 @@
 import { sqlName, sqlString } from '../duckdb/quote.js';
 import type { Step } from './nodes/node-type.js';
 import { INPUT, Query, type QueryOptions } from './query.js';
-import { POSITION, positioned, type Relation } from './relation.js';
+import { POSITION, POSITION_COLUMN, type Relation } from './relation.js';
 import { select } from './sql-text.js';
 import { asWritten } from './values/readings.js';
 
@@ -28,7 +28,7 @@ async function compile(steps: readonly Step[], query: Query): Promise<string> {
   let relation = macroInput(query);
   for (const step of steps) relation = await step.compile(relation, query);
 
-  const { from, order } = relation.ordered();
+  const { from, order } = relation.ordered('result');
   const items = relation.columns ? [] : [`COLUMNS(lambda name: name <> ${sqlString(POSITION.slice(1, -1))})`];
   for (const column of relation.columns ?? []) items.push(`${await asWritten(column)} AS ${sqlName(column.name)}`);
   return query.statement(`${select(items, from)}\n  ORDER BY ${order.join(', ')}`);
@@ -36,5 +36,5 @@ async function compile(steps: readonly Step[], query: Query): Promise<string> {
 
 function macroInput(query: Query): Relation {
   const rows = `SELECT *, row_number() OVER () AS ${POSITION} FROM query_table(${MACRO_PARAMETER}) AS ${INPUT}`;
-  return { columns: undefined, ordered: () => positioned(query.define('input', rows), undefined).ordered() };
+  return { columns: undefined, ordered: () => ({ from: query.define('input', rows), order: [POSITION_COLUMN] }) };
 }

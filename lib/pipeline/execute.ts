@@ -1,8 +1,7 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { compileQuery } from './compile.js';
-import { LATE_GROUP } from './nodes/group-order.js';
 import type { Step } from './nodes/node-type.js';
-import type { Survey } from './query.js';
+import { DASHED_HOPE, type Survey } from './query.js';
 
 interface RunOptions {
   readonly connection: DuckDBConnection;
@@ -21,7 +20,7 @@ const RESULT = '"#result"';
 export async function execute(
   steps: readonly Step[],
   options: RunOptions,
-  survey: Survey = 'head-groups',
+  survey: Survey = 'hopeful',
 ): Promise<string> {
   try {
     await options.connection.run(
@@ -30,7 +29,7 @@ export async function execute(
     return `SELECT * FROM ${RESULT}`;
   } catch (error) {
     if (survey === 'whole' || options.signal?.aborted) throw error;
-    const lateGroup = survey === 'head-groups' && (error as Error).message.includes(LATE_GROUP);
-    return execute(steps, options, lateGroup ? 'head' : 'whole');
+    const onlyUntidy = survey === 'hopeful' && (error as Error).message.includes(DASHED_HOPE);
+    return execute(steps, options, onlyUntidy ? 'head' : 'whole');
   }
 }

@@ -6,10 +6,14 @@ import { sqlName } from '../duckdb/quote.js';
  * wrong assumption is an error and never a wrong result.
  *
  * - `whole`: everything. The query needs nothing but the file, so any DuckDB can run it.
- * - `head`: the first rows decide the types. The query may use temporary tables of this connection.
- * - `head-groups`: as `head`, and the first rows may also give the order of the groups.
+ * - `head`: the first rows decide the types.
+ * - `hopeful`: as `head`, and the rest is taken to be as tidy as the first rows, and to add no group whose place matters.
  */
-export type Survey = 'whole' | 'head' | 'head-groups';
+export type Survey = 'whole' | 'head' | 'hopeful';
+
+/** The error of a hopeful query that was wrong, and the SQL that raises it. */
+export const DASHED_HOPE = 'the file is not like its first rows';
+export const TOO_HOPEFUL = `error('${DASHED_HOPE}')`;
 
 /** The name of every table in a FROM clause. Columns are qualified with it, so no alias or parameter can hide one. */
 export const INPUT = '"#"';
@@ -58,7 +62,7 @@ export class Query {
     return (await this.rows(sql))[0]?.[0];
   }
 
-  /** Runs a SELECT now into a temporary table, and returns that as a FROM item. Its `rowid` follows the rows' order. */
+  /** Runs a SELECT now into a temporary table, and returns that as a FROM item. */
   async store(sql: string): Promise<string> {
     const name = sqlName(`#stored ${++temporaryTables}`);
     await this.rows(`CREATE TEMP TABLE ${name} AS ${sql}`);

@@ -2,7 +2,7 @@ import { sqlName } from '../duckdb/quote.js';
 import type { Setting } from './definition/setting.js';
 import { unknownName } from './mistake.js';
 import { INPUT } from './query.js';
-import type { FileText } from './values/file-text.js';
+import type { Expression, FileText } from './values/file-text.js';
 
 /** The hidden column that holds a row's place in input order. */
 export const POSITION = '"#position"';
@@ -15,6 +15,8 @@ export interface Column {
   readonly type?: string;
   /** Present while the values are still a file's text, whose meaning depends on what is done with it. */
   readonly text?: FileText;
+  /** The text before it is trimmed, which is cheaper to work with. `sql` is `clean` of it. */
+  readonly raw?: { readonly sql: string; readonly clean: Expression };
 }
 
 /** Rows and what orders them. */
@@ -22,15 +24,17 @@ export interface OrderedRows {
   readonly from: string;
   /** ORDER BY terms that leave no ties. */
   readonly order: readonly string[];
+  /** Whether they fail for a row whose place a hopeful query does not know. */
+  readonly mayFail?: boolean;
 }
 
 /** What flows along an edge. */
 export interface Relation {
   /** Unknown for the input of a table macro, where DuckDB checks the names. */
   readonly columns: readonly Column[] | undefined;
-  /** The rows with their order. Numbering a text file's rows takes away DuckDB's parallel scan. */
-  ordered(): OrderedRows;
-  /** Offered by a large text file: its rows in no order, and a table of the first ones, whose `rowid` is their order. */
+  /** Adds the rows to the query, in an order fit to number them by, to give as the result, or to break ties. Call it once. */
+  ordered(use: 'numbering' | 'result' | 'ties'): OrderedRows;
+  /** Offered by a large text file: its rows in no order, and a table of the first ones with their `POSITION`. */
   readonly unordered?: { readonly from: string; readonly head: string };
 }
 
@@ -40,11 +44,6 @@ export function columnNamed(name: string): Column {
 }
 
 export const POSITION_COLUMN = `${INPUT}.${POSITION}`;
-
-/** A relation whose rows carry `POSITION`. */
-export function positioned(from: string, columns: Relation['columns']): Relation {
-  return { columns, ordered: () => ({ from, order: [POSITION_COLUMN] }) };
-}
 
 /** An expression that grows with each row's place in the order. */
 export function positionOf({ order }: OrderedRows): string {

@@ -48,9 +48,12 @@ t.test('a large file', async (t) => {
   const ROWS = 150_000;
   const body = Array.from({ length: ROWS }, (_, at) => `${(at * 5) % 7},${at},0.10,2026-01-01\n`).join('');
   const sums = group(['k'], { total: ['sum', 'price'], latest: ['max', 'day'] });
-  const write = (tail, node = sums) =>
+  const write = (tail, ...nodes) =>
     join(
-      folderWith({ 'a.csv': `k,id,price,day\n${body}${tail}`, 'p.yaml': chain({ path: 'a.csv' }, [node]) }),
+      folderWith({
+        'a.csv': `k,id,price,day\n${body}${tail}`,
+        'p.yaml': chain({ path: 'a.csv' }, nodes.length > 0 ? nodes : [sums]),
+      }),
       'p.yaml',
     );
   const rows = async (path) => (await print(path)).split('\n').slice(1);
@@ -58,7 +61,7 @@ t.test('a large file', async (t) => {
   const clean = write('');
   const expected = [0, 5, 3, 1, 6, 4, 2].map((key, at) => `${key},${at < 4 ? '2142.90' : '2142.80'},2026-01-01`);
   t.strictSame(await rows(clean), expected);
-  const sql = await compileQuery(readPipeline(clean).steps, { connection, survey: 'head-groups', printed: true });
+  const sql = await compileQuery(readPipeline(clean).steps, { connection, survey: 'hopeful', printed: true });
   t.notMatch(sql, /row_number/, 'is read in parallel');
   t.equal((await connection.run(sql)).rowCount, 7, 'and once');
 
@@ -66,8 +69,16 @@ t.test('a large file', async (t) => {
   t.equal((await rows(write('0,1,0.005,\n')))[0], '0,2142.905,2026-01-01', 'a late decimal is not rounded');
   t.equal((await rows(write('00,1,1.00,\n'))).at(-1), '00,1.00,', 'a late key keeps its spelling');
   t.strictSame(await rows(write('  \r\n,,,\n')), expected, 'late blank rows');
+  t.equal((await rows(write('0 ,1, 1.00 ,\n')))[0], '0,2143.90,2026-01-01', 'late spaces');
+  const tied = await rows(write('9,1,1.00,\n8,1,1.00,\n6,1,1.00,\n', sums, sort('total')));
+  t.equal(tied.map((row) => row[0]).join(''), '984205316', 'ties among late groups');
   await t.rejects(rows(write('0,1,N/A,\n')), /column "price" of a.csv has "N\/A"/);
   await t.rejects(rows(write('Total,,15000.00,\n')), /totals_row/);
+
+  const sorted = await rows(write('', sort('k')));
+  const inOrder = (row, at) =>
+    at === 0 || row[0] > sorted[at - 1][0] || +row.split(',')[1] > +sorted[at - 1].split(',')[1];
+  t.ok(sorted.length === ROWS && sorted.every(inOrder), 'sort is stable');
 
   const ordered = group(['k'], {
     first: ['first', 'id'],

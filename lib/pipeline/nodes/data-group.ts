@@ -1,16 +1,7 @@
 import { sqlName } from '../../duckdb/quote.js';
 import type { Setting } from '../definition/setting.js';
-import type { Query } from '../query.js';
-import {
-  type Column,
-  columnNamed,
-  findColumn,
-  POSITION,
-  POSITION_COLUMN,
-  positioned,
-  type Relation,
-} from '../relation.js';
-import { select } from '../sql-text.js';
+import { type Query, TOO_HOPEFUL } from '../query.js';
+import { type Column, columnNamed, findColumn, POSITION, type Relation } from '../relation.js';
 import { settle } from '../values/readings.js';
 import { groupRows } from './group-order.js';
 import type { NodeType } from './node-type.js';
@@ -65,25 +56,29 @@ async function compile(
     return columnNamed(name).sql;
   };
 
-  const keys: Column[] = [];
+  const keys: string[] = [];
+  const outputs: Column[] = [];
   for (const field of by) {
     const column = await settle(findColumn(input.columns, field));
-    keys.push({ ...column, name: field.text(), sql: perRow(column.sql) });
+    const raw = query.options.survey === 'hopeful' && (await column.text?.startsClean()) ? column.raw : undefined;
+    const key = perRow((raw ?? column).sql);
+    keys.push(key);
+    const sql = raw
+      ? `CASE WHEN ${raw.clean(key)} IS NOT DISTINCT FROM ${key} THEN ${key} ELSE ${TOO_HOPEFUL} END`
+      : key;
+    outputs.push({ ...column, name: field.text(), sql });
   }
-  const outputs = [...keys];
   for (const { name, compile } of aggregations) {
     outputs.push({ ...(await compile((field) => findColumn(input.columns, field), perRow)), name });
   }
 
-  const grouped = await groupRows(input, query, {
-    label,
-    values: [...values].map(([sql, name]) => `${sql} AS ${sqlName(name)}`),
-    keys: keys.map(({ sql }) => sql),
-    needsOrder: outputs.some(({ sql }) => sql.includes(POSITION_COLUMN)),
-  });
-  const items = outputs.map(({ name, sql }) => `${sql} AS ${sqlName(name)}`);
-  return positioned(
-    query.define(label, select([...items, `${grouped.position} AS ${POSITION}`], grouped.from)),
-    outputs.map((column) => ({ ...column, ...columnNamed(column.name) })),
-  );
+  return {
+    columns: outputs.map(({ name, type, text }) => ({ ...columnNamed(name), type, text })),
+    ordered: await groupRows(input, query, {
+      label,
+      values: [...values].map(([sql, name]) => `${sql} AS ${sqlName(name)}`),
+      keys,
+      outputs: outputs.map(({ name, sql }) => `${sql} AS ${sqlName(name)}`),
+    }),
+  };
 }

@@ -20,13 +20,19 @@ export const dataSort: NodeType<'by'> = {
     return {
       fields: keys.map(({ field }) => field.text()),
       async compile(input) {
-        const terms: string[] = [];
-        for (const { field, direction } of keys) {
-          const { key } = await ordering(findColumn(input.columns, field), field);
-          terms.push(`${key} ${direction.toUpperCase()} NULLS LAST`);
-        }
-        const { from, order } = input.ordered();
-        return { columns: input.columns, ordered: () => ({ from, order: [...terms, ...order] }) };
+        const values: string[] = [];
+        for (const { field } of keys) values.push((await ordering(findColumn(input.columns, field), field)).key);
+        const terms = keys.map(({ direction }, at) => `${values[at]} ${direction.toUpperCase()} NULLS LAST`);
+        return {
+          columns: input.columns,
+          ordered(use) {
+            // A window, which finds the ties, cannot stand inside the one that numbers rows.
+            const { from, order, mayFail } = input.ordered(use === 'numbering' ? use : 'ties');
+            const onlyInTies = (term: string): string =>
+              `CASE WHEN count(*) OVER (PARTITION BY ${values.join(', ')}) > 1 THEN ${term} END`;
+            return { from, order: [...terms, ...(mayFail && use !== 'numbering' ? order.map(onlyInTies) : order)] };
+          },
+        };
       },
     };
   },

@@ -1,7 +1,7 @@
 import { sqlName, sqlString } from '../../duckdb/quote.js';
 import type { Setting, Settings } from '../definition/setting.js';
 import { type Column, POSITION_COLUMN } from '../relation.js';
-import { asArgument, asNumber, asWritten, ordering, settle } from '../values/readings.js';
+import { asArgument, asNumber, asWritten, isPresent, ordering, settle } from '../values/readings.js';
 
 type Result = Omit<Column, 'name'>;
 /** Has an expression computed for each input row, and returns what an aggregate calls it. */
@@ -28,7 +28,7 @@ const IN_ORDER = `ORDER BY ${POSITION_COLUMN}`;
 const SMALL_LIMIT = 100;
 
 const OPERATIONS: Record<string, (call: Call) => Promise<Result>> = {
-  count: async ({ column, perRow }) => ({ sql: `count_if(${perRow(`${column.sql} IS NOT NULL`)})::BIGINT` }),
+  count: async ({ column, perRow }) => ({ sql: `count_if(${perRow(isPresent(column))})::BIGINT` }),
   sum: (call) => arithmetic('sum', call),
   avg: (call) => arithmetic('avg', call),
   min: (call) => extreme('min', call),
@@ -65,7 +65,8 @@ async function extreme(name: 'min' | 'max', { column, field, perRow }: Call): Pr
 
 async function end(side: 'min' | 'max', { column, perRow }: Call): Promise<Result> {
   const settled = await settle(column);
-  return { ...settled, sql: `arg_${side}_null(${perRow(settled.sql)}, ${POSITION_COLUMN})` };
+  const { sql, clean } = settled.raw ?? { sql: settled.sql, clean: String };
+  return { ...settled, sql: clean(`arg_${side}_null(${perRow(sql)}, ${POSITION_COLUMN})`) };
 }
 
 /** Reads an aggregation. Its `op` is a built-in operation or one of `aggregates`; the built-in one wins. */

@@ -29,7 +29,7 @@ export async function readsStrictly(
 ): Promise<boolean> {
   const start = async (lenient: boolean): Promise<string> => {
     const rows = await query.rows(
-      `SELECT coalesce(COLUMNS(*), '') FROM ${csvReader(file, { ...layout, lenient })} LIMIT ${COMPARED_ROWS}`,
+      `SELECT coalesce(COLUMNS(*), '') FROM ${csvReader(file, { ...layout, lenient, peek: true })} LIMIT ${COMPARED_ROWS}`,
     );
     return JSON.stringify(rows);
   };
@@ -45,7 +45,7 @@ export async function readsStrictly(
 
 /** Refuses a quote that is never closed, which would make one value of all the rows up to the next quote. */
 export async function checkQuotes(file: SourceFile, query: Query, layout: ReaderOptions): Promise<void> {
-  const values = `SELECT unnest([${cells(layout.width).join(', ')}]) AS value FROM ${csvReader(file, { ...layout, lenient: true })}`;
+  const values = `SELECT unnest([${cells(layout.width).join(', ')}]) AS value FROM ${csvReader(file, layout)}`;
   if (!(await query.value(`SELECT true FROM (${values}) WHERE regexp_matches(value, '[\\r\\n]') LIMIT 1`))) return;
 
   const mark = exactly(layout.delimiter);
@@ -65,9 +65,10 @@ export async function checkWidths(
   file: SourceFile,
   query: Query,
   rows: string,
-  layout: { readonly delimiter: string; readonly names: readonly string[]; readonly cells: readonly string[] },
+  layout: { readonly delimiter: string; readonly names: readonly string[]; readonly width: number },
 ): Promise<void> {
-  const { delimiter, names, cells: all } = layout;
+  const { delimiter, names } = layout;
+  const all = cells(layout.width);
   const isShort = `${cell(names.findLastIndex(Boolean))} IS NULL`;
   const isLong = `trim(concat(${all.slice(names.length).join(', ')})) <> ''`;
   const [row] = await query.rows(`SELECT ${all.join(', ')} FROM ${rows} WHERE ${isShort} OR ${isLong} LIMIT 1`);
@@ -82,7 +83,9 @@ export async function checkWidths(
 }
 
 export function isTotalsRow(firstCell: string): string {
-  return `${firstCell} IN (${TOTALS_LABELS.map(sqlString).join(', ')})`;
+  // DuckDB makes a join of a long IN list, and a join gives up the rows' order.
+  const isLabel = `list_contains([${TOTALS_LABELS.map(sqlString).join(', ')}], ${firstCell})`;
+  return `CASE WHEN ${firstCell} >= 'G' AND (contains(${firstCell}, 'otal') OR contains(${firstCell}, 'OTAL')) THEN ${isLabel} END`;
 }
 
 /** Refuses a last row that alone is labelled as a total: as data, it would count everything twice. */

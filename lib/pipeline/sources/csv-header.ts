@@ -29,7 +29,9 @@ interface Candidate {
  * better, because it knows which names it is looking for.
  */
 export async function findHeader(file: SourceFile, query: Query): Promise<CsvHeader> {
-  const lines = (await query.rows(`FROM ${lineReader(file)} LIMIT ${TOP_ROWS}`)).map(([line]) => String(line ?? ''));
+  const lines = (await query.rows(`FROM ${lineReader(file, true)} LIMIT ${TOP_ROWS}`)).map(([line]) =>
+    String(line ?? ''),
+  );
   const usual = file.format === 'tsv' ? ['\t', ',', ';', '|'] : [',', ';', '\t', '|'];
   const delimiters = file.delimiter
     ? [file.delimiter]
@@ -59,7 +61,9 @@ async function topRows(
   skip: number,
   limit: number,
 ): Promise<string[][]> {
-  const rows = await query.rows(`FROM ${csvReader(file, { delimiter, width, skip, lenient: true })} LIMIT ${limit}`);
+  const rows = await query.rows(
+    `FROM ${csvReader(file, { delimiter, width, skip, lenient: true, peek: true })} LIMIT ${limit}`,
+  );
   return rows.map((row) => row.filter((value) => value !== null).map((value) => String(value).trim()));
 }
 

@@ -15,6 +15,8 @@ export interface ReaderOptions {
    */
   readonly lenient?: boolean;
   readonly quote?: string;
+  /** For the first rows only: read a few megabytes and not tens. */
+  readonly peek?: boolean;
 }
 
 /** The name of a cell in `csvReader`'s rows. */
@@ -42,10 +44,11 @@ export function csvReader(file: SourceFile, options: ReaderOptions): string {
       'strict_mode = false, null_padding = true, parallel = false, nullstr = chr(10), allow_quoted_nulls = false',
     );
   }
+  if (options.peek) parameters.push('buffer_size = 2097152');
   return `read_csv(${parameters.join(',\n    ')})`;
 }
 
 /** The file's lines, whole, as cell 0. */
-export function lineReader(file: SourceFile): string {
-  return csvReader(file, { delimiter: '\x1f', width: 1, lenient: true, quote: '' });
+export function lineReader(file: SourceFile, peek = false): string {
+  return csvReader(file, { delimiter: '\x1f', width: 1, lenient: true, quote: '', peek });
 }

@@ -1,5 +1,5 @@
 import { sqlString } from '../../duckdb/quote.js';
-import type { Query } from '../query.js';
+import { type Query, TOO_HOPEFUL } from '../query.js';
 import type { Relation } from '../relation.js';
 import { changedData } from '../values/file-text.js';
 import { checkQuotes, checkTotalsRow, checkWidths, isTotalsRow, readsStrictly } from './csv-checks.js';
@@ -11,48 +11,55 @@ import type { SourceFile } from './source-file.js';
 /** Empty cells past the header's last that an irregular row may have, as spreadsheets leave behind. */
 const SPARE_CELLS = 32;
 const SPACES = "' ' || chr(9) || chr(160)";
+const FIRST = cell(0);
+const STARTS_BLANK = `${FIRST} IS NULL OR ${FIRST} < '!' OR prefix(${FIRST}, chr(160))`;
 
 /** A delimited file: its cells as trimmed text, without the rows that hold no data. */
 export async function readCsv(file: SourceFile, query: Query): Promise<Relation> {
   const { delimiter, skip, names } = await findHeader(file, query);
-  const width = names.length;
-  const layout = { delimiter, skip, width, header: true };
+  const layout = { delimiter, skip, width: names.length, header: true };
   const headOnly = surveysHead(file, query);
-
-  let reader = csvReader(file, layout);
   const isRegular = await readsStrictly(file, query, layout, headOnly);
-  if (!isRegular) reader = csvReader(file, { ...layout, width: width + SPARE_CELLS, lenient: true });
-  const all = cells(isRegular ? width : width + SPARE_CELLS);
-  const hasText = `trim(concat(${all.join(', ')}), ${SPACES}) <> ''`;
+  const reading = isRegular ? layout : { ...layout, width: names.length + SPARE_CELLS, lenient: true };
+  const reader = csvReader(file, reading);
+  const hasText = `trim(concat(${cells(reading.width).join(', ')}), ${SPACES}) <> ''`;
   if (!isRegular) {
-    await checkQuotes(file, query, { ...layout, width: all.length });
-    await checkWidths(file, query, `(FROM ${reader} WHERE ${hasText})`, { delimiter, names, cells: all });
+    await checkQuotes(file, query, reading);
+    await checkWidths(file, query, `(FROM ${reader} WHERE ${hasText})`, { ...reading, names });
   }
 
-  // The first cell nearly always settles it, which spares the others a look.
-  const cases = [`WHEN ${cell(0)} IS NULL OR ${cell(0)} < '!' OR prefix(${cell(0)}, chr(160)) THEN ${hasText}`];
-  if (width > 1) {
-    // Files joined end to end repeat their header.
-    const repeatsHeader = names.map((name, at) => `trim(coalesce(${cell(at)}, '')) = ${sqlString(name)}`).join(' AND ');
-    cases.push(`WHEN ${cell(0)} = ${sqlString(names[0] ?? '')} THEN NOT (${repeatsHeader})`);
+  // Files joined end to end repeat their header.
+  const isHeader = names.map((name, at) => `trim(coalesce(${cell(at)}, '')) = ${sqlString(name)}`).join(' AND ');
+  // Judging a row by its first cell alone lets DuckDB skip the columns that the pipeline does not use.
+  const hopesForNoBlanks =
+    headOnly &&
+    query.options.survey === 'hopeful' &&
+    !(await query.value(
+      `SELECT bool_or(${STARTS_BLANK}) FROM (FROM ${csvReader(file, { ...reading, peek: true })} LIMIT 2000)`,
+    ));
+  const cases = [`WHEN ${STARTS_BLANK} THEN ${hopesForNoBlanks ? TOO_HOPEFUL : hasText}`];
+  if (names.length > 1) {
+    cases.push(
+      `WHEN ${FIRST} = ${sqlString(names[0] ?? '')} THEN ${hopesForNoBlanks ? TOO_HOPEFUL : `NOT (${isHeader})`}`,
+    );
   }
-  if (file.totalsRow === 'skip') cases.push(`WHEN ${isTotalsRow(cell(0))} THEN false`);
-  else if (!file.totalsRow && width > 1) {
-    if (headOnly) cases.push(`WHEN ${isTotalsRow(cell(0))} THEN ${changedData(file, cell(0))}`);
+  if (file.totalsRow === 'skip') cases.push(`WHEN ${isTotalsRow(FIRST)} THEN false`);
+  else if (!file.totalsRow && names.length > 1) {
+    if (headOnly) cases.push(`WHEN ${isTotalsRow(FIRST)} THEN ${changedData(file, FIRST)}`);
     else await checkTotalsRow(file, query, reader, hasText);
   }
+  const from = `${reader}\n  WHERE CASE ${cases.join('\n    ')} ELSE true END`;
 
   const columns = names.map(
-    (name, at): FileColumn => ({ name: name || `column${at + 1}`, sql: trimmed(cell(at)), holds: 'cells' }),
+    (name, at): FileColumn => ({ name: name || `column${at + 1}`, sql: cell(at), holds: 'cells' }),
   );
-  const from = `${reader}\n  WHERE CASE ${cases.join('\n    ')} ELSE true END`;
   // A separator at the end of each line makes a column with no name and no values.
   while (columns.length > 1 && !names[columns.length - 1]) {
-    if (await query.value(`SELECT true FROM ${from} AND ${columns.at(-1)?.sql} IS NOT NULL LIMIT 1`)) break;
+    if (await query.value(`SELECT true FROM ${from} AND ${trimmed(cell(columns.length - 1))} IS NOT NULL LIMIT 1`))
+      break;
     columns.pop();
   }
-  const spelling = { ...file, commaMayBeDecimal: delimiter === ';' };
-  return fileRelation(spelling, query, { columns, from });
+  return fileRelation({ ...file, commaMayBeDecimal: delimiter === ';' }, query, { columns, from, tidy: trimmed });
 }
 
 /** `trim` is slow, so it is kept for the cells that may need it. macOS writes accents as separate characters. */

@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import { sqlName, sqlString } from '../../duckdb/quote.js';
 import { INPUT, type Query } from '../query.js';
-import { type Column, columnNamed, findColumn, POSITION, positioned, type Relation } from '../relation.js';
+import { type Column, columnNamed, findColumn, POSITION, POSITION_COLUMN, type Relation } from '../relation.js';
 import { select } from '../sql-text.js';
-import { FileText, type TextKind } from '../values/file-text.js';
+import { type Expression, FileText, type TextKind } from '../values/file-text.js';
 import type { SourceFile } from './source-file.js';
 
 /** Below this size a survey of the whole file costs next to nothing. */
@@ -23,6 +23,8 @@ interface FileRows {
   readonly from: string;
   /** The rows' order, where the reader knows it without counting. */
   readonly position?: string;
+  /** Takes from a text value what is not part of it. */
+  readonly tidy?: Expression;
 }
 
 /** Whether only the first rows of this file are looked at. */
@@ -34,35 +36,40 @@ export function surveysHead(file: SourceFile, query: Query): boolean {
 export async function fileRelation(
   file: SourceFile,
   query: Query,
-  { columns, from, position }: FileRows,
+  { columns, from, position, tidy = String }: FileRows,
 ): Promise<Relation> {
+  const nullText = `[${file.nullText.map(sqlString).join(', ')}]`;
+  const clean: Expression = (text) =>
+    file.nullText.length > 0
+      ? `CASE WHEN NOT list_contains(${nullText}, ${tidy(text)}) THEN ${tidy(text)} END`
+      : tidy(text);
+  // A large file's text is cleaned where it is used, since some uses can do so once a group and not once a row.
+  const isLarge = surveysHead(file, query);
   // Numbered names, because a file's own may be empty or repeated.
-  const references = columns.map(({ name }, at): Column => ({ name, sql: columnNamed(`${at + 1} ${name}`).sql }));
   const items = columns.map(({ name, sql, holds }, at) => {
-    const nullable = typeof holds === 'string' ? file.nullText : [];
-    const value =
-      nullable.length > 0 ? `CASE WHEN ${sql} NOT IN (${nullable.map(sqlString).join(', ')}) THEN ${sql} END` : sql;
-    return `${value} AS ${sqlName(`${at + 1} ${name}`)}`;
+    return `${typeof holds === 'string' && !isLarge ? clean(sql) : sql} AS ${sqlName(`${at + 1} ${name}`)}`;
   });
-  const all = `(${select(items, from)}) AS ${INPUT}`;
-  const head = surveysHead(file, query) ? await query.store(`FROM ${all} LIMIT ${HEAD_ROWS}`) : undefined;
+  const references = columns.map(({ name, holds }, at): Column => {
+    const { sql } = columnNamed(`${at + 1} ${name}`);
+    return typeof holds === 'string' && isLarge ? { name, sql: clean(sql), raw: { sql, clean } } : { name, sql };
+  });
 
-  const declared = new Map(
-    file.types.map((type) => [findColumn(references, type.setting, type.setting.name).sql, type]),
-  );
+  const all = `(${select(items, from)}) AS ${INPUT}`;
+  const numbered = select([...items, `${position ?? 'row_number() OVER ()'} AS ${POSITION}`], from);
+  const head = isLarge ? await query.store(`${numbered} LIMIT ${HEAD_ROWS}`) : undefined;
+
+  const declared = new Map(file.types.map((type) => [findColumn(references, type.setting, type.setting.name), type]));
   const described = references.map((reference, at): Column => {
     const holds = columns[at]?.holds ?? 'cells';
-    const type = declared.get(reference.sql);
+    const type = declared.get(reference);
     if (typeof holds !== 'string' && !type) return { ...reference, type: holds.type };
     const column = typeof holds === 'string' ? reference : { ...reference, sql: `${reference.sql}::VARCHAR` };
     const kind = typeof holds === 'string' ? holds : 'numbers';
     return { ...column, text: new FileText(query, { file, column, kind, declared: type, all, head }) };
   });
-
-  const numbered = select([...items, `${position ?? 'row_number() OVER ()'} AS ${POSITION}`], from);
   return {
     columns: described,
-    ordered: () => positioned(query.define(file.name, numbered), described).ordered(),
-    unordered: head && !position ? { from: all, head } : undefined,
+    ordered: () => ({ from: query.define(file.name, numbered), order: [POSITION_COLUMN] }),
+    unordered: head && !position && query.options.survey === 'hopeful' ? { from: all, head } : undefined,
   };
 }

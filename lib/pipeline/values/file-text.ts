@@ -25,9 +25,14 @@ export interface Reading {
   readonly type: string;
 }
 
+interface Value {
+  readonly sql: string;
+  readonly raw?: { readonly sql: string };
+}
+
 interface Origin {
-  readonly file: Spelling & { readonly name: string; readonly place: Place };
-  readonly column: { readonly name: string; readonly sql: string };
+  readonly file: Spelling & { readonly name: string; readonly place: Place; readonly nullText: readonly string[] };
+  readonly column: Value & { readonly name: string };
   readonly kind: TextKind;
   /** Gives the reading that the source's `types` ask for. `undefined` from it means plain text. */
   readonly declared: { read(text: FileText): Promise<Reading | undefined> } | undefined;
@@ -80,9 +85,23 @@ export class FileText {
     return Math.max(0, Number(await this.query.value(`SELECT max(${measure('text')}) FROM ${await this.table()}`)));
   }
 
-  /** Converts `sql`, a value of this column. A value that the survey did not foresee stops the query. */
-  read(sql: string, { fits, convert }: Reading): string {
-    return `CASE WHEN ${sql} IS NOT NULL AND NOT (${fits(sql)}) THEN ${changedData(this.origin.file, sql)} ELSE ${convert(sql)} END`;
+  /** Whether the first rows need no cleaning. */
+  async startsClean(): Promise<boolean> {
+    const { column, head } = this.origin;
+    if (!column.raw) return false;
+    return (
+      (await this.query.value(`SELECT bool_and(${column.sql} IS NOT DISTINCT FROM ${column.raw.sql}) FROM ${head}`)) ===
+      true
+    );
+  }
+
+  /** Converts a value of this column. One that the survey did not foresee stops the query. */
+  read({ sql, raw }: Value, { fits, convert, type }: Reading): string {
+    const { file } = this.origin;
+    // Text that is a number or a date as it stands has nothing to trim.
+    const shortcut =
+      raw && type !== 'VARCHAR' && file.nullText.length === 0 ? `WHEN ${fits(raw.sql)} THEN ${convert(raw.sql)} ` : '';
+    return `CASE ${shortcut}WHEN ${fits(sql)} THEN ${convert(sql)} WHEN ${sql} IS NOT NULL THEN ${changedData(file, sql)} END`;
   }
 
   /** A mistake about one value. `problem` continues the sentence. */

@@ -73,9 +73,12 @@ export async function numberReading(column: FileText, place: Place, otherAdvice 
   const precision = digits > FAST_DIGITS ? MAX_DIGITS : FAST_DIGITS;
   const type = scale === 0 && precision === FAST_DIGITS ? 'BIGINT' : `DECIMAL(${precision}, ${scale})`;
   // A cast refuses too many whole digits, but silently rounds too many decimals.
-  const fits: Expression = hasExponent
+  const hasScale: Expression = hasExponent
     ? (text) => `${isNumber(column)(text)} AND ${scaleOf(text)} <= ${scale}`
     : (text) => matches(text, pattern(spellingOf(column), scale));
+  // For money, LIKE rules that out at a third of the cost, and leaves the rest to the cast.
+  const isMoney = scale === 2 && plain('') === '';
+  const fits: Expression = isMoney ? (text) => `(${text} LIKE '%.__' OR ${hasScale(text)})` : hasScale;
   return { type, fits, convert: (text) => `${plain(text)}::${type}` };
 }
 

@@ -18,8 +18,8 @@ import { faithfulNumberReading, isNumber, looksNumeric, numberReading } from './
 
 const NUMERIC_TYPE = /^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|FLOAT|DOUBLE|DECIMAL\(.*\))$/;
 
-function converted({ name, sql }: Column, text: FileText, reading: Reading): Column {
-  return { name, type: reading.type, sql: text.read(sql, reading) };
+function converted(column: Column, text: FileText, reading: Reading): Column {
+  return { name: column.name, type: reading.type, sql: text.read(column, reading) };
 }
 
 async function hasValues(text: FileText): Promise<boolean> {
@@ -40,18 +40,24 @@ export async function settle(column: Column): Promise<Column> {
   return reading ? converted(column, text, reading) : column;
 }
 
+/** A condition: the value is not NULL. */
+export function isPresent({ sql, raw, text }: Column): string {
+  if (!raw || text?.origin.file.nullText.length) return `${sql} IS NOT NULL`;
+  return `CASE WHEN ${raw.sql} BETWEEN '!' AND '~' THEN true ELSE ${sql} IS NOT NULL END`;
+}
+
 /** The value for a result: a number or a date if every value of the column prints back as written, and else text. */
 export async function asWritten(column: Column): Promise<string> {
   const { sql, text } = await settle(column);
   if (text?.origin.kind !== 'cells' || !(await hasValues(text))) return sql;
   const reading = (await faithfulNumberReading(text)) ?? (await firstFitting(text, FAITHFUL_DATES));
-  return reading ? text.read(sql, reading) : sql;
+  return reading ? text.read(column, reading) : sql;
 }
 
 /** The value for arithmetic. */
 export async function asNumber(column: Column, field: Place): Promise<string> {
   const { name, sql, text, type } = await settle(column);
-  if (text) return text.read(sql, await numberReading(text, field));
+  if (text) return text.read(column, await numberReading(text, field));
   if (type && !NUMERIC_TYPE.test(type)) throw field.mistake(`field "${name}" holds ${type} values, not numbers`);
   return sql;
 }
@@ -62,7 +68,7 @@ export async function asArgument(column: Column, field: Place): Promise<string> 
   if (text?.origin.kind !== 'cells') return sql;
   if (!(await hasValues(text))) return 'NULL';
   const isQuantity = (await text.mostly(looksNumeric)) && !(await hasCodes(text));
-  return isQuantity ? text.read(sql, await numberReading(text, field, textAdvice(text))) : asWritten(column);
+  return isQuantity ? text.read(column, await numberReading(text, field, textAdvice(text))) : asWritten(column);
 }
 
 /** How values compare (`key`), and what to show of the one that wins (`shown`). */
