@@ -1,0 +1,56 @@
+export type LogLevel = 'DEBUG' | 'INFO' | 'WARN' | 'ERROR';
+
+export interface LogEntry {
+  readonly level: LogLevel;
+  readonly message: string;
+}
+
+/** Who is calling. */
+export interface Auth {
+  /** True only when the caller showed the server's bearer token. */
+  readonly authenticated: boolean;
+}
+
+export const ANONYMOUS: Auth = Object.freeze({ authenticated: false });
+
+/** One unary call, or one stream from its `init` to its end. */
+export class Call {
+  private controller: AbortController | undefined;
+  private logs: LogEntry[] = [];
+  private replyListeners: (() => void)[] = [];
+
+  constructor(readonly auth: Auth = ANONYMOUS) {}
+
+  /** Fires when the client no longer wants the answer. Made on first use, since most calls never look at it. */
+  get signal(): AbortSignal {
+    this.controller ??= new AbortController();
+    return this.controller.signal;
+  }
+
+  get isAborted(): boolean {
+    return this.controller?.signal.aborted ?? false;
+  }
+
+  abort(): void {
+    this.controller ??= new AbortController();
+    this.controller.abort();
+  }
+
+  /** Queues a log entry, which goes out ahead of the next answer. */
+  log(level: LogLevel, message: string): void {
+    this.logs.push({ level, message });
+  }
+
+  takeLogs(): readonly LogEntry[] {
+    return this.logs.splice(0);
+  }
+
+  /** Runs `listener` once the reply to a unary call has been written. It never runs if the reply was lost. */
+  onReplied(listener: () => void): void {
+    this.replyListeners.push(listener);
+  }
+
+  markReplied(): void {
+    for (const listener of this.replyListeners.splice(0)) listener();
+  }
+}

@@ -1,0 +1,172 @@
+import { Call } from './call.js';
+import { dispatch } from './dispatch.js';
+import { FrameQueue } from './frame-queue.js';
+import type { WireBatch } from './ipc/array-data.js';
+import { END_OF_STREAM, type Frame, frameMetadata } from './ipc/frame.js';
+import { FrameSplitter } from './ipc/frame-splitter.js';
+import { encodeSchema } from './ipc/schema.js';
+import { StreamDecoder } from './ipc/stream.js';
+import { answerFrames, errorBatch, failureFrames } from './replies.js';
+import { isCancel } from './request.js';
+import type { Service, Stream } from './service.js';
+
+export interface Wire {
+  /** Writes the frames of one answer, and throws if the client is gone. */
+  send(frames: readonly Buffer[]): void;
+  /** Sees each frame that arrives. */
+  observe?(frame: Frame): void;
+}
+
+/** One client on a pair of byte streams: a pipe or a socket. Calls follow one another and never overlap. */
+export class Connection {
+  /** Settles when the input has ended and all of it is answered. Rejects if the client is gone. */
+  readonly served: Promise<void>;
+  private readonly queue = new FrameQueue();
+  private readonly splitter = new FrameSplitter((frame) => this.enqueue(frame));
+  /** The call that still owes the client an answer or an end of stream. */
+  private call: Call | undefined;
+  private stream: Stream | undefined;
+  private closing: Promise<void> | undefined;
+  private isAbandoned = false;
+
+  constructor(
+    private readonly service: Service,
+    private readonly wire: Wire,
+  ) {
+    this.served = this.serve();
+  }
+
+  /** Whether the client has sent requests ahead of our answers, as a replay does and the extension never does. */
+  get hasBacklog(): boolean {
+    return this.queue.waiting.length > 1;
+  }
+
+  /** Takes the first `length` bytes of `chunk`. Throws a FramingError on bytes that are not Arrow IPC. */
+  receive(chunk: Buffer, length?: number): void {
+    this.splitter.push(chunk, length);
+  }
+
+  /** Throws a FramingError if the input stopped inside a frame. */
+  endInput(): void {
+    this.queue.end();
+    this.splitter.end();
+  }
+
+  /** Gives up on the client: fires the call's signal, and settles when the stream's clean-up has run. */
+  async abandon(): Promise<void> {
+    this.isAbandoned = true;
+    this.queue.end();
+    this.call?.abort();
+    await this.closeStream('abandoned').catch(() => {});
+  }
+
+  /** Fails the current call at once and answers nothing more. For a process that is about to die. */
+  failNow(error: unknown): void {
+    const { service, call, stream } = this;
+    if (call && stream) {
+      this.send([...answerFrames(call, stream.schema, errorBatch(service, stream.schema, error)), END_OF_STREAM]);
+    } else if (call) {
+      this.send(failureFrames(service, call, error));
+    }
+    this.isAbandoned = true;
+  }
+
+  private enqueue(frame: Frame): void {
+    this.wire.observe?.(frame);
+    this.queue.push(frame);
+    // A cancel queues behind the look-ahead tick, whose answer nobody will read.
+    if (this.stream?.mode === 'producer' && this.queue.waiting[0] === frame && isCancelFrame(frame)) this.call?.abort();
+  }
+
+  private send(frames: readonly Buffer[]): void {
+    if (this.isAbandoned) throw new Error('the client is gone');
+    this.wire.send(frames);
+  }
+
+  private async serve(): Promise<void> {
+    for (let request = await this.readToEnd(); request; request = await this.readToEnd()) {
+      const call = new Call();
+      this.call = call;
+      const { frames, stream } = await dispatch(this.service, request, call);
+      if (stream) {
+        await this.serveStream(stream, call, frames);
+      } else {
+        this.send(frames);
+        this.call = undefined;
+        call.markReplied();
+      }
+    }
+  }
+
+  /** The frames up to the client's next end of stream, or undefined if the input ends first. */
+  private async readToEnd(): Promise<Frame[] | undefined> {
+    const frames: Frame[] = [];
+    for (let frame = await this.queue.next(); frame; frame = await this.queue.next()) {
+      if (frame.kind === 'end') return frames;
+      frames.push(frame);
+    }
+    return undefined;
+  }
+
+  private async serveStream(stream: Stream, call: Call, header: Buffer[]): Promise<void> {
+    this.stream = stream;
+    this.closing = undefined;
+    this.send([...header, encodeSchema(stream.schema)]);
+
+    let last: WireBatch | null = null;
+    const stop = await this.takeTurns(stream, call);
+    if (stop.reason === 'error') last = errorBatch(this.service, stream.schema, stop.error);
+    const isComplete = stop.reason === 'input ended' || stop.reason === 'output ended';
+    if (!isComplete) call.abort();
+    try {
+      await this.closeStream(isComplete ? 'complete' : 'abandoned');
+    } catch (error) {
+      last ??= errorBatch(this.service, stream.schema, error);
+    }
+    // An end of stream on a lost connection could pass a cut-off scan as a whole one.
+    if (stop.reason !== 'disconnected') this.send([...answerFrames(call, stream.schema, last), END_OF_STREAM]);
+    this.call = undefined;
+    this.stream = undefined;
+    if (stop.reason !== 'input ended') await this.readToEnd();
+  }
+
+  private async takeTurns(stream: Stream, call: Call): Promise<Stop> {
+    const decoder = new StreamDecoder();
+    for (let frame = await this.queue.next(); frame; frame = await this.queue.next()) {
+      if (frame.kind === 'end') return { reason: 'input ended' };
+      let frames: Buffer[];
+      try {
+        const input = decoder.accept(frame);
+        if (!input) continue;
+        if (isCancel(input.metadata)) return { reason: 'cancelled' };
+        const batch = await stream.answer(input);
+        if (!batch) return { reason: call.isAborted ? 'cancelled' : 'output ended' };
+        frames = answerFrames(call, stream.schema, batch);
+      } catch (error) {
+        if (!stream.survivesErrors || frame.kind !== 'batch') return { reason: 'error', error };
+        frames = answerFrames(call, stream.schema, errorBatch(this.service, stream.schema, error));
+      }
+      this.send(frames);
+    }
+    return { reason: 'disconnected' };
+  }
+
+  private closeStream(ending: 'complete' | 'abandoned'): Promise<void> {
+    const { stream } = this;
+    if (stream) this.closing ??= (async () => stream.close?.(ending))();
+    return this.closing ?? Promise.resolve();
+  }
+}
+
+type Stop =
+  | { readonly reason: 'input ended' | 'output ended' | 'cancelled' | 'disconnected' }
+  | { readonly reason: 'error'; readonly error: unknown };
+
+function isCancelFrame(frame: Frame): boolean {
+  try {
+    return frame.kind === 'batch' && isCancel(frameMetadata(frame));
+  } catch {
+    // The turn that reads this frame reports the damage.
+    return false;
+  }
+}

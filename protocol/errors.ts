@@ -1,0 +1,16 @@
+/** The conventional reasons for refusing a request. The extension acts only on `method_not_implemented`. */
+export type ErrorKind =
+  'protocol_not_specified' | 'protocol_not_supported' | 'protocol_version_mismatch' | 'method_not_implemented';
+
+/** A message that arrived whole but cannot be used. It gets an error reply, and the connection goes on. */
+export class ProtocolError extends Error {
+  constructor(
+    message: string,
+    readonly kind?: ErrorKind,
+  ) {
+    super(message);
+  }
+}
+
+/** Bytes that cannot be cut into messages. Nothing after them can be trusted, so the connection ends. */
+export class FramingError extends Error {}

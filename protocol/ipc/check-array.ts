@@ -1,0 +1,86 @@
+import { ProtocolError } from '../errors.js';
+import type { ArrayData } from './array-data.js';
+import { isValid, type Layout, NO_BYTES } from './layout.js';
+
+const VIEW_INLINE_BYTES = 12;
+
+/** Makes sure that reading any row of `data` stays inside its buffers. Readers then need no checks of their own. */
+export function checkArray(data: ArrayData, layout: Layout): void {
+  const { length, nullCount, buffers, children } = data;
+  const [first = NO_BYTES, second = NO_BYTES, third = NO_BYTES] = buffers;
+  if (layout.kind === 'null') return;
+  ensure(nullCount >= 0 && nullCount <= length, 'its NULL count is impossible');
+  ensure(nullCount === 0 || first.length * 8 >= length, 'its validity bitmap is too short');
+
+  switch (layout.kind) {
+    case 'fixed':
+    case 'dictionary':
+      ensure(layout.bits > 0 && second.length * 8 >= length * layout.bits, 'its values are cut short');
+      if (layout.kind === 'dictionary') checkIndices(data, second, layout.bits / 8);
+      break;
+    case 'bytes':
+      checkOffsets(second, layout.offsetBytes, length, third.length);
+      break;
+    case 'list':
+      checkOffsets(second, layout.offsetBytes, length, children[0]?.length ?? 0);
+      break;
+    case 'view':
+      checkViews(data, second);
+      break;
+    case 'fixedList':
+      checkChildren(children, length * layout.size);
+      break;
+    case 'struct':
+      checkChildren(children, length);
+      break;
+    case 'union':
+      checkChildren(children, length);
+      ensure(first.length >= length, 'its type codes are cut short');
+      ensure(
+        first.every((code, row) => row >= length || code < children.length),
+        'a type code names no member',
+      );
+  }
+}
+
+function ensure(holds: boolean, fault: string): void {
+  if (!holds) throw new ProtocolError(`an Arrow array is damaged: ${fault}`);
+}
+
+function checkChildren(children: readonly ArrayData[], length: number): void {
+  ensure(length >= 0 && children.every((child) => child.length >= length), 'a child is too short');
+}
+
+function checkOffsets(buffer: Uint8Array, offsetBytes: number, length: number, highest: number): void {
+  if (length === 0) return;
+  ensure(buffer.length >= (length + 1) * offsetBytes, 'its offsets are cut short');
+  const step = offsetBytes / 4;
+  const words = new Int32Array(buffer.buffer, buffer.byteOffset, (length + 1) * step);
+  let previous = 0;
+  for (let at = 0; at < words.length; at += step) {
+    const offset = words[at] as number;
+    if (offset < previous || (step === 2 && words[at + 1] !== 0)) ensure(false, 'its offsets do not ascend');
+    previous = offset;
+  }
+  ensure(previous <= highest, 'an offset points outside its values');
+}
+
+function checkIndices(data: ArrayData, buffer: Uint8Array, width: number): void {
+  ensure(width === 1 || width === 2 || width === 4, 'its dictionary indices have an unsupported width');
+  const indices = Buffer.from(buffer.buffer, buffer.byteOffset, buffer.length);
+  const size = data.dictionary?.length ?? 0;
+  for (let row = 0; row < data.length; row++) {
+    ensure(!isValid(data, row) || indices.readUIntLE(row * width, width) < size, 'an index is outside its dictionary');
+  }
+}
+
+function checkViews(data: ArrayData, buffer: Uint8Array): void {
+  ensure(buffer.length >= 16 * data.length, 'its views are cut short');
+  const words = new Uint32Array(buffer.buffer, buffer.byteOffset, 4 * data.length);
+  for (let row = 0; row < data.length; row++) {
+    const size = words[4 * row] as number;
+    if (size <= VIEW_INLINE_BYTES || !isValid(data, row)) continue;
+    const target = data.buffers[2 + (words[4 * row + 2] as number)] ?? NO_BYTES;
+    ensure((words[4 * row + 3] as number) + size <= target.length, 'a view points outside its values');
+  }
+}

@@ -1,0 +1,102 @@
+import { ProtocolError } from '../errors.js';
+import type { ArrayData } from './array-data.js';
+import type * as arrow from './arrow.js';
+import { DateUnit, IntervalUnit, Precision, Type, UnionMode } from './arrow.js';
+
+/** How an Arrow type arranges its buffers and children, whatever its values mean. */
+export type Layout =
+  | { readonly kind: 'null' | 'view' | 'struct' | 'union' }
+  | { readonly kind: 'fixed' | 'dictionary'; readonly bits: number }
+  | { readonly kind: 'bytes' | 'list'; readonly offsetBytes: 4 | 8 }
+  | { readonly kind: 'fixedList'; readonly size: number };
+
+export const NO_BYTES = new Uint8Array(0);
+
+/** Not counting the data buffers of a view array, whose number each batch states. */
+export const BUFFER_COUNTS: Readonly<Record<Layout['kind'], number>> = {
+  null: 0,
+  union: 1,
+  struct: 1,
+  fixedList: 1,
+  fixed: 2,
+  dictionary: 2,
+  list: 2,
+  view: 2,
+  bytes: 3,
+};
+
+const FLOAT_BITS = { [Precision.HALF]: 16, [Precision.SINGLE]: 32, [Precision.DOUBLE]: 64 };
+const INTERVAL_BITS = {
+  [IntervalUnit.YEAR_MONTH]: 32,
+  [IntervalUnit.DAY_TIME]: 64,
+  [IntervalUnit.MONTH_DAY_NANO]: 128,
+};
+
+export function layoutOf(type: arrow.DataType): Layout {
+  switch (type.typeId as Type) {
+    case Type.Null:
+      return { kind: 'null' };
+    case Type.Bool:
+      return { kind: 'fixed', bits: 1 };
+    case Type.Int:
+    case Type.Time:
+    case Type.Decimal:
+      return { kind: 'fixed', bits: (type as arrow.Int | arrow.Time | arrow.Decimal).bitWidth };
+    case Type.Float:
+      return { kind: 'fixed', bits: FLOAT_BITS[(type as arrow.Float).precision] };
+    case Type.Date:
+      return { kind: 'fixed', bits: (type as arrow.Date_).unit === DateUnit.DAY ? 32 : 64 };
+    case Type.Timestamp:
+    case Type.Duration:
+      return { kind: 'fixed', bits: 64 };
+    case Type.Interval:
+      return { kind: 'fixed', bits: INTERVAL_BITS[(type as arrow.Interval).unit] };
+    case Type.FixedSizeBinary:
+      return { kind: 'fixed', bits: 8 * (type as arrow.FixedSizeBinary).byteWidth };
+    case Type.Dictionary:
+      return { kind: 'dictionary', bits: (type as arrow.Dictionary).indices.bitWidth };
+    case Type.Utf8:
+    case Type.Binary:
+      return { kind: 'bytes', offsetBytes: 4 };
+    case Type.LargeUtf8:
+    case Type.LargeBinary:
+      return { kind: 'bytes', offsetBytes: 8 };
+    case Type.Utf8View:
+    case Type.BinaryView:
+      return { kind: 'view' };
+    case Type.List:
+    case Type.Map:
+      return { kind: 'list', offsetBytes: 4 };
+    case Type.LargeList:
+      return { kind: 'list', offsetBytes: 8 };
+    case Type.FixedSizeList:
+      return { kind: 'fixedList', size: (type as arrow.FixedSizeList).listSize };
+    case Type.Struct:
+      return { kind: 'struct' };
+    default:
+      if (type.typeId === Type.Union && (type as arrow.Union).mode === UnionMode.Sparse) return { kind: 'union' };
+      throw new ProtocolError(`the Arrow type ${type} is not supported`);
+  }
+}
+
+/** A dictionary type reports the children of its values, but its own array has none. */
+export function childFields(type: arrow.DataType): readonly arrow.Field[] {
+  return type.typeId === Type.Dictionary ? [] : (type.children ?? []);
+}
+
+export function emptyArray(type: arrow.DataType): ArrayData {
+  const { kind } = layoutOf(type);
+  const offsets = kind === 'bytes' || kind === 'list' ? new Uint8Array(8) : NO_BYTES;
+  return {
+    length: 0,
+    nullCount: 0,
+    buffers: [NO_BYTES, offsets, NO_BYTES].slice(0, BUFFER_COUNTS[kind]),
+    children: childFields(type).map((child) => emptyArray(child.type)),
+    dictionary: kind === 'dictionary' ? emptyArray((type as arrow.Dictionary).dictionary) : undefined,
+  };
+}
+
+/** Reads the validity bitmap, which null arrays and unions do not have. */
+export function isValid({ nullCount, buffers }: ArrayData, row: number): boolean {
+  return nullCount === 0 || (((buffers[0] as Uint8Array)[row >> 3] as number) & (1 << (row & 7))) !== 0;
+}

@@ -1,0 +1,74 @@
+import { ProtocolError } from '../errors.js';
+import type { ArrayData, WireBatch } from './array-data.js';
+import type { Schema } from './arrow.js';
+import { decodeBatch } from './decode-batch.js';
+import { encodeBatch } from './encode-batch.js';
+import { END_OF_STREAM, type Frame, frameMetadata, MESSAGE, type MessageFrame, splitFrames } from './frame.js';
+import { decodeSchema, encodeSchema } from './schema.js';
+
+/** A batch with the schema that it arrived under. */
+export interface DecodedBatch extends WireBatch {
+  readonly schema: Schema;
+  readonly metadata: ReadonlyMap<string, string>;
+}
+
+/** Field numbers of Arrow's `DictionaryBatch` table. */
+const DICTIONARY = { id: 0, data: 1, isDelta: 2 } as const;
+
+/** Follows one IPC stream: its schema, then dictionaries and batches. */
+export class StreamDecoder {
+  private schema: Schema | undefined;
+  private readonly dictionaries = new Map<number, ArrayData>();
+
+  /** Returns the batch, if `frame` is one. */
+  accept(frame: MessageFrame): DecodedBatch | undefined {
+    try {
+      if (!this.schema) this.schema = decodeSchema(frame);
+      else if (frame.kind === 'batch') return this.readBatch(frame, this.schema);
+      else if (frame.kind === 'dictionary') this.readDictionary(frame, this.schema);
+      else throw new ProtocolError('an Arrow stream has a second schema');
+      return undefined;
+    } catch (cause) {
+      if (cause instanceof ProtocolError) throw cause;
+      throw new ProtocolError(`an Arrow message is damaged: ${(cause as Error).message}`);
+    }
+  }
+
+  private readBatch(frame: MessageFrame, schema: Schema): DecodedBatch {
+    const types = schema.fields.map((field) => field.type);
+    const { rowCount, columns } = decodeBatch(frame, frame.message.table(MESSAGE.header), types, this.dictionaries);
+    return { schema, rowCount, columns, metadata: frameMetadata(frame) };
+  }
+
+  private readDictionary(frame: MessageFrame, schema: Schema): void {
+    const header = frame.message.table(MESSAGE.header);
+    const id = header?.int64(DICTIONARY.id) ?? 0;
+    const type = schema.dictionaries.get(id);
+    if (!header || !type) throw new ProtocolError(`the schema has no dictionary ${id}`);
+    if (header.byte(DICTIONARY.isDelta)) throw new ProtocolError('delta dictionaries are not supported');
+    const { columns } = decodeBatch(frame, header.table(DICTIONARY.data), [type], this.dictionaries);
+    this.dictionaries.set(id, columns[0] as ArrayData);
+  }
+}
+
+/** The batch of a stream that must hold exactly one. */
+export function soleBatch(frames: readonly Frame[]): DecodedBatch {
+  const decoder = new StreamDecoder();
+  const batches: DecodedBatch[] = [];
+  for (const frame of frames) {
+    const batch = frame.kind === 'end' ? undefined : decoder.accept(frame);
+    if (batch) batches.push(batch);
+  }
+  if (batches.length !== 1) throw new ProtocolError(`expected an Arrow stream of one batch, got ${batches.length}`);
+  return batches[0] as DecodedBatch;
+}
+
+/** Reads a one-batch stream stored in a binary value. */
+export function decodeStream(bytes: Uint8Array): DecodedBatch {
+  return soleBatch(splitFrames(bytes));
+}
+
+/** Writes a one-batch stream, to be stored in a binary value. */
+export function encodeStream(schema: Schema, batch: WireBatch): Buffer {
+  return Buffer.concat([encodeSchema(schema), ...encodeBatch(schema, batch), END_OF_STREAM]);
+}

@@ -1,0 +1,33 @@
+import { record } from '../record.js';
+import { bin, i64, list, optional, str } from '../wire-types.js';
+import { CALL_SITE } from './functions.js';
+import { NO_FIELDS, wrapped } from './method.js';
+
+const EXECUTION = { execution_id: bin };
+const PARTITION = { ...EXECUTION, partition_id: i64 };
+const Results = record({ result_batch: bin });
+
+export const AGGREGATE_METHODS = {
+  aggregate_bind: wrapped(CALL_SITE, record({ output_schema: bin, execution_id: bin })),
+  aggregate_update: wrapped({ ...EXECUTION, input_batch: bin }, NO_FIELDS),
+  aggregate_combine: wrapped({ ...EXECUTION, merge_batch: bin }, NO_FIELDS),
+  aggregate_finalize: wrapped({ ...EXECUTION, group_ids_batch: bin }, Results),
+  aggregate_destructor: wrapped(EXECUTION, NO_FIELDS),
+  aggregate_window_init: wrapped({ ...PARTITION, row_count: i64, partition_batch: bin, filter_mask: bin }, NO_FIELDS),
+  aggregate_window: wrapped({ ...PARTITION, frame_starts: list(i64), frame_ends: list(i64) }, Results),
+  aggregate_window_destructor: wrapped(PARTITION, NO_FIELDS),
+  aggregate_streaming_open: wrapped(
+    {
+      function_name: str,
+      schema_path: optional(list(str)),
+      input_schema: bin,
+      partition_key_count: i64,
+      order_key_count: i64,
+      output_schema: bin,
+      attach_opaque_data: optional(bin),
+    },
+    record(EXECUTION),
+  ),
+  aggregate_streaming_chunk: wrapped({ ...EXECUTION, input_batch: bin }, Results),
+  aggregate_streaming_close: wrapped(EXECUTION, NO_FIELDS),
+};

@@ -1,0 +1,50 @@
+import { record } from '../record.js';
+import { bin, bool, i32, i64, list, map, oneOf, optional, str, struct, u64 } from '../wire-types.js';
+import { functionType } from './functions.js';
+
+const versionedName = struct({ namespace: str, name: str, version: u64 });
+
+/** One overload. The extension checks the order, type and nullability of every field. */
+export const FunctionInfo = record({
+  comment: optional(str),
+  tags: map(str),
+  name: str,
+  schema_path: list(str),
+  function_type: functionType,
+  arguments: bin,
+  output_schema: bin,
+  parameter_default_values: optional(bin),
+  stability: optional(oneOf('CONSISTENT', 'VOLATILE', 'CONSISTENT_WITHIN_QUERY')),
+  null_handling: optional(oneOf('DEFAULT', 'SPECIAL')),
+  argument_monotonicity: optional(list(str)),
+  description: str,
+  examples: list(struct({ sql: str, description: str, expected_output: optional(str) })),
+  categories: list(str),
+  projection_pushdown: optional(bool),
+  filter_pushdown: optional(bool),
+  sampling_pushdown: optional(bool),
+  late_materialization: optional(bool),
+  filter_semantic_profiles: list(str),
+  additional_filter_functions: list(versionedName),
+  runtime_filter_algorithms: list(versionedName),
+  filter_evaluation_contexts: list(struct({ profile: str, provider_fingerprint: optional(str) })),
+  order_preservation: optional(oneOf('PRESERVES_ORDER', 'NO_ORDER_GUARANTEE', 'FIXED_ORDER')),
+  max_workers: optional(i32),
+  supports_batch_index: bool,
+  supports_splits: bool,
+  filters_exactly_applied: bool,
+  supports_positions: bool,
+  split_token_ttl_seconds: optional(i64),
+  partition_kind: oneOf('NOT_PARTITIONED'),
+  order_dependent: oneOf('NOT_ORDER_DEPENDENT', 'ORDER_DEPENDENT'),
+  distinct_dependent: oneOf('NOT_DISTINCT_DEPENDENT', 'DISTINCT_DEPENDENT'),
+  supports_window: bool,
+  streaming_partitioned: bool,
+  has_finalize: bool,
+  source_order_dependent: bool,
+  sink_order_dependent: bool,
+  requires_input_batch_index: bool,
+  input_from_args: bool,
+  required_settings: list(str),
+  required_secrets: list(struct({ secret_type: str, scope: optional(str), secret_name: optional(str) })),
+});
