@@ -1,0 +1,56 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Schema } from '../../protocol/ipc/arrow.js';
+import { encodeSchema } from '../../protocol/ipc/schema.js';
+import { encodeStream } from '../../protocol/ipc/stream.js';
+import type { SecretType, Setting as SettingRecord } from '../../protocol/messages/catalog.js';
+import type { Written } from '../../protocol/record.js';
+import { asSetting, type Secret, type Setting, type Settings } from '../functions/environment.js';
+import { toField } from '../types/arrow.js';
+import { buildColumn } from '../types/columns/write.js';
+import type { Columns } from '../types/sql-type.js';
+
+/** Secret types that DuckDB or its core extensions register, and that a second registration would clash with. */
+const DUCKDB_SECRET_TYPES = new Set('aws azure ducklake gcs http huggingface iceberg mysql postgres r2 s3'.split(' '));
+const REDACTED = new Map([['redact', 'true']]);
+
+/** Several functions may name one setting. They must agree on its type, and on its default if they give one. */
+export function mergeSettings(declarations: readonly Settings[]): Map<string, Setting> {
+  const merged = new Map<string, Setting>();
+  for (const [name, declared] of declarations.flatMap((settings) => Object.entries(settings))) {
+    const next = asSetting(name, declared);
+    const known = merged.get(name) ?? next;
+    const value = known.default ?? next.default;
+    if (`${known.type}` !== `${next.type}` || !isDeepStrictEqual(value, next.default ?? value)) {
+      throw new Error(`The setting ${name} is declared twice, with different types or defaults`);
+    }
+    merged.set(name, { type: known.type, default: value, description: known.description || next.description });
+  }
+  return merged;
+}
+
+export function settingRecord(name: string, setting: Setting): Written<typeof SettingRecord> {
+  const schema = new Schema([toField('value', setting.type)]);
+  const value = setting.default ?? null;
+  return {
+    name,
+    description: setting.description,
+    type: encodeSchema(schema),
+    default_value:
+      value === null ? null : encodeStream(schema, { rowCount: 1, columns: [buildColumn(setting.type, [value])] }),
+  };
+}
+
+/** Declares each secret type with every field that any function reads. `duckdb_secrets()` shows none of their values. */
+export function secretTypeRecords(secrets: readonly Secret[]): Written<typeof SecretType>[] {
+  const fieldsByType = new Map<string, Columns>();
+  for (const { type, fields } of secrets) {
+    if (!DUCKDB_SECRET_TYPES.has(type)) fieldsByType.set(type, { ...fieldsByType.get(type), ...fields });
+  }
+  return [...fieldsByType].map(([name, fields]) => ({
+    name,
+    description: '',
+    parameters_schema: encodeSchema(
+      new Schema(Object.entries(fields).map(([field, type]) => toField(field, type, REDACTED))),
+    ),
+  }));
+}

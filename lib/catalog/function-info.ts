@@ -1,0 +1,58 @@
+import { Field, Null, Schema } from '../../protocol/ipc/arrow.js';
+import { NO_BYTES } from '../../protocol/ipc/layout.js';
+import { encodeSchema } from '../../protocol/ipc/schema.js';
+import type { FunctionInfo } from '../../protocol/messages/function-info.js';
+import type { Written } from '../../protocol/record.js';
+import { asSetting } from '../functions/environment.js';
+import type { Parameter } from '../functions/parameters.js';
+import { toField } from '../types/arrow.js';
+import { isSqlType } from '../types/sql-type.js';
+import { kindOf, type Overload } from './overloads.js';
+
+/** Describes one signature to DuckDB. */
+export function functionInfo(schema: string, overload: Overload): Written<typeof FunctionInfo> {
+  const { name, definition, parameters, parameterNames } = overload;
+  const { spec } = definition;
+  const isTable = kindOf(definition) === 'TABLE';
+  const fields = parameters.map((parameter, index) =>
+    parameterField(parameterNames[index] as string, parameter, isTable),
+  );
+  return {
+    name,
+    schema_path: [schema],
+    description: spec.description ?? '',
+    examples: spec.examples?.map((sql) => ({ sql, description: '' })),
+    categories: spec.categories,
+    tags: spec.tags,
+    arguments: encodeSchema(new Schema(fields)),
+    output_schema: 'returns' in spec ? encodeSchema(new Schema([resultField(spec.returns)])) : NO_BYTES,
+    null_handling: spec.nullHandling === 'special' ? 'SPECIAL' : 'DEFAULT',
+    partition_kind: 'NOT_PARTITIONED',
+    order_dependent: 'NOT_ORDER_DEPENDENT',
+    distinct_dependent: 'NOT_DISTINCT_DEPENDENT',
+    required_settings: Object.entries(spec.settings ?? {})
+      .filter(([setting, declared]) => asSetting(setting, declared).default !== null)
+      .map(([setting]) => setting),
+    required_secrets: Object.values(spec.secrets ?? {}).map((secret) => ({
+      secret_type: secret.type,
+      scope: secret.scope,
+      secret_name: secret.name,
+    })),
+    ...definition.traits,
+  };
+}
+
+function parameterField(name: string, { kind, type, isConstant }: Parameter, isTable: boolean): Field {
+  const metadata = new Map<string, string>();
+  if (kind === 'named') metadata.set('vgi_arg', 'named');
+  if (kind === 'varargs') metadata.set('vgi_varargs', 'true');
+  if (isConstant && !isTable) metadata.set('vgi_const', 'true');
+  if (type.id !== 'ANY') return toField(name, type, metadata);
+  return new Field(name, new Null(), true, metadata.set('vgi_type', kind === 'table' ? 'table' : 'any'));
+}
+
+function resultField(returns: unknown): Field {
+  return isSqlType(returns)
+    ? toField('result', returns)
+    : new Field('result', new Null(), true, new Map([['vgi:any', 'true']]));
+}

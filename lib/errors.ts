@@ -1,0 +1,55 @@
+import { dirname } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { inspect } from 'node:util';
+import { redact } from './redaction.js';
+
+const MAX_FRAMES = 3;
+const MAX_CAUSES = 5;
+const OWN_DIRECTORY = dirname(fileURLToPath(import.meta.url));
+
+/** Says where its cause happened, such as `shout (compute)`. */
+class AttributedError extends Error {}
+
+/** Marks anything thrown with where it happened. The innermost attribution stands. */
+export function attribute(cause: unknown, where: string): Error {
+  return cause instanceof AttributedError ? cause : new AttributedError(where, { cause });
+}
+
+/** Runs `action`, attributing whatever it throws or rejects with. */
+export async function attributed<T>(where: string, action: () => T | PromiseLike<T>): Promise<T> {
+  try {
+    return await action();
+  } catch (error) {
+    throw attribute(error, where);
+  }
+}
+
+/** What the user reads: where, what, the author's lines, and the chain of causes. Secret values are left out. */
+export function describeError(thrown: unknown): string {
+  const isAttributed = thrown instanceof AttributedError;
+  const error = isAttributed ? thrown.cause : thrown;
+  const lines = [`${isAttributed ? `${thrown.message}: ` : ''}${headline(error)}`, ...authorFrames(error)];
+  let cause = causeOf(error);
+  for (let depth = 0; cause !== undefined && depth < MAX_CAUSES; depth++, cause = causeOf(cause)) {
+    lines.push(`  caused by: ${headline(cause)}`, ...authorFrames(cause).slice(0, 1));
+  }
+  return redact(lines.join('\n'));
+}
+
+function causeOf(error: unknown): unknown {
+  if (error instanceof AggregateError) return error.cause ?? error.errors[0];
+  return error instanceof Error ? error.cause : undefined;
+}
+
+function headline(error: unknown): string {
+  if (error instanceof Error) return error.message || error.name;
+  return typeof error === 'string' ? error : inspect(error, { depth: 1, breakLength: Infinity });
+}
+
+function authorFrames(error: unknown): string[] {
+  const frames = error instanceof Error ? (error.stack?.match(/^ +at .*:\d+:\d+\)?$/gm) ?? []) : [];
+  return frames
+    .filter((frame) => !frame.includes(OWN_DIRECTORY) && !/[ (]node:|[/\\]node_modules[/\\]|<anonymous>:/.test(frame))
+    .slice(0, MAX_FRAMES)
+    .map((frame) => `  ${frame.trim()}`);
+}

@@ -1,0 +1,96 @@
+import type { Call } from '../../protocol/call.js';
+import type { Field } from '../../protocol/ipc/arrow.js';
+import { type FunctionKind, kindOf } from '../catalog/overloads.js';
+import type { Registry } from '../catalog/registry.js';
+import { attributed } from '../errors.js';
+import type { AnyDefinition, AnySpec, AtBind } from '../functions/definition.js';
+import type { Parameter } from '../functions/parameters.js';
+import { fromField } from '../types/arrow.js';
+import { normalize } from '../types/columns/write.js';
+import { type NamedType, requireSqlType, type SqlType } from '../types/sql-type.js';
+import { type CallSite, cellValue, readPassed } from './call-site.js';
+import { chooseOverload, type Match } from './choose-overload.js';
+import { createContext, type Planned } from './context.js';
+import { readSecrets, readSettings } from './environment.js';
+import { tableColumns } from './table-input.js';
+
+/** One column of the input batches. */
+export interface Input {
+  readonly parameter: Parameter;
+  readonly type: SqlType;
+}
+
+/** A call site, resolved to one definition and checked by its `onBind`. */
+export interface Bound<Spec = AnySpec> extends Planned {
+  readonly definition: AnyDefinition;
+  readonly spec: Spec;
+  /** The column arguments, in order. Each vararg has one. */
+  readonly inputs: readonly Input[];
+  /** The columns of the `TABLE` argument, if there is one. */
+  readonly table: readonly NamedType[] | undefined;
+}
+
+/** Works from the request alone, since the process that runs a call may never have seen it planned. */
+export function bindCall(registry: Registry, site: CallSite, kind: FunctionKind, call: Call): Promise<Bound> {
+  return attributed(site.function_name, async () => {
+    const siblings = registry.lookUp(site.schema_path?.[0] ?? undefined, site.function_name);
+    const candidates = siblings.filter(({ definition }) => kindOf(definition) === kind);
+    if (candidates.length === 0) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
+    const passed = readPassed(site);
+    const bound = resolve(chooseOverload(candidates, passed, site.argument_names), site, passed.columns ?? []);
+    const { name, spec } = bound;
+    if (spec.onBind) await attributed(`${name} (onBind)`, () => spec.onBind?.(createContext(bound, call, {})));
+    return bound;
+  });
+}
+
+function resolve(match: Match, site: CallSite, inputFields: readonly Field[]): Bound {
+  const { name, definition } = match.overload;
+  const { spec } = definition;
+  const args: Record<string, unknown> = {};
+  const types: Record<string, unknown> = {};
+  const inputs: Input[] = [];
+  let table: NamedType[] | undefined;
+
+  for (const parameter of definition.parameters) {
+    if (parameter.columns) {
+      table = tableColumns(parameter, inputFields);
+      types[parameter.name] = Object.fromEntries(table);
+      continue;
+    }
+    const { type, kind, isConstant } = parameter;
+    const cells = match.constants.get(parameter) ?? [];
+    const fields = match.columns.get(parameter) ?? cells.map((cell) => cell.field);
+    const passedTypes = fields.map((field) => (type.id === 'ANY' ? fromField(field) : type));
+    types[parameter.name] = kind === 'varargs' ? passedTypes : (passedTypes[0] ?? type);
+    if (!isConstant) {
+      for (const passedType of passedTypes) inputs.push({ parameter, type: passedType });
+      continue;
+    }
+    const values = cells.map((cell) => cellValue(cell, type, `${name}, argument ${parameter.name}`));
+    if (spec.nullHandling !== 'special' && values.includes(null)) throw new Error(`${parameter.name} cannot be NULL`);
+    args[parameter.name] = kind === 'varargs' ? values : values.length > 0 ? values[0] : defaultOf(parameter);
+  }
+
+  const settings = readSettings(spec.settings ?? {}, site.settings, name);
+  const secrets = readSecrets(spec.secrets ?? {}, site.secrets, name);
+  return { name, definition, spec, inputs, table, args, types, settings, secrets };
+}
+
+/** A copy, in case a callback changes it. */
+function defaultOf({ type, default: value }: Parameter): unknown {
+  return typeof value === 'object' && type.id !== 'ANY' ? normalize(type, value) : value;
+}
+
+/** The value of an option that may be a function of the bind. */
+export function atBind<T>(bound: Bound<unknown>, call: Call, option: string, value: AtBind<T, never>): Promise<T> {
+  return attributed(`${bound.name} (${option})`, () =>
+    typeof value === 'function' ? (value as (bind: unknown) => T)(createContext(bound, call, {})) : value,
+  );
+}
+
+/** The result type of a scalar or an aggregate. */
+export async function resultType(bound: Bound<{ readonly returns: unknown }>, call: Call): Promise<SqlType> {
+  const type = await atBind(bound, call, 'returns', bound.spec.returns);
+  return requireSqlType(type, `The result type of ${bound.name}`);
+}

@@ -1,0 +1,107 @@
+import type { ExecutionContext } from '../functions/context.js';
+import { createStorage, type Storage } from '../state/storage.js';
+import type { Lists, StoreSource } from '../state/store.js';
+import { EXECUTION_ID_BYTES, newExecutionId } from './execution-id.js';
+
+const COUNTERS = 'counters';
+
+/**
+ * One stream's part in an execution. An `init` without an id is the primary, which makes one; an `init` with an id is a
+ * secondary, which shares the primary's storage. The store is not touched until something is stored.
+ */
+export class Execution {
+  readonly id: Buffer;
+  readonly isPrimary: boolean;
+  /** For the executor's own use: an author's keys cannot reach it. */
+  readonly internal: Storage = createStorage(() => this.lists(), 'executor');
+  private opening: Promise<Lists> | undefined;
+  private isStored: boolean;
+  private readonly unsavedCounts = new Map<string, number>();
+  private hasCounted = false;
+
+  /** @param isShared whether a primary always calls {@link share}, so that missing storage means that it was lost */
+  constructor(
+    private readonly store: StoreSource,
+    givenId: Buffer | null,
+    isShared: boolean,
+  ) {
+    this.id = givenId ?? newExecutionId();
+    this.isPrimary = givenId === null;
+    this.isStored = isShared && !this.isPrimary;
+  }
+
+  /** The store's name for it. An id may carry more after its random part. */
+  get key(): string {
+    return this.id.toString('hex', 0, EXECUTION_ID_BYTES);
+  }
+
+  get context(): ExecutionContext {
+    return {
+      executionId: this.key,
+      isPrimary: this.isPrimary,
+      storage: createStorage(() => this.lists()),
+      count: (name, amount = 1) => {
+        this.unsavedCounts.set(name, (this.unsavedCounts.get(name) ?? 0) + amount);
+      },
+    };
+  }
+
+  /** Makes the storage exist before any other process can ask for it. */
+  async share(): Promise<void> {
+    await this.lists();
+  }
+
+  lists(): Promise<Lists> {
+    if (!this.opening) {
+      const { isStored, key } = this;
+      this.opening = this.store().then((store) => (isStored ? store.open(key) : store.create(key)));
+      this.isStored = true;
+    }
+    return this.opening;
+  }
+
+  /** Called before each answer, because `EXPLAIN ANALYZE` asks another process, and may do so at any time. */
+  saveCounts(): Promise<void> | undefined {
+    if (this.unsavedCounts.size === 0) return undefined;
+    this.hasCounted = true;
+    const saving = this.internal.append(COUNTERS, this.unsavedCounts);
+    this.unsavedCounts.clear();
+    return saving;
+  }
+
+  async readCounts(): Promise<Map<string, number>> {
+    const totals = new Map<string, number>();
+    for await (const counts of this.internal.scan(COUNTERS)) {
+      for (const [name, amount] of counts as Map<string, number>) totals.set(name, (totals.get(name) ?? 0) + amount);
+    }
+    return totals;
+  }
+
+  /** For set-up, whose failure leaves no stream to clean up after it. */
+  async endOnFailure<T>(setUp: Promise<T>): Promise<T> {
+    try {
+      return await setUp;
+    } catch (error) {
+      await this.end(this.isPrimary ? 'none' : 'possible').catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Closes this process's handle. The next use opens another. */
+  async close(): Promise<void> {
+    const { opening } = this;
+    this.opening = undefined;
+    await opening?.then(
+      (lists) => lists.close(),
+      () => {},
+    );
+  }
+
+  /** Closes, and lets the storage go: at once if nobody else can want it, and otherwise after the store's grace. */
+  async end(others: 'none' | 'possible'): Promise<void> {
+    await this.close();
+    if (!this.isStored) return;
+    const store = await this.store();
+    await (others === 'none' && !this.hasCounted ? store.remove(this.key) : store.release(this.key));
+  }
+}

@@ -1,0 +1,101 @@
+import type { Call } from '../../protocol/call.js';
+import type { Schema } from '../../protocol/ipc/arrow.js';
+import { decodeSchemaBlob, encodeSchema } from '../../protocol/ipc/schema.js';
+import { BindRequest, type InitRequest } from '../../protocol/messages/functions.js';
+import type { Read } from '../../protocol/record.js';
+import type { Handlers, Stream } from '../../protocol/service.js';
+import type { Registry } from '../catalog/registry.js';
+import type { ScalarSpec } from '../functions/scalar.js';
+import type { TableSpec } from '../functions/table.js';
+import { StoreError, type StoreSource } from '../state/store.js';
+import { fromField } from '../types/arrow.js';
+import { atBind, type Bound, bindCall, resultType } from './bind.js';
+import { Execution } from './execution.js';
+import { relationSchema } from './output-table.js';
+import { resultColumns } from './relation.js';
+import { resultSchema, scalarStream } from './scalar.js';
+import { tableStream } from './table.js';
+
+/** What every executor is given. */
+export interface Runtime {
+  /** The author's code as it now stands. Each call checks the files for edits, so hot paths hold on to their result. */
+  registry(): Promise<Registry>;
+  readonly store: StoreSource;
+}
+
+type PlanningMethod =
+  'bind' | 'table_function_cardinality' | 'table_function_statistics' | 'table_function_dynamic_to_string';
+
+/** Plans and opens every shape but aggregates, which have calls of their own. */
+export class FunctionExecutor {
+  constructor(private readonly runtime: Runtime) {}
+
+  readonly handlers: Handlers<PlanningMethod> = {
+    bind: async (request, call) => {
+      const bound = await this.bind(request, call);
+      const schema = isScalar(bound)
+        ? resultSchema(await resultType(bound, call))
+        : relationSchema(await resultColumns(bound as Bound<TableSpec>, call));
+      return { output_schema: encodeSchema(schema) };
+    },
+
+    table_function_cardinality: async ({ bind_call }, call) => {
+      const bound = (await this.bind(BindRequest.decode(bind_call), call)) as Bound<TableSpec>;
+      const rows = Math.round(Number(await atBind(bound, call, 'cardinality', bound.spec.cardinality as never)));
+      const estimate = Number.isSafeInteger(rows) ? Math.max(0, rows) : null;
+      return { estimate, max: estimate };
+    },
+
+    table_function_statistics: () => null,
+
+    table_function_dynamic_to_string: async ({ global_execution_id }) => {
+      const execution = new Execution(this.runtime.store, global_execution_id, true);
+      try {
+        const counts = await execution.readCounts();
+        await execution.end('possible');
+        return { keys: [...counts.keys()], values: [...counts.values()].map(String) };
+      } catch (error) {
+        // An execution that counted nothing was never stored.
+        if (error instanceof StoreError) return {};
+        throw error;
+      }
+    },
+  };
+
+  async init(request: Read<typeof InitRequest>, call: Call): Promise<Stream> {
+    const bound = await this.bind(BindRequest.decode(request.bind_call), call);
+    if (isScalar(bound)) {
+      const returns = await resultType(bound, call);
+      checkUnchanged(bound, resultSchema(returns), request.output_schema);
+      return scalarStream(bound, returns, call);
+    }
+    const columns = await resultColumns(bound as Bound<TableSpec>, call);
+    checkUnchanged(bound, relationSchema(columns), request.output_schema);
+    const opening = { bound: bound as Bound<never>, columns, request, call, store: this.runtime.store };
+    return tableStream(opening);
+  }
+
+  private async bind(request: Read<typeof BindRequest>, call: Call): Promise<Bound> {
+    return bindCall(
+      await this.runtime.registry(),
+      request,
+      request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE',
+      call,
+    );
+  }
+}
+
+function isScalar(bound: Bound<unknown>): bound is Bound<ScalarSpec> {
+  return bound.definition.shape === 'scalar';
+}
+
+/** DuckDB reads our bytes as the types that it planned with, so a plan made with other types must not run. */
+function checkUnchanged(bound: Bound<unknown>, current: Schema, plannedBlob: Uint8Array): void {
+  const spell = ({ fields }: Schema): string =>
+    fields.map((field) => `${isScalar(bound) ? '' : `${field.name} `}${fromField(field)}`).join(', ');
+  const planned = spell(decodeSchemaBlob(plannedBlob));
+  if (planned === spell(current)) return;
+  throw new Error(
+    `${bound.name} returned (${planned}) when the query was planned, but now returns (${spell(current)}): plan it again`,
+  );
+}

@@ -1,0 +1,98 @@
+import type { ArrayData } from '../../protocol/ipc/array-data.js';
+import type { Field } from '../../protocol/ipc/arrow.js';
+import type { DecodedBatch } from '../../protocol/ipc/stream.js';
+import { attribute } from '../errors.js';
+import type { Batch, Row } from '../functions/batch.js';
+import { type ColumnReader, columnReader } from '../types/columns/read.js';
+import type { NamedType } from '../types/sql-type.js';
+import type { Vectors } from './arguments.js';
+import { compile, literalKey } from './codegen.js';
+
+/** What the batches of one `TABLE` argument share: column names, types and readers. */
+export class InputTable {
+  readonly positions: ReadonlyMap<string, number>;
+  private readonly readers = new WeakMap<Field, ColumnReader>();
+  private makeRows: ((vectors: Vectors, rowCount: number) => Row[]) | undefined;
+
+  constructor(
+    private readonly functionName: string,
+    readonly columns: readonly NamedType[],
+  ) {
+    this.positions = new Map(columns.map(([name], position) => [name, position]));
+  }
+
+  batch(wire: DecodedBatch): InputBatch {
+    if (wire.columns.length === this.columns.length) return new InputBatch(this, wire);
+    throw new Error(`${this.functionName} was bound to ${this.columns.length} columns, but got ${wire.columns.length}`);
+  }
+
+  decode({ schema, columns }: DecodedBatch, position: number): ArrayLike<unknown> {
+    const [name, type] = this.columns[position] as NamedType;
+    const field = schema.fields[position] as Field;
+    try {
+      const read = this.readers.get(field) ?? columnReader(field, type, 'lossless');
+      this.readers.set(field, read);
+      return read(columns[position] as ArrayData);
+    } catch (error) {
+      throw attribute(error, `${this.functionName}, input column ${name}`);
+    }
+  }
+
+  rows(wire: DecodedBatch): Row[] {
+    const members = (): string[] => this.columns.map(([name], index) => `${literalKey(name)}: vectors[${index}][row]`);
+    this.makeRows ??= compile<(vectors: Vectors, rowCount: number) => Row[]>(
+      'vectors, rowCount',
+      `const rows = new Array(rowCount);
+      for (let row = 0; row < rowCount; row++) rows[row] = { ${members()} };
+      return rows;`,
+    );
+    const vectors = this.columns.map((_, position) => this.decode(wire, position));
+    return this.makeRows(vectors, wire.rowCount);
+  }
+}
+
+/** A batch as an author sees it. Nothing is decoded until it is read. */
+export class InputBatch implements Batch {
+  readonly rowCount: number;
+  readonly #table: InputTable;
+  readonly #wire: DecodedBatch;
+  #columns: Batch['columns'] | undefined;
+  readonly #decoded = new Map<number, ArrayLike<unknown>>();
+
+  constructor(table: InputTable, wire: DecodedBatch) {
+    this.rowCount = wire.rowCount;
+    this.#table = table;
+    this.#wire = wire;
+  }
+
+  get columns(): Batch['columns'] {
+    this.#columns ??= Object.defineProperties(
+      {},
+      Object.fromEntries(
+        this.#table.columns.map(([name], position) => [name, { enumerable: true, get: () => this.#vector(position) }]),
+      ),
+    );
+    return this.#columns;
+  }
+
+  [Symbol.iterator](): Iterator<Row> {
+    return this.#table.rows(this.#wire)[Symbol.iterator]();
+  }
+
+  /** The column as it arrived, unless the author has taken its values and so may have changed them. */
+  static untouched(batch: InputBatch, name: string): { field: Field; data: ArrayData } | undefined {
+    const position = batch.#table.positions.get(name);
+    if (position === undefined || batch.#decoded.has(position)) return undefined;
+    return { field: batch.#wire.schema.fields[position] as Field, data: batch.#wire.columns[position] as ArrayData };
+  }
+
+  static wireOf(batch: InputBatch): DecodedBatch {
+    return batch.#wire;
+  }
+
+  #vector(position: number): ArrayLike<unknown> {
+    const vector = this.#decoded.get(position) ?? this.#table.decode(this.#wire, position);
+    this.#decoded.set(position, vector);
+    return vector;
+  }
+}

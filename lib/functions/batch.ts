@@ -1,0 +1,37 @@
+import type { Columns } from '../types/sql-type.js';
+import type { Result, Value } from '../types/values/value-types.js';
+import type { NullableVector } from './arguments.js';
+
+/** A row of input. */
+export type Row<C = Columns> = { -readonly [K in keyof C]: Value<C[K]> | null };
+
+/** A row of output. */
+export type ResultRow<C = Columns> = { readonly [K in keyof C]: Result<C[K]> | null };
+
+/** Rows of output as one array or typed array for each column, all of one length. */
+export type ResultColumns<C = Columns> = { readonly [K in keyof C]: ArrayLike<Result<C[K]> | null> };
+
+/** Up to 2048 rows of a `TABLE` argument. Iterating gives row objects; yielding it whole passes it on undecoded. */
+export interface Batch<C = Columns> extends Iterable<Row<C>> {
+  readonly rowCount: number;
+  /** Each column, decoded on first use. A column of numbers without NULLs is a typed array. */
+  readonly columns: { readonly [K in keyof C]: NullableVector<C[K]> };
+}
+
+/** Output columns, marked so that they are not taken for one row of lists. */
+export class ColumnBatch<Vectors = ResultColumns> {
+  declare private readonly isColumnBatch: true;
+
+  constructor(readonly vectors: Vectors) {}
+}
+
+/** Lets a callback that yields rows yield many at once, as one array or typed array for each column. */
+export function batchOf<Vectors extends ResultColumns>(vectors: Vectors): ColumnBatch<Vectors> {
+  return new ColumnBatch(vectors);
+}
+
+/** What a generator callback gives: sync or async, or simply an array. */
+export type Yields<T> = Iterable<T> | AsyncIterable<T> | PromiseLike<Iterable<T>>;
+
+/** One row, many rows in columns, or a batch of input. */
+export type Output<C> = ResultRow<C> | ColumnBatch<ResultColumns<C>> | Batch<Partial<C>> | Batch<Columns>;

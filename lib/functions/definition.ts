@@ -1,0 +1,107 @@
+import type { FunctionInfo } from '../../protocol/messages/function-info.js';
+import type { Written } from '../../protocol/record.js';
+import type { Arguments, NullHandling } from './arguments.js';
+import type { BindContext } from './context.js';
+import type { Secrets, Settings } from './environment.js';
+import type { Parameter } from './parameters.js';
+
+export type Shape = 'scalar' | 'table' | 'tableInOut' | 'aggregate' | 'buffering';
+
+export type Awaitable<T> = T | PromiseLike<T>;
+
+/** A value, or a function that works it out when the query is planned. */
+export type AtBind<T, Bind> = T | ((bind: Bind) => Awaitable<T>);
+
+/** The default of every optional record of declarations. */
+export type None = Record<never, never>;
+
+/** The options that every shape has. */
+export interface CommonSpec<A, S, K, N, Bind> {
+  /** The SQL name. By default, the export's name in snake_case. */
+  readonly name?: string;
+  readonly description?: string;
+  /** Queries, shown by `duckdb_functions()`. */
+  readonly examples?: readonly string[];
+  readonly categories?: readonly string[];
+  readonly tags?: Readonly<Record<string, string>>;
+  readonly args?: A;
+  readonly settings?: S;
+  readonly secrets?: K;
+  /** By default a NULL column skips the callback and a NULL constant is an error. `special` delivers both. */
+  readonly nullHandling?: N;
+  /** Throw to refuse the call. It may run several times for one query, in any process, so it must change nothing. */
+  onBind?(bind: Bind): Awaitable<void>;
+}
+
+/** The context of a call whose declarations are not known until run time. */
+export type AnyBindContext = BindContext<Arguments, Record<string, unknown>, Settings, Secrets>;
+
+export type AnySpec = CommonSpec<Arguments, Settings, Secrets, NullHandling, AnyBindContext>;
+
+/** How a definition presents itself to DuckDB, beyond its name and arguments. */
+export type Traits = Partial<Written<typeof FunctionInfo>> & Pick<Written<typeof FunctionInfo>, 'function_type'>;
+
+/** A function that a worker can serve. Export it from a functions file, or put it in a catalog. */
+export class Definition<S extends Shape = Shape, Spec = unknown> {
+  /** @internal */
+  declare readonly parameters: readonly Parameter[];
+  /** @internal */
+  declare readonly traits: Traits;
+
+  /** @internal */
+  constructor(shape: S, spec: Spec, parameters: readonly Parameter[], traits: Traits) {
+    Object.assign(this, { shape, spec, parameters, traits });
+  }
+
+  declare readonly shape: S;
+  declare readonly spec: Spec;
+}
+
+/** A definition as the worker sees it, with its declarations' types forgotten. */
+export type AnyDefinition = Definition<Shape, AnySpec>;
+
+/** What an option must be: a `typeof`, one of some values, or anything. */
+export type Expectation = 'function' | 'boolean' | 'string' | 'object' | 'count' | 'any' | readonly string[];
+
+const COMMON_OPTIONS: Readonly<Record<keyof AnySpec, Expectation>> = {
+  name: 'string',
+  description: 'string',
+  examples: 'object',
+  categories: 'object',
+  tags: 'object',
+  args: 'object',
+  settings: 'object',
+  secrets: 'object',
+  nullHandling: ['default', 'special'],
+  onBind: 'function',
+};
+
+/** Catches at load what the compiler would have caught, since functions files run without a type check. */
+export function checkOptions(shape: Shape, spec: object, own: Readonly<Record<string, Expectation>>): void {
+  checkKeys(`${shape}()`, spec, { ...COMMON_OPTIONS, ...own });
+}
+
+export function checkKeys(subject: string, spec: object, expectations: Readonly<Record<string, Expectation>>): void {
+  for (const [option, value] of Object.entries(spec)) {
+    const expected = Object.hasOwn(expectations, option) ? expectations[option] : undefined;
+    if (!expected) {
+      throw new TypeError(`${subject} has no option ${option}. It takes ${Object.keys(expectations).join(', ')}`);
+    }
+    const wanted = value === undefined ? undefined : unmet(expected, value);
+    if (wanted) throw new TypeError(`The option ${option} of ${subject} must be ${wanted}`);
+  }
+}
+
+function unmet(expected: Expectation, value: unknown): string | false {
+  if (expected === 'any') return false;
+  if (expected === 'count') return !(Number.isInteger(value) && (value as number) > 0) && 'a whole number above 0';
+  if (typeof expected === 'string')
+    return typeof value !== expected && `${expected === 'object' ? 'an' : 'a'} ${expected}`;
+  return !expected.includes(value as string) && `one of '${expected.join("', '")}'`;
+}
+
+export function requireOneOf<Spec extends object>(shape: Shape, spec: Spec, ...options: (keyof Spec & string)[]): void {
+  const given = options.filter((option) => spec[option] !== undefined);
+  if (given.length === 0) throw new TypeError(`${shape}() needs ${options.join(' or ')}`);
+  if (given.length > 1) throw new TypeError(`${shape}() takes ${given.join(' or ')}, not both`);
+}

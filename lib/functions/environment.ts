@@ -1,0 +1,79 @@
+import { normalize } from '../types/columns/write.js';
+import { type Columns, isSqlType, requireSqlType, type SqlType } from '../types/sql-type.js';
+import type { Result, Value } from '../types/values/value-types.js';
+
+export interface Setting<T = SqlType, Absent = null> {
+  readonly type: T;
+  readonly default: Value<T> | Absent | undefined;
+  readonly description: string;
+}
+
+/** The DuckDB settings that a function reads, by name. */
+export interface Settings {
+  readonly [name: string]: SqlType | Setting;
+}
+
+export type SettingValues<S> = {
+  readonly [K in keyof S]: S[K] extends { readonly type: infer T; readonly default: infer D }
+    ? Value<T> | Extract<D, null>
+    : Value<S[K]>;
+};
+
+/**
+ * A setting with a default or a description. One with no default must be `SET` before a function that reads it is
+ * called; a default of `null` makes it optional.
+ */
+export function setting<T extends SqlType>(
+  type: T,
+  options: { default?: Result<T>; description?: string },
+): Setting<T, never>;
+export function setting<T extends SqlType>(type: T, options: { default: null; description?: string }): Setting<T>;
+export function setting(type: SqlType, options: { default?: unknown; description?: string }): Setting {
+  requireSqlType(type, 'The type of a setting');
+  const value = options.default === undefined ? undefined : normalize(type, options.default);
+  return { type, default: value, description: options.description ?? '' };
+}
+
+export function asSetting(name: string, declared: SqlType | Setting): Setting {
+  if (isSqlType(declared)) return setting(declared, {});
+  requireSqlType(declared?.type ?? declared, `The setting ${name}`);
+  return declared;
+}
+
+export interface Secret<Fields = Columns, Optional extends boolean = boolean> {
+  readonly type: string;
+  readonly fields: Fields;
+  readonly optional: Optional;
+  readonly name: string | undefined;
+  readonly scope: string | undefined;
+}
+
+/** The DuckDB secrets that a function reads, by the name that it has in `ctx.secrets`. */
+export interface Secrets {
+  readonly [name: string]: Secret;
+}
+
+export type SecretValues<K> = {
+  readonly [Name in keyof K]: K[Name] extends Secret<infer Fields, infer Optional>
+    ? { readonly [Field in keyof Fields]: Value<Fields[Field]> | null } | (Optional extends true ? undefined : never)
+    : never;
+};
+
+export interface SecretOptions<Optional> {
+  /** Takes the secret of this name, and not DuckDB's best match. */
+  readonly name?: string;
+  /** A URL or path, for which DuckDB picks the secret with the closest scope. */
+  readonly scope?: string;
+  /** Gives `undefined`, and not an error, when no secret matches. */
+  readonly optional?: Optional;
+}
+
+/** A secret made by `CREATE SECRET (TYPE type, field value, …)`. A field that was not given is null. */
+export function secret<Fields extends Columns, Optional extends boolean = false>(
+  type: string,
+  fields: Fields,
+  { name, scope, optional }: SecretOptions<Optional> = {},
+): Secret<Fields, NoInfer<Optional>> {
+  for (const [field, fieldType] of Object.entries(fields)) requireSqlType(fieldType, `The secret field ${field}`);
+  return { type: type.toLowerCase(), fields, name, scope, optional: optional ?? (false as Optional) };
+}

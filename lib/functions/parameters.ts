@@ -1,0 +1,72 @@
+import { normalize } from '../types/columns/write.js';
+import { ANY, type Columns, requireSqlType } from '../types/sql-type.js';
+import type { Argument, Arguments, ArgumentType, Phase } from './arguments.js';
+
+/** An argument as declared, in one form for every modifier. */
+export interface Parameter {
+  readonly name: string;
+  readonly kind: 'positional' | 'varargs' | 'named' | 'table';
+  readonly type: ArgumentType;
+  /** Whether its value comes at bind, as opposed to with each row. */
+  readonly isConstant: boolean;
+  readonly default?: unknown;
+  readonly phase?: Phase;
+  /** What a table must have. */
+  readonly columns?: Columns;
+}
+
+/** `plain` says what an argument without a modifier is for this shape. */
+export function parseParameters(args: Arguments, plain: 'column' | 'constant'): Parameter[] {
+  const parameters = Object.entries(args).map(([name, argument]) => parse(name, argument, plain === 'constant'));
+  const positional = parameters.filter(({ kind }) => kind !== 'named');
+  positional.reduce<Parameter | undefined>((previous, parameter) => {
+    if (previous?.kind === 'varargs') throw new TypeError(`The varargs ${previous.name} must come last`);
+    if (previous?.default !== undefined && parameter.default === undefined) {
+      throw new TypeError(`The argument ${parameter.name} needs a default, because ${previous.name} before it has one`);
+    }
+    return parameter;
+  }, undefined);
+  return [...positional, ...parameters.filter(({ kind }) => kind === 'named')];
+}
+
+function parse(name: string, argument: Argument, isConstant: boolean): Parameter {
+  if (/^\d+$/.test(name)) throw new TypeError(`The argument ${name} needs a name that is not a number`);
+  const checked = (type: unknown): ArgumentType => (type === ANY ? ANY : requireSqlType(type, `The argument ${name}`));
+  if (typeof argument !== 'object' || argument === null || !('kind' in argument)) {
+    return { name, kind: 'positional', type: checked(argument), isConstant };
+  }
+  if (argument.kind === 'table') {
+    for (const [column, type] of Object.entries(argument.columns)) requireSqlType(type, `The input column ${column}`);
+    return { name, kind: 'table', type: ANY, isConstant: false, columns: argument.columns };
+  }
+  const type = checked(argument.type);
+  if (argument.kind === 'varargs') return { name, kind: 'varargs', type, isConstant };
+  const fixed = { name, type, isConstant: true, default: checkDefault(name, type, argument.default) };
+  return argument.kind === 'named'
+    ? { ...fixed, kind: 'named' }
+    : { ...fixed, kind: 'positional', phase: argument.phase };
+}
+
+function checkDefault(name: string, type: ArgumentType, value: unknown): unknown {
+  if (value === undefined) return undefined;
+  if (type.id === 'ANY') throw new TypeError(`The argument ${name} has a default, so it needs a type other than ANY`);
+  try {
+    return normalize(type, value);
+  } catch (error) {
+    throw new TypeError(`The default of ${name}: ${(error as Error).message}`);
+  }
+}
+
+/** Refuses the kinds of argument that DuckDB cannot pass to this shape. */
+export function refuseKinds(
+  parameters: readonly Parameter[],
+  kinds: readonly Parameter['kind'][],
+  shape: string,
+): void {
+  const refused = parameters.find(({ kind }) => kinds.includes(kind));
+  if (refused) {
+    throw new TypeError(
+      `${shape}() cannot take ${refused.name} as a ${refused.kind === 'table' ? 'TABLE' : refused.kind} argument`,
+    );
+  }
+}

@@ -1,0 +1,46 @@
+import type { Columns } from '../types/sql-type.js';
+import { requireSqlType } from '../types/sql-type.js';
+import type { Awaitable, CommonSpec, Expectation, Traits } from './definition.js';
+import type { Parameter } from './parameters.js';
+
+/** The options of every shape that returns rows. */
+export interface RelationSpec<A, S, K, N, Bind> extends CommonSpec<A, S, K, N, Bind> {
+  /** About how many rows there will be. It guides the planner and the progress bar, and never changes an answer. */
+  readonly cardinality?: number | ((bind: Bind) => Awaitable<number | bigint | undefined>);
+  /** Set it to false to be asked for every column, whichever the query reads. */
+  readonly projectionPushdown?: boolean;
+}
+
+export const RELATION_OPTIONS: Readonly<Record<string, Expectation>> = {
+  columns: 'any',
+  cardinality: 'any',
+  projectionPushdown: 'boolean',
+};
+
+export function relationTraits(spec: {
+  readonly columns?: unknown;
+  readonly projectionPushdown?: boolean;
+}): Partial<Traits> {
+  if (spec.columns !== undefined && typeof spec.columns !== 'function') requireColumns(spec.columns);
+  return { projection_pushdown: spec.projectionPushdown ?? true };
+}
+
+/** DuckDB fails badly on no columns, and renames those that differ only in case. */
+export function requireColumns(columns: unknown): Columns {
+  if (typeof columns !== 'object' || columns === null || Array.isArray(columns) || Object.keys(columns).length === 0) {
+    throw new TypeError('columns must name at least one column, as in { id: BIGINT }');
+  }
+  const seen = new Set<string>();
+  for (const [name, type] of Object.entries(columns)) {
+    requireSqlType(type, `The column ${name}`);
+    if (seen.has(name.toLowerCase())) throw new TypeError(`Two columns are called ${name}, since SQL ignores case`);
+    seen.add(name.toLowerCase());
+  }
+  return columns as Columns;
+}
+
+export function requireTable(parameters: readonly Parameter[], subject: string, advice = ''): void {
+  if (parameters.filter(({ kind }) => kind === 'table').length !== 1) {
+    throw new TypeError(`${subject} needs exactly one TABLE() among its args${advice}`);
+  }
+}

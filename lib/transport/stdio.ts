@@ -1,0 +1,81 @@
+import { writevSync } from 'node:fs';
+import { Connection } from '../../protocol/connection.js';
+import { FramingError } from '../../protocol/errors.js';
+import type { Service } from '../../protocol/service.js';
+import { guardProcess } from './process-guard.js';
+import { readDescriptor } from './read-descriptor.js';
+
+/** How long a call may go on without answering once the input has ended. */
+const GRACE_AFTER_INPUT_MS = 300;
+/** The same when the client may still be reading: it sent requests ahead, or we have only just started. */
+const GRACE_WITH_BACKLOG_MS = 10_000;
+
+export interface Recorder {
+  received(frame: Uint8Array): void;
+  sent(bytes: Uint8Array): void;
+}
+
+export interface StdioOptions {
+  /** File descriptors that nothing else in the process uses. */
+  readonly input: number;
+  readonly output: number;
+  readonly recorder?: Recorder;
+}
+
+/** Serves one client on a pair of descriptors, and ends the process when that client leaves. */
+export function serveStdio(service: Service, { input, output, recorder }: StdioOptions): void {
+  let hasAnswered = false;
+  let inputHasEnded = false;
+  let graceTimer: NodeJS.Timeout | undefined;
+
+  const connection = new Connection(service, {
+    send(frames) {
+      if (recorder) for (const frame of frames) recorder.sent(frame);
+      writeAll(output, frames);
+      hasAnswered = true;
+      if (inputHasEnded) restartGrace();
+    },
+    observe: recorder && ((frame) => recorder.received(frame.bytes)),
+  });
+  const stop = guardProcess(service, () => [connection]);
+
+  function restartGrace(): void {
+    clearTimeout(graceTimer);
+    const isPatient = connection.hasBacklog || !hasAnswered;
+    graceTimer = setTimeout(() => stop(0), isPatient ? GRACE_WITH_BACKLOG_MS : GRACE_AFTER_INPUT_MS);
+  }
+
+  function stopOn(error: unknown): void {
+    // Anything else is a failed read or write, which means that the client has left.
+    if (error instanceof FramingError) process.stderr.write(`vgi-worker: ${error.message}\n`);
+    stop(error instanceof FramingError ? 1 : 0);
+  }
+
+  connection.served.then(() => stop(0), stopOn);
+  readDescriptor(input, {
+    onData: (chunk, length) => connection.receive(chunk, length),
+    onEnd() {
+      inputHasEnded = true;
+      restartGrace();
+      connection.endInput();
+    },
+    onError: stopOn,
+  });
+}
+
+/** Blocks until all is written. The client reads each answer before it sends more, so nothing waits on us meanwhile. */
+function writeAll(descriptor: number, frames: readonly Buffer[]): void {
+  const pending = [...frames];
+  while (pending.length > 0) {
+    let written = 0;
+    try {
+      written = writevSync(descriptor, pending);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') throw error;
+    }
+    let whole = 0;
+    for (let frame = pending[0]; frame && written >= frame.length; frame = pending[++whole]) written -= frame.length;
+    pending.splice(0, whole);
+    if (pending[0]) pending[0] = pending[0].subarray(written);
+  }
+}

@@ -1,0 +1,35 @@
+import type { Service } from '../protocol/service.js';
+import { catalogHandlers } from './catalog/handlers.js';
+import { Registry } from './catalog/registry.js';
+import { describeError } from './errors.js';
+import { FunctionExecutor, type Runtime } from './executor/functions.js';
+import type { CodeSource, LoadedCode } from './loader/loaded-code.js';
+import { lazyStore } from './state/open.js';
+
+export interface WorkerOptions {
+  readonly code: CodeSource;
+  /** Where state is kept. By default, in the user's state directory. */
+  readonly store?: string;
+}
+
+/** Puts the catalog and the executors together as the service that any transport can serve. */
+export function createWorker({ code, store }: WorkerOptions): Service {
+  const registries = new WeakMap<LoadedCode, Registry>();
+  const runtime: Runtime = {
+    store: lazyStore(store),
+    async registry() {
+      const loaded = await code();
+      const registry = registries.get(loaded) ?? new Registry(loaded);
+      registries.set(loaded, registry);
+      return registry;
+    },
+  };
+  const functions = new FunctionExecutor(runtime);
+  return {
+    handlers: { ...catalogHandlers(runtime.registry), ...functions.handlers },
+    init: (request, call) => functions.init(request, call),
+    beforeCall: () => {},
+    shutdown: async () => {},
+    describeError,
+  };
+}
