@@ -2,6 +2,7 @@ import type { Service } from '../protocol/service.js';
 import { catalogHandlers } from './catalog/handlers.js';
 import { Registry } from './catalog/registry.js';
 import { describeError } from './errors.js';
+import { aggregateService } from './executor/aggregate/service.js';
 import { FunctionExecutor, type Runtime } from './executor/functions.js';
 import type { CodeSource, LoadedCode } from './loader/loaded-code.js';
 import { lazyStore } from './state/open.js';
@@ -25,11 +26,12 @@ export function createWorker({ code, store }: WorkerOptions): Service {
     },
   };
   const functions = new FunctionExecutor(runtime);
+  const aggregates = aggregateService(runtime);
   return {
-    handlers: { ...catalogHandlers(runtime.registry), ...functions.handlers },
+    handlers: { ...catalogHandlers(runtime.registry), ...functions.handlers, ...aggregates.handlers },
     init: (request, call) => functions.init(request, call),
-    beforeCall: () => {},
-    shutdown: async () => {},
+    beforeCall: aggregates.beforeCall,
+    shutdown: aggregates.shutdown,
     describeError,
   };
 }

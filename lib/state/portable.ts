@@ -1,5 +1,6 @@
 // msgpackr quietly changes -0, class instances, functions, lone surrogates and `__proto__` keys. So it only ever sees
 // a portable tree: values that it keeps exactly, and arrays whose first item says what they stand for.
+import { ExactValue } from '../types/values/exact-value.js';
 import { Decimal, Interval, SqlDate, Time, Timestamp, TimeTz } from '../types/values/index.js';
 
 const [OBJECT, BARE_OBJECT, ARRAY, KEYED_ARRAY, MAP, SET, DATE, VIEW, BYTES, VALUE, SEEN, MINUS_ZERO, HUGE, UTF16] =
@@ -114,6 +115,19 @@ function withProperties(node: unknown[], object: object, keys: (string | symbol)
     }
   }
   return node;
+}
+
+/** What storing and loading the value would give. */
+export function copyValue(value: unknown): unknown {
+  return fromPortable(toPortable(value));
+}
+
+/** Whether changing one of two storable values in place could change the other. */
+export function sharesContainers(first: unknown, second: unknown): boolean {
+  const [inFirst, inSecond] = [new Map(), new Map()];
+  toPortable(first, inFirst);
+  toPortable(second, inSecond);
+  return [...inFirst.keys()].some((container) => inSecond.has(container) && !(container instanceof ExactValue));
 }
 
 /** The result shares no memory with the tree. */

@@ -1,5 +1,5 @@
 import { decodeState, encodeState } from './codec.js';
-import type { Lists } from './store.js';
+import type { Entry, Lists } from './store.js';
 
 /**
  * Values shared by every process of one execution, and dropped after it. A value is anything that an aggregate's state
@@ -62,15 +62,16 @@ export function createStorage(lists: () => Promise<Lists>, scope = 'author'): St
   };
 }
 
-/** A list's values in order, holding one page of them at a time. */
-export async function* scanBytes(lists: Lists, key: string): AsyncGenerator<Uint8Array, void> {
-  let after = 0;
-  for (;;) {
-    const entries = await lists.page(key, after, PAGE_BYTES);
-    if (entries.length === 0) return;
-    for (const { position, value } of entries) {
-      after = position;
-      yield value;
-    }
+/** A list's entries past position `after`, in order, holding one page of them at a time. */
+export async function* scanEntries(lists: Lists, key: string, after = 0): AsyncGenerator<Entry, void> {
+  let page = await lists.page(key, after, PAGE_BYTES);
+  for (let last = page.at(-1); last; last = page.at(-1)) {
+    yield* page;
+    page = await lists.page(key, last.position, PAGE_BYTES);
   }
+}
+
+/** A list's values, as they were appended. */
+export async function* scanBytes(lists: Lists, key: string): AsyncGenerator<Uint8Array, void> {
+  for await (const { value } of scanEntries(lists, key)) yield value;
 }

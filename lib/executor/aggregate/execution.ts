@@ -1,0 +1,160 @@
+import type { Call } from '../../../protocol/call.js';
+import { ProtocolError } from '../../../protocol/errors.js';
+import type { ArrayData } from '../../../protocol/ipc/array-data.js';
+import type { Schema } from '../../../protocol/ipc/arrow.js';
+import { decodeStream, encodeStream } from '../../../protocol/ipc/stream.js';
+import type { RequestOf } from '../../../protocol/service.js';
+import { attribute } from '../../errors.js';
+import type { Roster, Store } from '../../state/store.js';
+import { columnReader } from '../../types/columns/read.js';
+import { ValueError } from '../../types/columns/value-error.js';
+import { columnBuilder } from '../../types/columns/write.js';
+import { ANY, type SqlType } from '../../types/sql-type.js';
+import { argumentReader } from '../arguments.js';
+import type { Channel } from '../context.js';
+import { resultSchema } from '../scalar.js';
+import { type Fold, groupFold } from './fold.js';
+import { Groups } from './groups.js';
+import { type BoundAggregate, States } from './states.js';
+import { StreamingSession } from './streaming.js';
+import { Windows } from './windows.js';
+import type { Writer } from './writer.js';
+
+/** The key columns that come before the arguments in a streaming session's chunks. */
+export interface KeyCounts {
+  readonly partition: number;
+  readonly order: number;
+}
+
+export interface Plan {
+  readonly bound: BoundAggregate;
+  readonly returns: SqlType;
+  /** Only a streaming session has them. */
+  readonly keys: KeyCounts | undefined;
+}
+
+/** Lets contexts that last for the execution log to whichever call is being served. */
+class CurrentCall implements Channel {
+  constructor(public call: Call) {}
+
+  get auth(): Call['auth'] {
+    return this.call.auth;
+  }
+
+  get signal(): AbortSignal {
+    return this.call.signal;
+  }
+
+  log(...entry: Parameters<Call['log']>): void {
+    this.call.log(...entry);
+  }
+}
+
+/** One bound call of an aggregate in this process. It turns requests into columns, and results into replies. */
+export class AggregateExecution {
+  readonly current: CurrentCall;
+  readonly writer: Writer;
+  private readonly states: States;
+  private readonly fold: Fold;
+  private readonly core: Groups | StreamingSession;
+  private readonly schema: Schema;
+  private openWindows: Windows | undefined;
+  private readArguments: ReturnType<typeof argumentReader> | undefined;
+
+  constructor(
+    private readonly store: Store,
+    private readonly name: string,
+    roster: Roster,
+    readonly plan: Plan,
+    call: Call,
+  ) {
+    const { bound, returns, keys } = plan;
+    this.current = new CurrentCall(call);
+    this.states = new States(bound, returns, this.current);
+    this.fold = groupFold(this.states);
+    this.schema = resultSchema(returns);
+    this.core = keys
+      ? new StreamingSession(store, name, roster, this.states)
+      : new Groups(store, name, roster, this.fold.partials, bound.spec.orderDependent !== false);
+    this.writer = this.core.writer;
+  }
+
+  get windows(): Windows {
+    this.openWindows ??= new Windows(this.store, this.name, this.states);
+    return this.openWindows;
+  }
+
+  private get groups(): Groups {
+    if (this.core instanceof Groups) return this.core;
+    throw new ProtocolError('a streaming session has no groups');
+  }
+
+  get session(): StreamingSession {
+    if (this.core instanceof StreamingSession) return this.core;
+    throw new ProtocolError('this execution is not a streaming session');
+  }
+
+  update(batch: Uint8Array, call: Call): Promise<void> {
+    const { schema, columns, rowCount } = decodeStream(batch);
+    const ids = groupIds(columns[0], rowCount);
+    this.readArguments ??= argumentReader(this.plan.bound, schema.fields.slice(1), 'implicit');
+    const vectors = this.readArguments(columns.slice(1));
+    return this.groups.update(call, ids, batch.length, (table) => this.fold.addRows(table, ids, vectors, 0, rowCount));
+  }
+
+  combine(batch: Uint8Array, call: Call): Promise<void> {
+    const { columns, rowCount } = decodeStream(batch);
+    return this.groups.combine(call, groupIds(columns[0], rowCount), groupIds(columns[1], rowCount));
+  }
+
+  finalize(batch: Uint8Array, call: Call): Promise<Uint8Array> {
+    const { columns, rowCount } = decodeStream(batch);
+    const ids = groupIds(columns[0], rowCount);
+    return this.results(rowCount, (emit) => this.groups.finalize(call, ids, (one) => emit(this.fold.finish(one))));
+  }
+
+  frame(request: RequestOf<'aggregate_window'>): Promise<Uint8Array> {
+    return this.results(1, async (emit) => emit(await this.windows.evaluate(request)));
+  }
+
+  chunk(batch: Uint8Array, call: Call): Promise<Uint8Array> {
+    const { schema, columns, rowCount } = decodeStream(batch);
+    const { partition = 0, order = 0 } = this.plan.keys ?? {};
+    const keys = schema.fields
+      .slice(0, partition + order)
+      .map((field, index) => columnReader(field, ANY)(columns[index] as ArrayData));
+    this.readArguments ??= argumentReader(this.plan.bound, schema.fields.slice(keys.length), 'implicit');
+    const vectors = this.readArguments(columns.slice(keys.length));
+    const chunk = { rowCount, partitionKeys: keys.slice(0, partition), orderKeys: keys.slice(partition), vectors };
+    return this.results(rowCount, (emit) => this.session.advance(call, chunk, emit));
+  }
+
+  private async results(
+    rowCount: number,
+    produce: (emit: (result: unknown) => void) => Promise<void>,
+  ): Promise<Uint8Array> {
+    const builder = columnBuilder(this.plan.returns, rowCount);
+    try {
+      await produce((result) => builder.append(result));
+      return encodeStream(this.schema, { rowCount, columns: [builder.finish()] });
+    } catch (error) {
+      throw error instanceof ValueError ? attribute(error, `${this.plan.bound.name}, result`) : error;
+    }
+  }
+}
+
+/** Reads 64-bit ids as two halves, because a bigint for each row would cost more than the update. */
+function groupIds(column: ArrayData | undefined, rowCount: number): Float64Array {
+  const bytes = column?.buffers[1];
+  if (!bytes || bytes.length < 8 * rowCount || column.nullCount > 0) throw new ProtocolError('expected group ids');
+  const halves = new Uint32Array(bytes.buffer, bytes.byteOffset, 2 * rowCount);
+  const ids = new Float64Array(rowCount);
+  let highBits = 0;
+  for (let row = 0; row < rowCount; row++) {
+    const high = halves[2 * row + 1] as number;
+    highBits |= high;
+    ids[row] = high * 2 ** 32 + (halves[2 * row] as number);
+  }
+  if (highBits >>> 21 !== 0) throw new ProtocolError('a group id is out of range');
+  return ids;
+}

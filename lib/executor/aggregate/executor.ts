@@ -1,0 +1,167 @@
+import type { Call } from '../../../protocol/call.js';
+import { Schema } from '../../../protocol/ipc/arrow.js';
+import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
+import type { AGGREGATE_METHODS } from '../../../protocol/messages/aggregates.js';
+import type { Handlers, RequestOf } from '../../../protocol/service.js';
+import type { Registry } from '../../catalog/registry.js';
+import { attribute } from '../../errors.js';
+import { fromField } from '../../types/arrow.js';
+import { bindCall, resultType } from '../bind.js';
+import { loadBind, saveBind, storeNameOf } from '../bind-record.js';
+import type { CallSite } from '../call-site.js';
+import type { Runtime } from '../functions.js';
+import { resultSchema } from '../scalar.js';
+import { AggregateExecution, type KeyCounts, type Plan } from './execution.js';
+import { streamingRefusal } from './key-order.js';
+import type { BoundAggregate } from './states.js';
+
+/** Executions that are not in use are closed past this number. Any can be opened again from the store. */
+const MAX_EXECUTIONS = 32;
+
+/** All that another process needs to plan the call again. */
+interface BindRecord {
+  readonly site: CallSite;
+  readonly keys: KeyCounts | undefined;
+  readonly codeVersion: number;
+  readonly returns: string;
+}
+
+/** Serves the calls of aggregates, each of which may be this process's first for its execution. */
+export class AggregateExecutor {
+  private readonly executions = new Map<string, AggregateExecution>();
+
+  constructor(private readonly runtime: Runtime) {}
+
+  readonly handlers: Handlers<keyof typeof AGGREGATE_METHODS> = {
+    aggregate_bind: async (site, call) => {
+      const { plan, executionId } = await this.start(site, undefined, call);
+      return { output_schema: encodeSchema(resultSchema(plan.returns)), execution_id: executionId };
+    },
+    aggregate_update: this.command((execution, { input_batch }, call) => execution.update(input_batch, call)),
+    aggregate_combine: this.command((execution, { merge_batch }, call) => execution.combine(merge_batch, call)),
+    aggregate_finalize: this.query((execution, { group_ids_batch }, call) => execution.finalize(group_ids_batch, call)),
+    aggregate_destructor: this.command((execution, _, call) => execution.writer.destruct(call)),
+
+    aggregate_window_init: this.command((execution, request) => execution.windows.add(request)),
+    aggregate_window: this.query((execution, request) => execution.frame(request)),
+    aggregate_window_destructor: this.command((execution, { partition_id }) => execution.windows.remove(partition_id)),
+
+    aggregate_streaming_open: async (request, call) => ({ execution_id: await this.openStream(request, call) }),
+    aggregate_streaming_chunk: this.query((execution, { input_batch }, call) => execution.chunk(input_batch, call)),
+    aggregate_streaming_close: this.command((execution, _, call) => execution.session.close(call)),
+  };
+
+  /** Stores what is in memory, so that other work can neither keep a reader waiting nor die with it. */
+  async stepAside(): Promise<void> {
+    await Promise.all(Array.from(this.executions.values(), ({ writer }) => writer.isBusy && writer.stepAside()));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(Array.from(this.executions.values(), ({ writer }) => writer.close()));
+  }
+
+  private command<Request extends { execution_id: Uint8Array }>(
+    serve: (execution: AggregateExecution, request: Request, call: Call) => Promise<void>,
+  ): (request: Request, call: Call) => Promise<Record<never, never>> {
+    return (request, call) => this.inExecution(request, call, serve).then(() => ({}));
+  }
+
+  private query<Request extends { execution_id: Uint8Array }>(
+    serve: (execution: AggregateExecution, request: Request, call: Call) => Promise<Uint8Array>,
+  ): (request: Request, call: Call) => Promise<{ result_batch: Uint8Array }> {
+    return (request, call) => this.inExecution(request, call, serve).then((result_batch) => ({ result_batch }));
+  }
+
+  private async inExecution<Request extends { execution_id: Uint8Array }, Result>(
+    request: Request,
+    call: Call,
+    serve: (execution: AggregateExecution, request: Request, call: Call) => Promise<Result>,
+  ): Promise<Result> {
+    const key = Buffer.from(request.execution_id).toString('latin1');
+    const execution = this.executions.get(key) ?? (await this.resume(key, request.execution_id, call));
+    execution.current.call = call;
+    try {
+      return await serve(execution, request, call);
+    } catch (error) {
+      throw attribute(error, execution.plan.bound.name);
+    }
+  }
+
+  private async start(
+    site: CallSite,
+    keys: KeyCounts | undefined,
+    call: Call,
+  ): Promise<{ plan: Plan; executionId: Uint8Array }> {
+    const registry = await this.runtime.registry();
+    const plan = await planCall(registry, site, keys, call);
+    const record: BindRecord = { site, keys, codeVersion: registry.version, returns: String(plan.returns) };
+    return { plan, executionId: await saveBind(await this.runtime.store(), record) };
+  }
+
+  private async openStream(request: RequestOf<'aggregate_streaming_open'>, call: Call): Promise<Uint8Array> {
+    const { function_name, schema_path, attach_opaque_data, partition_key_count, order_key_count } = request;
+    if (order_key_count === 0) {
+      const reason = 'it has no ORDER BY, and the extension does not say whether the frame is the whole partition';
+      throw attribute(streamingRefusal(reason), function_name);
+    }
+    const { fields } = decodeSchemaBlob(request.input_schema);
+    const input_schema = encodeSchema(new Schema(fields.slice(partition_key_count + order_key_count)));
+    const unsent = { arguments: Buffer.alloc(0), argument_names: null, settings: null, secrets: null };
+    const site = { function_name, schema_path, attach_opaque_data, input_schema, ...unsent };
+    const { plan, executionId } = await this.start(
+      site,
+      { partition: partition_key_count, order: order_key_count },
+      call,
+    );
+
+    // DuckDB reads our bytes as the type that it planned with.
+    const spell = (schema: Schema): string => String(schema.fields.map(fromField));
+    if (spell(decodeSchemaBlob(request.output_schema)) !== spell(resultSchema(plan.returns))) {
+      throw attribute(streamingRefusal('its result type is not the one that was planned'), function_name);
+    }
+    return executionId;
+  }
+
+  private async resume(key: string, executionId: Uint8Array, call: Call): Promise<AggregateExecution> {
+    const store = await this.runtime.store();
+    const name = storeNameOf(executionId);
+    const roster = await store.openRoster(name);
+    let kept: AggregateExecution | undefined;
+    try {
+      const { site, keys, codeVersion, returns } = loadBind(roster, executionId) as BindRecord;
+      const registry = await this.runtime.registry();
+      const plan = registry.version === codeVersion ? await planCall(registry, site, keys, call) : undefined;
+      // States made by two versions of a function must never meet.
+      if (String(plan?.returns) !== returns || !plan) {
+        throw new Error(`${site.function_name} has changed since the query was planned: plan it again`);
+      }
+      await this.makeRoom();
+      // On a shared socket, another call may have got here first.
+      const existing = this.executions.get(key);
+      if (existing) return existing;
+      kept = new AggregateExecution(store, name, roster, plan, call);
+      this.executions.set(key, kept);
+      return kept;
+    } finally {
+      if (!kept) await roster.close();
+    }
+  }
+
+  private async makeRoom(): Promise<void> {
+    for (const [key, { writer }] of this.executions) {
+      if (this.executions.size < MAX_EXECUTIONS) return;
+      if (writer.isBusy) continue;
+      this.executions.delete(key);
+      await writer.close();
+    }
+  }
+}
+
+async function planCall(registry: Registry, site: CallSite, keys: KeyCounts | undefined, call: Call): Promise<Plan> {
+  const bound = (await bindCall(registry, site, 'AGGREGATE', call)) as BoundAggregate;
+  // In a window, DuckDB would send such a call no rows at all.
+  if (bound.inputs.length === 0 && !bound.definition.traits.supports_window) {
+    throw new Error(`${bound.name} requires at least 1 value`);
+  }
+  return { bound, returns: await resultType(bound, call), keys };
+}

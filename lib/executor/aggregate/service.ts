@@ -1,0 +1,26 @@
+import { AGGREGATE_METHODS } from '../../../protocol/messages/aggregates.js';
+import type { Service } from '../../../protocol/service.js';
+import type { Runtime } from '../functions.js';
+import type { AggregateExecutor } from './executor.js';
+
+type AggregateMethod = keyof typeof AGGREGATE_METHODS;
+
+/** The aggregate calls of a worker. Their code is loaded by the first of them, since most processes see none. */
+export function aggregateService(runtime: Runtime): Pick<Service, 'handlers' | 'beforeCall' | 'shutdown'> {
+  let executor: AggregateExecutor | undefined;
+  const load = async (): Promise<AggregateExecutor> => {
+    const loaded = await import('./executor.js');
+    executor ??= new loaded.AggregateExecutor(runtime);
+    return executor;
+  };
+  const handlers = Object.keys(AGGREGATE_METHODS).map((name) => [
+    name,
+    async (request: never, call: never) =>
+      (executor ?? (await load())).handlers[name as AggregateMethod](request, call),
+  ]);
+  return {
+    handlers: Object.fromEntries(handlers),
+    beforeCall: (method) => (method in AGGREGATE_METHODS ? undefined : executor?.stepAside()),
+    shutdown: async () => executor?.close(),
+  };
+}

@@ -1,0 +1,152 @@
+// The author's callbacks, wrapped so that their mistakes are errors and their liberties do no harm. Nothing here
+// knows of the store or the wire.
+import { attribute } from '../../errors.js';
+import type { AggregateSpec } from '../../functions/aggregate.js';
+import type { Phase } from '../../functions/arguments.js';
+import { decodeState, encodeState } from '../../state/codec.js';
+import { copyValue, sharesContainers, toPortable, UnstorableError } from '../../state/portable.js';
+import type { SqlType } from '../../types/sql-type.js';
+import { describeValue } from '../../types/values/describe.js';
+import type { Bound } from '../bind.js';
+import { type Channel, createContext } from '../context.js';
+
+/** What is kept for a group between calls: the author's state, or rows. It is never `undefined`. */
+export interface Partials {
+  /** Whether they are plain data, as opposed to needing the author's codec. */
+  readonly isPlain: boolean;
+  /** Both together, where `undefined` stands for no rows. Neither may be used afterwards. */
+  follow(earlier: unknown, later: unknown): unknown;
+  copy(partial: unknown): unknown;
+  /** Gives the partial as it would come back from the store, or throws if it could not go there. */
+  check(partial: unknown): unknown;
+  encode(partial: unknown): Uint8Array;
+  decode(bytes: Uint8Array): unknown;
+}
+
+export type BoundAggregate = Bound<AggregateSpec>;
+
+/** The bind without the constants of another phase. */
+export function inPhase(bound: BoundAggregate, phase: Phase): BoundAggregate {
+  const seen = bound.definition.parameters.filter((one) => one.phase === phase || one.phase === 'all');
+  return { ...bound, args: Object.fromEntries(seen.map(({ name }) => [name, bound.args[name]])) };
+}
+
+/** The states of one call of an aggregate. */
+export class States implements Partials {
+  readonly isPlain: boolean;
+  private readonly spec: AggregateSpec;
+  private readonly context: never;
+  private readonly finalizeContext: never;
+  /** Set when `initialState` hands out the same objects again, as `() => EMPTY` does, so that each needs a copy. */
+  private sharedStart: { readonly state: unknown } | false | undefined;
+
+  constructor(
+    readonly bound: BoundAggregate,
+    readonly returns: SqlType,
+    readonly channel: Channel,
+  ) {
+    this.spec = bound.spec;
+    this.isPlain = !bound.spec.codec;
+    this.context = this.contextOf(bound);
+    this.finalizeContext = this.contextOf(inPhase(bound, 'finalize'));
+  }
+
+  contextOf(bound: BoundAggregate, extra?: object): never {
+    return createContext(bound, this.channel, { returns: this.returns, ...extra }) as never;
+  }
+
+  start(): unknown {
+    try {
+      this.sharedStart ??= this.findSharedStart();
+      return this.sharedStart ? this.copy(this.sharedStart.state) : requireState(this.spec.initialState(this.context));
+    } catch (error) {
+      throw this.failure(error, 'initialState');
+    }
+  }
+
+  follow(earlier: unknown, later: unknown): unknown {
+    if (earlier === undefined) return later;
+    if (later === undefined) return earlier;
+    try {
+      return requireState(this.spec.combine?.(later, earlier, this.context));
+    } catch (error) {
+      throw this.failure(error, 'combine');
+    }
+  }
+
+  /** The unchecked result for a state, which may not be used afterwards. `undefined` stands for no rows. */
+  finish(state: unknown): unknown {
+    if (state === undefined) return this.spec.empty ?? null;
+    try {
+      return this.spec.finalize(state, this.finalizeContext);
+    } catch (error) {
+      throw this.failure(error, 'finalize');
+    }
+  }
+
+  copy(state: unknown): unknown {
+    if (state === undefined) return undefined;
+    if (!this.isPlain) return this.decode(this.encode(state));
+    try {
+      return copyValue(state);
+    } catch (error) {
+      throw this.failure(error, 'state');
+    }
+  }
+
+  check(state: unknown): unknown {
+    if (!this.isPlain) return this.copy(state);
+    try {
+      toPortable(state);
+      return state;
+    } catch (error) {
+      throw this.failure(error, 'state');
+    }
+  }
+
+  encode(state: unknown): Uint8Array {
+    const { codec } = this.spec;
+    try {
+      if (!codec) return encodeState(state);
+      const bytes = codec.encode(state);
+      if (!(bytes instanceof Uint8Array)) throw new TypeError(`expected a Uint8Array but got ${describeValue(bytes)}`);
+      // The codec may write into one buffer each time.
+      return new Uint8Array(bytes);
+    } catch (error) {
+      throw this.failure(error, codec ? 'codec.encode' : 'state');
+    }
+  }
+
+  decode(bytes: Uint8Array): unknown {
+    const { codec } = this.spec;
+    try {
+      // The copy is aligned and fills its buffer, and the state may keep it.
+      return codec ? requireState(codec.decode(new Uint8Array(bytes))) : decodeState(bytes);
+    } catch (error) {
+      throw this.failure(error, codec ? 'codec.decode' : 'state');
+    }
+  }
+
+  failure(error: unknown, where: string): Error {
+    const advised =
+      error instanceof UnstorableError && where === 'state'
+        ? new TypeError(`${error.message}. Keep plain data in the state, or give the aggregate a codec`)
+        : error;
+    return attribute(advised, `${this.bound.name} (${where})`);
+  }
+
+  private findSharedStart(): { state: unknown } | false {
+    const [first, second] = [0, 1].map(() => requireState(this.spec.initialState(this.context)));
+    const isShared = this.isPlain ? sharesContainers(this.check(first), second) : first === second;
+    return isShared && { state: this.copy(first) };
+  }
+}
+
+export function requireState(state: unknown): unknown {
+  if (state === undefined) throw new TypeError('it must return the state, but returned undefined');
+  if (state instanceof Promise) {
+    state.catch(() => {});
+    throw new TypeError('it returned a promise, but the callbacks of an aggregate cannot be async');
+  }
+  return state;
+}

@@ -1,0 +1,173 @@
+import { requireSqlType, type SqlType } from '../types/sql-type.js';
+import type { Result } from '../types/values/value-types.js';
+import type {
+  Arguments,
+  ArgumentType,
+  ConstantArgument,
+  Constants,
+  NullableVector,
+  NullHandling,
+  Phase,
+  Values,
+  Varargs,
+  Vectors,
+} from './arguments.js';
+import type { BindContext } from './context.js';
+import {
+  type AtBind,
+  type CommonSpec,
+  checkKeys,
+  checkOptions,
+  Definition,
+  type None,
+  requireOneOf,
+} from './definition.js';
+import type { Secrets, Settings } from './environment.js';
+import { parseParameters, refuseKinds } from './parameters.js';
+
+/** The arguments without the constants of another phase. */
+type InPhase<A, P> = {
+  [K in keyof A as [A[K]] extends [ConstantArgument<ArgumentType, Exclude<Phase, P | 'all'>>] ? never : K]: A[K];
+};
+
+/** `P` is the phase whose constants are in `args`. */
+export interface AggregateContext<A, R, S, K, N, P = Phase> extends BindContext<A, Constants<InPhase<A, P>, N>, S, K> {
+  readonly returns: R;
+}
+
+/** The rows from `start` up to but not including `end`. */
+export type RowRange = readonly [start: number, end: number];
+
+/** Stores a state that is not plain data. `decode(encode(state))` must behave exactly as `state` does. */
+export interface Codec<State> {
+  encode(state: State): Uint8Array;
+  decode(bytes: Uint8Array): State;
+}
+
+/** Up to 2048 rows of a running window, sorted by partition and then by order. NULLs are included. */
+export interface StreamingChunk<A = Arguments> {
+  readonly rowCount: number;
+  readonly partitionKeys: readonly NullableVector<SqlType>[];
+  readonly orderKeys: readonly NullableVector<SqlType>[];
+  readonly columns: Vectors<A, 'special'>;
+}
+
+/** A running window computed by hand. The session is stored between chunks, so it must be plain data. */
+export interface Streaming<Session, A, Out, Context> {
+  open(ctx: Context): Session;
+  /** Changes the session in place, and gives one result for each row. */
+  chunk(session: NoInfer<Session>, chunk: StreamingChunk<A>, ctx: Context): ArrayLike<Out>;
+  close?(session: NoInfer<Session>, ctx: Context): void;
+}
+
+export interface AggregateSpec<
+  State = unknown,
+  A = Arguments,
+  R = SqlType,
+  S = Settings,
+  K = Secrets,
+  N = NullHandling,
+  Session = unknown,
+> extends CommonSpec<A, S, K, N, BindContext<A, Constants<A, N>, S, K>> {
+  readonly returns: AtBind<R, BindContext<A, Constants<A, N>, S, K>>;
+  /** The result for a group or frame with no rows. The default is NULL. */
+  readonly empty?: NoInfer<Result<R>> | null;
+  /** `false` promises that the order of rows cannot matter. DuckDB then ignores `ORDER BY` in the call. */
+  readonly orderDependent?: boolean;
+  /** `false` promises that repeated rows cannot matter. DuckDB then ignores `DISTINCT` in the call. */
+  readonly distinctDependent?: boolean;
+  /** The state of no rows. It may be called many times for one group, so combining it in must change nothing. */
+  initialState(ctx: AggregateContext<A, R, S, K, N>): State;
+  /** Adds one row, and returns the state: the same one changed, or a new one. */
+  update?(
+    state: NoInfer<State>,
+    args: Values<InPhase<A, 'update'>, N>,
+    ctx: AggregateContext<A, R, S, K, N, 'update'>,
+  ): NoInfer<State>;
+  /** Adds each row to `states[groupIds[row]]`, by changing or replacing it. It needs `combine`. */
+  updateBatch?(
+    states: NoInfer<State>[],
+    groupIds: Int32Array,
+    columns: Vectors<InPhase<A, 'update'>, N>,
+    ctx: AggregateContext<A, R, S, K, N, 'update'> & { readonly rowCount: number },
+  ): void;
+  /**
+   * Returns the state of `target`'s rows followed by `source`'s. It may change or return either. Without it, a
+   * group's rows are kept until the end and then given to `update` in order.
+   */
+  combine?(source: NoInfer<State>, target: NoInfer<State>, ctx: AggregateContext<A, R, S, K, N>): NoInfer<State>;
+  /** Gives the result for a group that had rows. It may change the state. */
+  finalize(state: NoInfer<State>, ctx: AggregateContext<A, R, S, K, N, 'finalize'>): NoInfer<Result<R>> | null;
+  readonly codec?: Codec<NoInfer<State>>;
+  /**
+   * Computes window frames by hand. It is given a partition's rows, without those that `FILTER` or a NULL skips, and
+   * returns a function that gives the result for one frame: one to three ranges of those rows, none of them empty.
+   */
+  window?(
+    rows: readonly Values<A, N>[],
+    ctx: AggregateContext<A, R, S, K, N>,
+  ): (frame: readonly RowRange[]) => NoInfer<Result<R>> | null;
+  /** Lets DuckDB stream running windows. `true` uses `update` and `finalize`. */
+  readonly streaming?: boolean | Streaming<Session, A, NoInfer<Result<R>> | null, AggregateContext<A, R, S, K, N>>;
+}
+
+export type AggregateDefinition = Definition<'aggregate', AggregateSpec>;
+
+/** Defines a function that folds each group of rows, or each window frame, into one value. */
+export function aggregate<
+  State,
+  R extends SqlType,
+  A extends Readonly<Record<string, ArgumentType | ConstantArgument | Varargs>> = None,
+  S extends Settings = None,
+  K extends Secrets = None,
+  N extends NullHandling = 'default',
+  Session = unknown,
+>(
+  spec: AggregateSpec<State, A, R, S, K, N, Session>,
+): Definition<'aggregate', NoInfer<AggregateSpec<State, A, R, S, K, N, Session>>> {
+  checkSpec(spec as AggregateSpec);
+  const parameters = parseParameters(spec.args ?? {}, 'column');
+  refuseKinds(parameters, ['named', 'table'], 'aggregate');
+  const hasColumns = parameters.some(({ isConstant }) => !isConstant);
+  // The call that opens a stream carries no constants, settings or secrets.
+  const needsBind =
+    parameters.some(({ isConstant }) => isConstant) || Object.keys({ ...spec.settings, ...spec.secrets }).length > 0;
+  return new Definition('aggregate', spec, parameters, {
+    function_type: 'AGGREGATE',
+    order_dependent: spec.orderDependent === false ? 'NOT_ORDER_DEPENDENT' : 'ORDER_DEPENDENT',
+    distinct_dependent: spec.distinctDependent === false ? 'NOT_DISTINCT_DEPENDENT' : 'DISTINCT_DEPENDENT',
+    // Otherwise DuckDB builds a segment tree. It never updates one that has no columns, and without `combine` each
+    // of the tree's nodes would be a copy of all its rows.
+    supports_window: spec.window !== undefined || !hasColumns || spec.combine === undefined,
+    streaming_partitioned: Boolean(spec.streaming) && !needsBind,
+  });
+}
+
+function checkSpec(spec: AggregateSpec): void {
+  checkOptions('aggregate', spec, {
+    returns: 'any',
+    empty: 'any',
+    orderDependent: 'boolean',
+    distinctDependent: 'boolean',
+    initialState: 'function',
+    update: 'function',
+    updateBatch: 'function',
+    combine: 'function',
+    finalize: 'function',
+    codec: 'object',
+    window: 'function',
+    streaming: typeof spec.streaming === 'object' ? 'object' : 'boolean',
+  });
+  requireOneOf('aggregate', spec, 'initialState');
+  requireOneOf('aggregate', spec, 'update', 'updateBatch');
+  requireOneOf('aggregate', spec, 'finalize');
+  if (typeof spec.returns !== 'function') requireSqlType(spec.returns, 'returns');
+  if (spec.updateBatch && !spec.combine) throw new TypeError('aggregate() needs combine when it has updateBatch');
+  if (spec.codec && !(typeof spec.codec.encode === 'function' && typeof spec.codec.decode === 'function')) {
+    throw new TypeError('The codec of aggregate() needs the functions encode and decode');
+  }
+  if (typeof spec.streaming === 'object') {
+    checkKeys('streaming', spec.streaming, { open: 'function', chunk: 'function', close: 'function' });
+    if (!spec.streaming.open || !spec.streaming.chunk) throw new TypeError('streaming needs open and chunk');
+  }
+}
