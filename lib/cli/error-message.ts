@@ -1,6 +1,8 @@
+import { describeError } from '../errors.js';
+
 /** An error as the command line prints it: without the wrapping that the extension and DuckDB's client add. */
 export function errorMessage(error: unknown): string {
-  return (error instanceof Error ? error.message : String(error))
+  return describeError(error)
     .replace(/^Failed to extract statements: /, '')
     .replace(/^(Invalid Input Error: )?VGI Worker Exception: /, '')
     .replace(/\s*\[worker: .*\]/, '')

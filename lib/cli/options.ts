@@ -1,4 +1,5 @@
-import { Option } from 'commander';
+import { InvalidArgumentError, Option } from 'commander';
+import { limits } from '../../protocol/limits.js';
 
 const FORMAT_NAMES = ['table', 'csv', 'json'] as const;
 
@@ -10,6 +11,19 @@ export function formatOption(): Option {
 
 export function functionsOption(): Option {
   return new Option('--functions <file...>', 'files of functions (.ts, .js, .mjs, .cjs) or pipelines (.yaml, .yml)');
+}
+
+export function parseCount(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+/** The options of a serving worker that set its {@link limits}, under the same names. */
+export function limitOptions(): Option[] {
+  return [
+    new Option('--max-frame-bytes <bytes>', 'refuse a larger message').default(limits.maxFrameBytes),
+    new Option('--max-nesting-depth <depth>', 'refuse a type nested deeper').default(limits.maxNestingDepth),
+  ].map((option) => option.argParser(parseCount));
 }
 
 /** The closing section of a command's help. */

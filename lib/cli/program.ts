@@ -1,20 +1,26 @@
 import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
 import { Command } from 'commander';
 import { attachStatement } from '../duckdb/attach.js';
 import { shellLocation, workerCommand } from '../duckdb/location.js';
-import { codeSource } from '../loader/code-source.js';
 import { errorMessage } from './error-message.js';
+import { inspectCommand } from './inspect.js';
 import { Cancelled } from './interrupt.js';
-import { examples, functionsOption } from './options.js';
+import { listCommand } from './list.js';
+import { loadHere } from './load-here.js';
+import { examples, functionsOption, limitOptions } from './options.js';
 import { sqlCommand } from './sql.js';
 import { type StdioOptions, serveOnStdio } from './stdio.js';
 
-const COMMANDS = [sqlCommand];
+const COMMANDS = [sqlCommand, listCommand, inspectCommand];
 
 /** What a shell reports for a command that SIGINT ended. */
 const EXIT_CANCELLED = 130;
 
-/** Parses the arguments and runs their command. A failure becomes one message on stderr and a non-zero exit. */
+/**
+ * Parses the arguments, runs their command, and exits when it settles. A failure becomes one message on stderr and a
+ * non-zero status.
+ */
 export async function runProgram(args: readonly string[], hasMovedStdio: boolean): Promise<void> {
   const { version } = createRequire(import.meta.url)('vgi-worker/package.json');
   const program = new Command('vgi-worker')
@@ -37,9 +43,11 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
       if (program.args[0]) throw new Error(`There is no command '${program.args[0]}'. See vgi-worker --help`);
       if (!functions) return program.help({ error: true });
       if (hasMovedStdio) return serveOnStdio({ functions, ...options });
-      await codeSource(functions)();
-      printAttachLine(functions, options.record);
+      await loadHere(functions);
+      // The same arguments, with the files made absolute.
+      printAttachLine(args.map((arg) => (functions.includes(arg) ? resolve(arg) : arg)));
     });
+  for (const option of limitOptions()) program.addOption(option);
   for (const command of COMMANDS) program.addCommand(command());
 
   // A failed write is reported to the code that made it.
@@ -47,15 +55,21 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
   try {
     await program.parseAsync(args, { from: 'user' });
   } catch (error) {
-    // The reader has seen enough, as `head` does.
-    if ((error as NodeJS.ErrnoException | undefined)?.code === 'EPIPE') return;
-    console.error(errorMessage(error));
-    process.exitCode = error instanceof Cancelled ? EXIT_CANCELLED : 1;
+    report(error);
   }
+  // An author's timer or open socket would otherwise keep the process alive.
+  process.stdout.write('', () => process.stderr.write('', () => process.exit()));
 }
 
-function printAttachLine(functions: readonly string[], record: string | undefined): void {
-  const location = shellLocation([...workerCommand(functions), ...(record ? ['--record', record] : [])]);
+function report(error: unknown): void {
+  // The reader has seen enough, as `head` does.
+  if ((error as NodeJS.ErrnoException | undefined)?.code === 'EPIPE') return;
+  console.error(errorMessage(error));
+  process.exitCode = error instanceof Cancelled ? EXIT_CANCELLED : 1;
+}
+
+function printAttachLine(args: readonly string[]): void {
+  const location = shellLocation([...workerCommand([]), ...args]);
   console.error('DuckDB starts this worker itself. In a DuckDB that has loaded the vgi extension, run:\n');
-  console.log(`${attachStatement({ name: 'fns', location })};`);
+  process.stdout.write(`${attachStatement({ name: 'fns', location })};\n`);
 }

@@ -2,6 +2,8 @@ import type { DuckDBConnection } from '@duckdb/node-api';
 import { attachWorker } from './attach.js';
 import { type EngineOptions, loadExtension, openEngine } from './engine.js';
 import { shellLocation, workerCommand } from './location.js';
+import { shellWord } from './quote.js';
+import { stderrRelay } from './stderr-relay.js';
 
 export interface ConnectOptions extends EngineOptions {
   /** The files that define the functions, relative to the working directory. */
@@ -17,7 +19,7 @@ export interface ConnectOptions extends EngineOptions {
  * console output appear on this process's stderr. Rejects if a file does not load. End with `closeSync()`.
  */
 export async function connect({ functions, name = 'fns', env, ...engine }: ConnectOptions): Promise<DuckDBConnection> {
-  const location = shellLocation(workerCommand([functions].flat()), {
+  const command = shellLocation(workerCommand([functions].flat()), {
     VGI_WORKER_NODE: process.execPath,
     VGI_WORKER_LOG: 'stderr',
     ...env,
@@ -25,8 +27,7 @@ export async function connect({ functions, name = 'fns', env, ...engine }: Conne
   const connection = await openEngine(engine);
   try {
     await loadExtension(connection, 'vgi');
-    // With `worker_debug`, the worker inherits our stderr.
-    await attachWorker(connection, { name, location, options: { worker_debug: true } });
+    await attachWorker(connection, { name, location: `${command} 2>${shellWord(stderrRelay())}` });
     return connection;
   } catch (error) {
     connection.closeSync();

@@ -5,7 +5,7 @@ import { hash } from './hash.js';
 import type { CodeSource, LoadedCode, LoadedModule } from './loaded-code.js';
 import { PROGRAM_FORMAT, type Program } from './program.js';
 import { run } from './run.js';
-import { areUnchanged, type SourceFile } from './source-files.js';
+import { areUnchanged, currentHash, type SourceFile } from './source-files.js';
 
 interface Loaded {
   readonly code: LoadedCode;
@@ -33,7 +33,8 @@ export function codeSource(files: readonly string[]): CodeSource {
 async function load(paths: readonly string[]): Promise<Loaded> {
   for (const path of paths) checkFile(path);
   const modules: LoadedModule[] = [];
-  const sources: SourceFile[] = [];
+  // By the names given, since a link may come to point elsewhere.
+  const sources: SourceFile[] = paths.map((path) => ({ path, hash: currentHash(path) ?? 0 }));
   if (paths.length > 0) {
     const program = await compileOrReuse(paths.map((path) => realpathSync.native(path)));
     modules.push(...(await run(program).catch((error) => Promise.reject(loadFailure(error, program)))));

@@ -1,9 +1,8 @@
-import { execFileSync } from 'node:child_process';
-import { closeSync, constants, mkdtempSync, openSync, rmSync } from 'node:fs';
+import { closeSync, constants, openSync, rmSync } from 'node:fs';
 import { Socket } from 'node:net';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { dirname } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
+import { makeNamedPipe } from '../../duckdb/named-pipe.js';
 import { sqlString } from '../../duckdb/quote.js';
 
 /**
@@ -14,10 +13,8 @@ import { sqlString } from '../../duckdb/quote.js';
  * part of the way, and has no call that gives the error. `COPY` reports it.
  */
 export async function* streamLines(connection: DuckDBConnection, query: string): AsyncGenerator<string> {
-  const directory = mkdtempSync(join(tmpdir(), 'vgi-worker-'));
+  const pipe = makeNamedPipe();
   try {
-    const pipe = join(directory, 'rows');
-    execFileSync('mkfifo', [pipe]);
     const reader = new Socket({ fd: openSync(pipe, constants.O_RDONLY | constants.O_NONBLOCK), writable: false });
     // Held so that the reader sees the end when the query is over, whether or not DuckDB ever opened the pipe.
     const writer = openSync(pipe, constants.O_WRONLY);
@@ -33,7 +30,7 @@ export async function* streamLines(connection: DuckDBConnection, query: string):
       await ended;
     }
   } finally {
-    rmSync(directory, { recursive: true, force: true });
+    rmSync(dirname(pipe), { recursive: true, force: true });
   }
 }
 

@@ -1,0 +1,79 @@
+import { inspect } from 'node:util';
+import { Command } from 'commander';
+import { kindOf, type Overload } from '../catalog/overloads.js';
+import { MAIN_SCHEMA, type Registry } from '../catalog/registry.js';
+import { sqlString } from '../duckdb/quote.js';
+import type { Parameter } from '../functions/parameters.js';
+import type { Columns } from '../types/sql-type.js';
+import { loadHere } from './load-here.js';
+import { examples, functionsOption } from './options.js';
+
+interface Item {
+  readonly heading: string;
+  readonly signature: string;
+  readonly description?: string;
+}
+
+const HEADINGS = { SCALAR: 'Scalar functions', AGGREGATE: 'Aggregates', TABLE: 'Table functions' };
+
+export function listCommand(): Command {
+  return new Command('list')
+    .summary('show what the files define')
+    .description('Shows the signature and description of everything that the files define.')
+    .addOption(functionsOption().makeOptionMandatory())
+    .addHelpText('after', examples('vgi-worker list --functions functions.ts'))
+    .action(async ({ functions }: { functions: string[] }) => {
+      const { registry } = await loadHere(functions);
+      const items = itemsOf(registry);
+      if (items.length === 0) throw new Error(`Nothing is defined in ${functions.join(', ')}. Is an export missing?`);
+      const headings = [...new Set(items.map(({ heading }) => heading))];
+      const sections = headings.map((heading) => [
+        heading,
+        ...items.filter((item) => item.heading === heading).flatMap(lines),
+      ]);
+      process.stdout.write(`${sections.map((section) => section.join('\n')).join('\n\n')}\n`);
+    });
+}
+
+function lines({ signature, description }: Item): string[] {
+  return [`  ${signature}`, ...(description ? description.split('\n').map((line) => `      ${line}`) : [])];
+}
+
+function itemsOf(registry: Registry): Item[] {
+  return registry.schemas.flatMap((schema) => {
+    const prefix = schema === MAIN_SCHEMA ? '' : `${schema}.`;
+    // The signatures that leave defaulted arguments out would only repeat the full one.
+    const whole = registry
+      .overloads(schema)
+      .filter((one) => one.parameters.length === one.definition.parameters.length);
+    return whole.map((overload) => ({
+      heading: HEADINGS[kindOf(overload.definition)],
+      signature: `${prefix}${overload.name}(${overload.parameters.map(spellParameter).join(', ')}) → ${spellResult(overload)}`,
+      description: overload.definition.spec.description,
+    }));
+  });
+}
+
+function spellParameter({ name, kind, type, columns, default: value }: Parameter): string {
+  if (kind === 'table') return `${name} ${spellTable(columns)}`;
+  const declared = `${name}${kind === 'named' ? ' :=' : ''} ${type}${kind === 'varargs' ? '...' : ''}`;
+  return value === undefined ? declared : `${declared} DEFAULT ${spellValue(value)}`;
+}
+
+function spellValue(value: unknown): string {
+  if (value === null) return 'NULL';
+  if (typeof value === 'string') return sqlString(value);
+  return typeof value === 'object' ? inspect(value, { breakLength: Number.POSITIVE_INFINITY }) : String(value);
+}
+
+function spellResult({ definition }: Overload): string {
+  const { returns, columns } = definition.spec as { returns?: unknown; columns?: unknown };
+  if (kindOf(definition) !== 'TABLE') return typeof returns === 'function' ? 'a type chosen at bind' : String(returns);
+  if (columns === undefined) return "TABLE with the input's columns";
+  return typeof columns === 'function' ? 'TABLE with columns chosen at bind' : spellTable(columns as Columns);
+}
+
+function spellTable(columns: Columns = {}): string {
+  const list = Object.entries(columns).map(([name, type]) => `${name} ${type}`);
+  return list.length > 0 ? `TABLE(${list.join(', ')})` : 'TABLE';
+}
