@@ -96,6 +96,17 @@ t.test('other statements print their rows, if they have any', async (t) => {
   t.equal(await print('csv', 'SHOW TABLES'), 'name\nt\n');
 });
 
+t.test('functions that hide built-ins do not change the output', async (t) => {
+  const sql = "SELECT 'a,b' AS text, [0.5::DOUBLE] AS list";
+  const printAll = async () => [await print('csv', sql), await print('json', sql), await print('table', sql)];
+  const before = await printAll();
+  for (const name of ['concat', 'replace', 'to_json', 'isfinite', 'list_transform']) {
+    await connection.run(`CREATE MACRO ${name}(x) AS 'hidden'`);
+  }
+  await connection.run('CREATE MACRO query(x) AS TABLE SELECT 1');
+  t.strictSame(await printAll(), before);
+});
+
 t.test('statements end at semicolons outside quotes and comments', async (t) => {
   const statements = [
     "SELECT ';', 'it''s;'",

@@ -13,7 +13,7 @@ const NESTED: ReadonlySet<Type> = new Set([Type.LIST, Type.ARRAY, Type.STRUCT, T
 
 /** A header and the rows. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 export const csv: Format = {
-  row: (columns) => `concat(${columns.map(cell).join(", ',', ")})`,
+  row: (columns) => `system.concat(${columns.map(cell).join(", ',', ")})`,
 
   async *print(columns, rows) {
     let header = `${columns.map(heading).join(',')}\n`;
@@ -32,10 +32,10 @@ function heading({ name }: Column): string {
 
 function cell({ value, type }: Column): string {
   if (isNumber(type)) return asText(value);
-  const quoted = (text: string): string => `'"' || replace(${text}, '"', '""') || '"'`;
+  const quoted = (text: string): string => `'"' || system.replace(${text}, '"', '""') || '"'`;
   if (NESTED.has(type.typeId)) return quoted(asJson(value, type));
   const text = asText(value);
-  const matches = (pattern: RegExp): string => `regexp_matches(${text}, ${sqlString(pattern.source)})`;
+  const matches = (pattern: RegExp): string => `system.regexp_matches(${text}, ${sqlString(pattern.source)})`;
   const inert = `CASE WHEN ${matches(FORMULA)} AND NOT ${matches(NUMBER)} THEN '''' || ${text} ELSE ${text} END`;
   return `CASE WHEN ${matches(NEEDS_QUOTES)} THEN ${quoted(inert)} ELSE ${inert} END`;
 }

@@ -45,7 +45,7 @@ async function* render(connection: DuckDBConnection, sql: string, format: Format
     const prepared = await connection.prepare(sql);
     const columns = columnsOf(prepared);
     prepared.destroySync();
-    return yield* rowsOf(`query(${sqlString(sql)})`, columns);
+    return yield* rowsOf(`system.query(${sqlString(sql)})`, columns);
   }
 
   const result = await connection.run(sql);
@@ -66,7 +66,7 @@ async function canStream(connection: DuckDBConnection, sql: string): Promise<boo
   // Streaming binds the statement twice, and the first would use up input such as /dev/stdin.
   if (/'\/(dev|proc)\//.test(sql)) return false;
   // Only a SELECT can be serialised. Nor can anything be asked in a transaction that has failed, but ROLLBACK must run.
-  const isSelect = `SELECT json_serialize_sql(${sqlString(sql)}) ->> 'error' = 'false'`;
+  const isSelect = `SELECT system.json_serialize_sql(${sqlString(sql)}) ->> 'error' = 'false'`;
   const answer = await connection.runAndReadAll(isSelect).catch(() => undefined);
   return answer?.value(0, 0) === true;
 }

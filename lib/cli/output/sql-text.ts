@@ -21,41 +21,41 @@ export function asJson(value: string, type: DuckDBType, depth = 0): string {
   const item = `item${depth}`;
   const inner = (child: string, childType: DuckDBType): string => orJsonNull(asJson(child, childType, depth + 1));
   const joined = (list: string, each: string): string =>
-    `array_to_string(list_transform(${list}, lambda ${item}: ${each}), ',')`;
+    `system.list_aggregate(system.list_transform(${list}, lambda ${item}: ${each}), 'string_agg', ',')`;
   const unlessNull = (text: string): string => `CASE WHEN ${value} IS NOT NULL THEN ${text} END`;
 
   // Inside JSON, a line break can only be white space.
-  if (type.alias === 'JSON') return `translate(${asText(value)}, chr(10) || chr(13), '  ')`;
+  if (type.alias === 'JSON') return `system.translate(${asText(value)}, E'\\n\\r', '  ')`;
   switch (type.typeId) {
     case Type.BOOLEAN:
       return asText(value);
     case Type.FLOAT:
     case Type.DOUBLE:
-      return `CASE WHEN isfinite(${value}) THEN ${asText(value)} WHEN isnan(${value}) THEN '"NaN"'
+      return `CASE WHEN system.isfinite(${value}) THEN ${asText(value)} WHEN system.isnan(${value}) THEN '"NaN"'
         WHEN ${value} > 0 THEN '"Infinity"' WHEN ${value} < 0 THEN '"-Infinity"' END`;
     case Type.DECIMAL:
       // DuckDB leaves out the zero before the point when the type has no room for it.
-      return type.width === type.scale ? `regexp_replace(${asText(value)}, '^(-?)\\.', '\\10.')` : asText(value);
+      return type.width === type.scale ? `system.regexp_replace(${asText(value)}, '^(-?)\\.', '\\10.')` : asText(value);
     case Type.LIST:
     case Type.ARRAY:
-      return unlessNull(`concat('[', ${joined(value, inner(item, type.valueType))}, ']')`);
+      return unlessNull(`system.concat('[', ${joined(value, inner(item, type.valueType))}, ']')`);
     case Type.MAP: {
       const entry = `${jsonString(`${item}.key`)} || ':' || ${inner(`${item}.value`, type.valueType)}`;
-      return unlessNull(`concat('{', ${joined(`map_entries(${value})`, entry)}, '}')`);
+      return unlessNull(`system.concat('{', ${joined(`system.map_entries(${value})`, entry)}, '}')`);
     }
     case Type.STRUCT: {
       const fields = type.entryTypes.map((fieldType, index): [string, string] => [
         type.entryNames[index] || String(index + 1),
-        inner(`struct_extract_at(${value}, ${index + 1})`, fieldType),
+        inner(`system.struct_extract_at(${value}, ${index + 1})`, fieldType),
       ]);
       return unlessNull(jsonObject(fields));
     }
     case Type.UNION: {
       const members = type.memberTags.map((tag) => {
-        const member = inner(`union_extract(${value}, ${sqlString(tag)})`, type.memberTypeForTag(tag));
+        const member = inner(`system.union_extract(${value}, ${sqlString(tag)})`, type.memberTypeForTag(tag));
         return `WHEN ${sqlString(tag)} THEN ${jsonObject([[tag, member]])}`;
       });
-      return `CASE union_tag(${value}) ${members.join(' ')} END`;
+      return `CASE system.union_tag(${value}) ${members.join(' ')} END`;
     }
     case Type.VARIANT:
       return asText(`CAST(${value} AS JSON)`);
@@ -69,7 +69,7 @@ export function jsonObject(fields: readonly (readonly [string, string])[]): stri
   const parts = fields.map(
     ([key, json], index) => `${sqlString(`${index ? ',' : ''}${JSON.stringify(key)}:`)}, ${json}`,
   );
-  return `concat('{', ${parts.join(', ')}, '}')`;
+  return `system.concat('{', ${parts.join(', ')}, '}')`;
 }
 
 export function orJsonNull(json: string): string {
@@ -77,5 +77,5 @@ export function orJsonNull(json: string): string {
 }
 
 function jsonString(value: string): string {
-  return asText(`to_json(${asText(value)})`);
+  return asText(`system.to_json(${asText(value)})`);
 }

@@ -12,7 +12,7 @@ const WIDE = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-
 
 /** A boxed table, for people. */
 export const table: Format = {
-  row: (columns) => `to_json([${columns.map(({ value }) => `coalesce(${asText(value)}, 'NULL')`).join(', ')}])`,
+  row: (columns) => `system.to_json([${columns.map(({ value }) => `coalesce(${asText(value)}, 'NULL')`).join(', ')}])`,
 
   async *print(columns, rows) {
     let waiting: string[][] = [];
