@@ -81,6 +81,7 @@ t.test('a file with no rows gives no rows', async (t) => {
   t.equal(await json('[]', [group(['k'], every)], { path: 'a.json' }), '[]');
   t.equal(await json('', [group(['k'], every)], { path: 'a.ndjson' }), '[]');
   t.match(await message('', totals), /data.csv is empty/);
+  t.match(await message('', totals, { path: 'a.json' }), /a.json is empty/);
 });
 
 t.test('a broken file is refused', async (t) => {
@@ -211,6 +212,12 @@ t.test('JSON and Parquet', async (t) => {
   t.equal(await lines(`[${rows}]`, totals, { path: 'a.json' }), TOTALS);
   t.equal(await lines(`\uFEFF[${rows.join(',\r\n')}]`, totals, { path: 'a.json' }), TOTALS, 'byte-order mark');
   t.equal(await lines(`\uFEFF${rows.join('\n\n')}`, totals, { path: 'a.jsonl' }), TOTALS);
+  const long = '[{"k":"\\" 1.5","v":90071992547409.93},{"k":"\\" 1.5","v":0.000000000000000001}]';
+  t.equal(
+    await lines(long, [group(['k'], { total: ['sum', 'v'] })], { path: 'a.json' }),
+    '""" 1.5",90071992547409.930000000000000001',
+    'more digits than a double has',
+  );
   const typed =
     '[{"a/b":"12","id":12345678901234567890123,"ok":true,"tags":[1]},{"a/b":"7","id":1,"ok":null,"tags":null}]';
   t.equal(await json(typed, [], { path: 'a.json' }), typed, 'types and key order are kept');

@@ -52,7 +52,9 @@ const OPERATIONS: Record<string, (call: Call) => Promise<Result>> = {
 const OPTION_OF: Partial<Record<string, Option>> = { collect: 'limit', join: 'separator' };
 
 async function arithmetic(name: 'sum' | 'avg', { column, field, perRow }: Call): Promise<Result> {
-  return { sql: `${name}(${perRow(await asNumber(column, field))})` };
+  const { sql, type } = await asNumber(column, field);
+  // fsum and favg carry the rounding error along, so it does not build up over the rows.
+  return { sql: `${type === 'DOUBLE' || type === 'FLOAT' ? 'f' : ''}${name}(${perRow(sql)})` };
 }
 
 async function extreme(name: 'min' | 'max', { column, field, perRow }: Call): Promise<Result> {

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import type { DuckDBListValue } from '@duckdb/node-api';
 import { sqlString } from '../../duckdb/quote.js';
 import type { Query } from '../query.js';
@@ -5,6 +6,8 @@ import { looseName, type Relation } from '../relation.js';
 import { fileLiteral } from '../sql-text.js';
 import { type FileColumn, fileRelation } from './file-relation.js';
 import type { SourceFile } from './source-file.js';
+
+const NUMBER_TYPES = ['BIGINT', 'UBIGINT', 'DOUBLE'];
 
 /** A field, and what was found under it anywhere in the file. */
 interface Field {
@@ -20,22 +23,38 @@ export async function readJson(file: SourceFile, query: Query): Promise<Relation
   const reader = `read_json_objects(${fileLiteral(file.path)}, format = 'auto', hive_partitioning = false)`;
   // After a byte-order mark, the reader takes a whole array for one value.
   const records = `(SELECT unnest(CASE WHEN starts_with(ltrim(json, chr(65279)), '[') THEN json -> '$[*]' ELSE [json] END) AS json FROM ${reader})`;
-  const fields = await surveyFields(file, query, records);
+  const { fields, hasLongNumbers } = await surveyFields(file, query, records);
 
   const pointers = fields.flatMap(({ keys }) => keys);
   const paths = pointers.map((key) => sqlString(`/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`));
   const columns = fields.map(({ keys, types }): FileColumn => {
-    const spellings = keys.map((key) => `fields[${pointers.indexOf(key) + 1}]`);
+    const list = hasLongNumbers && holdsOnly(types, NUMBER_TYPES) ? 'digits' : 'fields';
+    const spellings = keys.map((key) => `${list}[${pointers.indexOf(key) + 1}]`);
     return { name: keys[0] ?? '', ...typed(`coalesce(${spellings.join(', ')})`, types) };
   });
-  const from = `(SELECT json_extract_string(json, [${paths.join(', ')}]::VARCHAR[]) AS fields FROM ${records})`;
-  return fileRelation(file, query, { columns, from });
+  const extract = (json: string): string => `json_extract_string(${json}, [${paths.join(', ')}]::VARCHAR[])`;
+  const digits = hasLongNumbers ? `, ${extract(withFractionsQuoted('json'))} AS digits` : '';
+  const from = `(SELECT ${extract('json')} AS fields${digits} FROM ${records})`;
+  return fileRelation(file, query, { columns, from, tidy: (text) => `nfc_normalize(${text})` });
 }
 
-async function surveyFields(file: SourceFile, query: Query, records: string): Promise<Field[]> {
+/**
+ * The JSON parser rounds a fraction to a double, but not a string. Strings are matched so that digits inside them are
+ * passed over; they leave an empty pair of marks, which is removed.
+ */
+function withFractionsQuoted(json: string): string {
+  const stringOrFraction = sqlString(/("(?:[^"\\]|\\.)*")|(-?\d+\.\d+(?:[eE][-+]?\d+)?)/.source);
+  const marked = `regexp_replace(${json}, ${stringOrFraction}, '\\1' || chr(1) || '\\2' || chr(1), 'g')`;
+  return `replace(replace(${marked}, chr(1) || chr(1), ''), chr(1), '"')`;
+}
+
+async function surveyFields(file: SourceFile, query: Query, records: string): Promise<{ fields: Field[]; hasLongNumbers: boolean }> {
   const shapes = await query.rows(
-    `SELECT DISTINCT json_type(json), json_keys(json), json_type(json, '$.*') FROM ${records} ORDER BY ALL`,
+    `SELECT DISTINCT json_type(json), json_keys(json), json_type(json, '$.*'), regexp_matches(json, '[\\d.]{17}') FROM ${records} ORDER BY ALL`,
   );
+  if (shapes.length === 0 && file.format === 'json' && statSync(file.path).size === 0) {
+    throw file.place.mistake(`${file.name} is empty. A JSON file with no rows holds []`);
+  }
   const spellings = new Map<string, Set<string>>();
   const keyLists: string[][] = [];
   for (const [kind, keys, types] of shapes) {
@@ -60,13 +79,16 @@ async function surveyFields(file: SourceFile, query: Query, records: string): Pr
     for (const type of types) field?.types.add(type);
     if (!field) fields.push({ keys: [key], types });
   }
-  return fields;
+  return { fields, hasLongNumbers: shapes.some(([, , , isLong]) => isLong) };
 }
 
-function typed(text: string, found: ReadonlySet<string>): Omit<FileColumn, 'name'> {
+function holdsOnly(found: ReadonlySet<string>, allowed: readonly string[]): boolean {
   const types = [...found].filter((type) => type !== 'NULL');
-  const only = (...allowed: string[]): boolean => types.length > 0 && types.every((type) => allowed.includes(type));
-  if (only('BOOLEAN')) return { sql: `${text}::BOOLEAN`, holds: { type: 'BOOLEAN' } };
-  if (only('ARRAY', 'OBJECT')) return { sql: `${text}::JSON`, holds: { type: 'JSON' } };
-  return { sql: text, holds: only('BIGINT', 'UBIGINT', 'DOUBLE') ? 'numbers' : 'strings' };
+  return types.length > 0 && types.every((type) => allowed.includes(type));
+}
+
+function typed(text: string, types: ReadonlySet<string>): Omit<FileColumn, 'name'> {
+  if (holdsOnly(types, ['BOOLEAN'])) return { sql: `${text}::BOOLEAN`, holds: { type: 'BOOLEAN' } };
+  if (holdsOnly(types, ['ARRAY', 'OBJECT'])) return { sql: `${text}::JSON`, holds: { type: 'JSON' } };
+  return { sql: text, holds: holdsOnly(types, NUMBER_TYPES) ? 'numbers' : 'strings' };
 }

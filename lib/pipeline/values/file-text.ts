@@ -44,6 +44,7 @@ interface Origin {
 /** The text of one column of a file, and questions about its distinct values. */
 export class FileText {
   private values: Promise<string> | undefined;
+  private readonly answers = new Map<string, unknown>();
   private everything: FileText | undefined;
 
   constructor(
@@ -60,7 +61,7 @@ export class FileText {
 
   /** A value that passes the test. */
   async find(test: Expression): Promise<string | undefined> {
-    const found = await this.query.value(`SELECT text FROM ${await this.table()} WHERE ${test('text')} LIMIT 1`);
+    const found = await this.ask('text', `WHERE ${test('text')} LIMIT 1`);
     return found === undefined ? undefined : String(found);
   }
 
@@ -76,13 +77,13 @@ export class FileText {
   /** Whether at least half of the distinct values pass the test. */
   async mostly(test: Expression): Promise<boolean> {
     return (
-      (await this.query.value(`SELECT count_if(${test('text')}) * 2 >= count(*) FROM ${await this.table()}`)) === true
+      (await this.ask(`count_if(${test('text')}) * 2 >= count(*)`)) === true
     );
   }
 
   /** The greatest value of a whole-number expression, and at least 0. */
   async greatest(measure: Expression): Promise<number> {
-    return Math.max(0, Number(await this.query.value(`SELECT max(${measure('text')}) FROM ${await this.table()}`)));
+    return Math.max(0, Number(await this.ask(`max(${measure('text')})`)));
   }
 
   /** Whether the first rows need no cleaning. */
@@ -110,6 +111,13 @@ export class FileText {
     return place.mistake(
       `column "${column.name}" of ${file.name} has ${JSON.stringify(value.slice(0, 200))}, ${problem}`,
     );
+  }
+
+  /** Several operations on one column ask the same questions. */
+  private async ask(item: string, clauses = ''): Promise<unknown> {
+    const sql = `SELECT ${item} FROM ${await this.table()} ${clauses}`;
+    if (!this.answers.has(sql)) this.answers.set(sql, await this.query.value(sql));
+    return this.answers.get(sql);
   }
 
   private table(): Promise<string> {

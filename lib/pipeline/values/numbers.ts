@@ -9,6 +9,7 @@ const MAX_DIGITS = 38;
 const EXPONENT = '[eE][-+]?\\d{1,3}';
 /** A DOUBLE gives back any 15 digits. */
 const DOUBLE_DIGITS = 15;
+const ROOM = 7;
 
 /** What people write for a quantity, whether or not it is a number to us: `1,5`, `$20`, `(3)`, `12 kg`. */
 export const looksNumeric: Expression = (text) =>
@@ -60,8 +61,12 @@ export async function numberReading(column: FileText, place: Place, otherAdvice 
   const exponent: Expression = (text) => `coalesce(try_cast(${part(text, '[eE](.*)')} AS INTEGER), 0)`;
   const scaleOf: Expression = (text) => `length(${part(text, '\\.(\\d*)')}) - ${exponent(text)}`;
   const wholeOf: Expression = (text) => `length(${part(text, '^[-+]?(\\d*)')}) + ${exponent(text)}`;
-  const scale = await column.greatest(scaleOf);
-  const digits = Math.max(1, await column.greatest(wholeOf)) + scale;
+  const whole = Math.max(1, await column.greatest(wholeOf));
+  const seen = await column.greatest(scaleOf);
+  // Doubles printed in full have more decimals the smaller they are, so the first rows seldom show the most.
+  const leavesRoom = column.whole() !== column && seen >= DOUBLE_DIGITS && whole + seen + 2 * ROOM <= MAX_DIGITS;
+  const scale = leavesRoom ? seen + ROOM : seen;
+  const digits = whole + scale;
   const hasExponent = (await column.find((text) => matches(text, `.*${EXPONENT}`))) !== undefined;
 
   if (digits > MAX_DIGITS) {
@@ -73,13 +78,24 @@ export async function numberReading(column: FileText, place: Place, otherAdvice 
   const precision = digits > FAST_DIGITS ? MAX_DIGITS : FAST_DIGITS;
   const type = scale === 0 && precision === FAST_DIGITS ? 'BIGINT' : `DECIMAL(${precision}, ${scale})`;
   // A cast refuses too many whole digits, but silently rounds too many decimals.
-  const hasScale: Expression = hasExponent
-    ? (text) => `${isNumber(column)(text)} AND ${scaleOf(text)} <= ${scale}`
-    : (text) => matches(text, pattern(spellingOf(column), scale));
+  const isShort: Expression = (text) => matches(text, pattern(spellingOf(column), scale));
+  const hasScale: Expression =
+    hasExponent || leavesRoom
+      ? (text) => `CASE WHEN ${isShort(text)} THEN true ELSE ${isNumber(column)(text)} AND ${scaleOf(text)} <= ${scale} END`
+      : isShort;
   // For money, LIKE rules that out at a third of the cost, and leaves the rest to the cast.
   const isMoney = scale === 2 && plain('') === '';
   const fits: Expression = isMoney ? (text) => `(${text} LIKE '%.__' OR ${hasScale(text)})` : hasScale;
-  return { type, fits, convert: (text) => `${plain(text)}::${type}` };
+  const isWide = precision === MAX_DIGITS && scale > 0 && scale < MAX_DIGITS;
+  return { type, fits, convert: (text) => (isWide ? wideDecimal(plain(text), scale) : `${plain(text)}::${type}`) };
+}
+
+/** DuckDB is ten times slower to cast text to a wide DECIMAL than to a HUGEINT, so this moves the point itself. */
+function wideDecimal(text: string, scale: number): string {
+  const type = `DECIMAL(${MAX_DIGITS}, ${scale})`;
+  const units = `(split_part(${text}, '.', 1) || rpad(split_part(${text}, '.', 2), ${scale}, '0'))::HUGEINT`;
+  const shifted = `${units}::DECIMAL(${MAX_DIGITS}, 0) * '1e-${scale}'::${type}`;
+  return `CASE WHEN contains(${text}, 'e') OR contains(${text}, 'E') THEN ${text}::${type} ELSE ${shifted} END`;
 }
 
 export function doubleReading(column: FileText): Reading {
@@ -113,7 +129,8 @@ function advice(value: string, column: FileText): string {
   if (/^[-+]?\d*\.\d+$/.test(value) && spellingOf(column).decimalSeparator === ',') {
     return `Correct it, or remove ${commaDecimals} from the file.source`;
   }
-  return `Correct it or, if it stands for a missing value, ${set(`null_text: [${JSON.stringify(value.slice(0, 200))}]`)}`;
+  const correct = /\d/.test(value) ? 'Write it with only digits and a leading sign' : 'Correct it';
+  return `${correct} or, if it stands for a missing value, ${set(`null_text: [${JSON.stringify(value.slice(0, 200))}]`)}`;
 }
 
 /** A number type in which every value prints as it was written, so that no two spellings become one value. */

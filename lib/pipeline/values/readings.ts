@@ -55,11 +55,12 @@ export async function asWritten(column: Column): Promise<string> {
 }
 
 /** The value for arithmetic. */
-export async function asNumber(column: Column, field: Place): Promise<string> {
-  const { name, sql, text, type } = await settle(column);
-  if (text) return text.read(column, await numberReading(text, field));
+export async function asNumber(column: Column, field: Place): Promise<Column> {
+  const settled = await settle(column);
+  const { name, text, type } = settled;
+  if (text) return converted(settled, text, await numberReading(text, field));
   if (type && !NUMERIC_TYPE.test(type)) throw field.mistake(`field "${name}" holds ${type} values, not numbers`);
-  return sql;
+  return settled;
 }
 
 /** The value for an author's aggregate: a number if the column is one of quantities, and else as written. */
