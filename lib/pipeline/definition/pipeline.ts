@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, parse, resolve } from 'node:path';
+import type { Aggregates } from '../aggregates.js';
 import { Mistake } from '../mistake.js';
 import { NODE_TYPES } from '../nodes/index.js';
 import type { Environment, Step } from '../nodes/node-type.js';
@@ -17,8 +18,8 @@ export interface Pipeline {
   readonly steps: readonly Step[];
 }
 
-/** Reads a pipeline file. `aggregates` are the SQL names of the functions that an `op` may name. */
-export function readPipeline(path: string, aggregates: readonly string[] = []): Pipeline {
+/** Reads a pipeline file. */
+export function readPipeline(path: string, aggregates: Aggregates = new Map()): Pipeline {
   const root = Setting.parse(path, readText(path));
   // First, because a later format may have keys that this one would call unknown.
   checkVersion(root.entries().find(({ name }) => name === 'version'));

@@ -3,9 +3,10 @@ import type { Setting } from '../definition/setting.js';
 import { type Query, TOO_HOPEFUL } from '../query.js';
 import { type Column, columnNamed, findColumn, POSITION, type Relation } from '../relation.js';
 import { settle } from '../values/readings.js';
+import type { Aggregation } from './aggregation.js';
 import { groupRows } from './group-order.js';
 import type { NodeType } from './node-type.js';
-import { type Aggregation, readAggregation } from './operations.js';
+import { readAggregation } from './operations.js';
 
 /** `data.group`: a row for each distinct key, in order of first appearance. */
 export const dataGroup: NodeType<'by' | 'aggregations'> = {

@@ -1,3 +1,4 @@
+import type { Aggregates } from '../aggregates.js';
 import type { Settings } from '../definition/setting.js';
 import type { Query } from '../query.js';
 import type { Relation } from '../relation.js';
@@ -6,7 +7,7 @@ import type { Relation } from '../relation.js';
 export interface Environment {
   /** The folder of the pipeline file. */
   readonly directory: string;
-  readonly aggregates: readonly string[];
+  readonly aggregates: Aggregates;
 }
 
 /** A node whose settings have been checked. */

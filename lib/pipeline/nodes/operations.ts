@@ -1,19 +1,12 @@
-import { sqlName, sqlString } from '../../duckdb/quote.js';
-import type { Setting, Settings } from '../definition/setting.js';
+import { sqlString } from '../../duckdb/quote.js';
+import type { Aggregates } from '../aggregates.js';
+import type { Setting } from '../definition/setting.js';
 import { type Column, POSITION_COLUMN } from '../relation.js';
-import { asArgument, asNumber, asWritten, isPresent, ordering, settle } from '../values/readings.js';
+import { asNumber, asWritten, isPresent, ordering, settle } from '../values/readings.js';
+import { readAggregateCall } from './aggregate-call.js';
+import type { Aggregation, PerRow, Result } from './aggregation.js';
 
-type Result = Omit<Column, 'name'>;
-/** Has an expression computed for each input row, and returns what an aggregate calls it. */
-type PerRow = (sql: string) => string;
 type Option = 'limit' | 'separator' | 'args';
-
-/** One entry of `aggregations`, checked. */
-export interface Aggregation {
-  readonly name: string;
-  readonly fields: readonly Setting[];
-  compile(find: (field: Setting) => Column, perRow: PerRow): Promise<Result>;
-}
 
 interface Call {
   readonly column: Column;
@@ -72,16 +65,16 @@ async function end(side: 'min' | 'max', { column, perRow }: Call): Promise<Resul
 }
 
 /** Reads an aggregation. Its `op` is a built-in operation or one of `aggregates`; the built-in one wins. */
-export function readAggregation(definition: Setting, aggregates: readonly string[]): Aggregation {
+export function readAggregation(definition: Setting, aggregates: Aggregates): Aggregation {
   const { name } = definition;
   const settings = definition.keys(['op', 'field', 'limit', 'separator', 'args']);
-  const op = settings.required('op').choice([...new Set([...Object.keys(OPERATIONS), ...aggregates])]);
+  const op = settings.required('op').choice([...new Set([...Object.keys(OPERATIONS), ...aggregates.keys()])]);
   const operation = Object.hasOwn(OPERATIONS, op) ? OPERATIONS[op] : undefined;
   for (const option of ['limit', 'separator', 'args'] as const) {
     const setting = settings.optional(option);
     if (setting && option !== (operation ? OPTION_OF[op] : 'args')) throw setting.mistake(`${op} takes no ${option}`);
   }
-  if (!operation) return readFunctionCall(name, op, settings);
+  if (!operation) return readAggregateCall(op, aggregates.get(op) ?? [], settings);
 
   if (op === 'count' && (settings.optional('field')?.text() ?? '*') === '*') {
     return { name, fields: [], compile: async () => ({ sql: 'count(*)' }) };
@@ -95,29 +88,4 @@ export function readAggregation(definition: Setting, aggregates: readonly string
     fields: [field],
     compile: (find, perRow) => operation({ column: find(field), field, perRow, limit, separator }),
   };
-}
-
-/** A call of an author's aggregate: the fields, then the constants. */
-function readFunctionCall(name: string, op: string, settings: Settings<'field' | 'args'>): Aggregation {
-  const fields = settings.required('field').items();
-  const constants = settings.optional('args')?.items().map(constant) ?? [];
-  return {
-    name,
-    fields,
-    async compile(find, perRow) {
-      const values: string[] = [];
-      for (const field of fields) values.push(perRow(await asArgument(find(field), field)));
-      return { sql: `${sqlName(op)}(${[...values, ...constants].join(', ')} ${IN_ORDER})` };
-    },
-  };
-}
-
-function constant(setting: Setting): string {
-  const items = setting.items();
-  if (items[0] !== setting) return `[${items.map(constant).join(', ')}]`;
-  const value = setting.value();
-  if (typeof value === 'string') return sqlString(value);
-  if (typeof value !== 'number') return String(value).toUpperCase();
-  // As written, which keeps every digit.
-  return /^-?[\d.]+$/.test(setting.text()) && Number.isFinite(value) ? setting.text() : `'${value}'::DOUBLE`;
 }

@@ -48,7 +48,11 @@ function withFractionsQuoted(json: string): string {
   return `replace(replace(${marked}, chr(1) || chr(1), ''), chr(1), '"')`;
 }
 
-async function surveyFields(file: SourceFile, query: Query, records: string): Promise<{ fields: Field[]; hasLongNumbers: boolean }> {
+async function surveyFields(
+  file: SourceFile,
+  query: Query,
+  records: string,
+): Promise<{ fields: Field[]; hasLongNumbers: boolean }> {
   const shapes = await query.rows(
     `SELECT DISTINCT json_type(json), json_keys(json), json_type(json, '$.*'), regexp_matches(json, '[\\d.]{17}') FROM ${records} ORDER BY ALL`,
   );

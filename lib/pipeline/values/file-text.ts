@@ -76,9 +76,7 @@ export class FileText {
 
   /** Whether at least half of the distinct values pass the test. */
   async mostly(test: Expression): Promise<boolean> {
-    return (
-      (await this.ask(`count_if(${test('text')}) * 2 >= count(*)`)) === true
-    );
+    return (await this.ask(`count_if(${test('text')}) * 2 >= count(*)`)) === true;
   }
 
   /** The greatest value of a whole-number expression, and at least 0. */

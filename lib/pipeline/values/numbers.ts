@@ -81,7 +81,8 @@ export async function numberReading(column: FileText, place: Place, otherAdvice 
   const isShort: Expression = (text) => matches(text, pattern(spellingOf(column), scale));
   const hasScale: Expression =
     hasExponent || leavesRoom
-      ? (text) => `CASE WHEN ${isShort(text)} THEN true ELSE ${isNumber(column)(text)} AND ${scaleOf(text)} <= ${scale} END`
+      ? (text) =>
+          `CASE WHEN ${isShort(text)} THEN true ELSE ${isNumber(column)(text)} AND ${scaleOf(text)} <= ${scale} END`
       : isShort;
   // For money, LIKE rules that out at a third of the cost, and leaves the rest to the cast.
   const isMoney = scale === 2 && plain('') === '';

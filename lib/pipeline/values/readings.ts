@@ -63,13 +63,20 @@ export async function asNumber(column: Column, field: Place): Promise<Column> {
   return settled;
 }
 
-/** The value for an author's aggregate: a number if the column is one of quantities, and else as written. */
-export async function asArgument(column: Column, field: Place): Promise<string> {
-  const { sql, text } = await settle(column);
+/** The value for a parameter of an author's aggregate. Without a type to go by, a column of quantities gives numbers. */
+export async function asArgument(column: Column, field: Place, parameterType = 'ANY'): Promise<string> {
+  const settled = await settle(column);
+  const { sql, text } = settled;
+  if (parameterType === 'VARCHAR') return `${sql}::VARCHAR`;
+  if (text && !(await hasValues(text))) return parameterType === 'ANY' ? sql : `${sql}::${parameterType}`;
+  if (NUMERIC_TYPE.test(parameterType)) {
+    const number = await asNumber(settled, field);
+    // DuckDB does not narrow an integer by itself. The cast fails if a value is too large.
+    return number.type === 'BIGINT' ? `${number.sql}::${parameterType}` : number.sql;
+  }
   if (text?.origin.kind !== 'cells') return sql;
-  if (!(await hasValues(text))) return 'NULL';
   const isQuantity = (await text.mostly(looksNumeric)) && !(await hasCodes(text));
-  return isQuantity ? text.read(column, await numberReading(text, field, textAdvice(text))) : asWritten(column);
+  return isQuantity ? text.read(settled, await numberReading(text, field, textAdvice(text))) : asWritten(settled);
 }
 
 /** How values compare (`key`), and what to show of the one that wins (`shown`). */

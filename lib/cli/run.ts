@@ -1,0 +1,34 @@
+import { Command } from 'commander';
+import { isPipelineFile } from '../pipeline/pipeline-file.js';
+import { examples, formatOption, functionsOption } from './options.js';
+import type { RunOptions } from './run/run-pipeline.js';
+
+export function runCommand(): Command {
+  return new Command('run')
+    .summary('run a YAML pipeline')
+    .description('Runs a YAML pipeline in an embedded DuckDB, and prints or saves its result.')
+    .usage('[options] <pipeline>')
+    .argument('[pipeline]', 'a .yaml or .yml file')
+    .option('--input <file>', 'the data for a pipeline that has no file.source')
+    .addOption(functionsOption().default([], 'none'))
+    .addOption(formatOption())
+    .option('--output <file>', 'write a .csv, .json or .parquet file in place of printing')
+    .option('--explain', 'print the SQL in place of running it')
+    .addHelpText(
+      'after',
+      examples(
+        'vgi-worker run report.yaml',
+        'vgi-worker run by-region.yaml --input sales.csv --output by-region.parquet',
+        'vgi-worker run latency.yaml --functions percentile.ts --format json',
+      ),
+    )
+    .action(async (argument: string | undefined, options: RunOptions, command: Command) => {
+      const functions = [...options.functions];
+      // `--functions` takes every word after it, so a pipeline that follows the files arrives as the last of them.
+      const path = argument ?? (isPipelineFile(functions.at(-1) ?? '') ? functions.pop() : undefined);
+      if (path === undefined) throw new Error('Name the pipeline to run, as in: vgi-worker run report.yaml');
+      const format = command.getOptionValueSource('format') === 'default' ? undefined : options.format;
+      const { runPipeline } = await import('./run/run-pipeline.js');
+      await runPipeline(path, { ...options, functions, format });
+    });
+}
