@@ -45,6 +45,15 @@ const SIMPLE_LAYOUTS: Record<sql.SimpleTypeId, Layout> = {
 
 const INDEX_TYPES = { 8: arrow.Int8, 16: arrow.Int16, 32: arrow.Int32 };
 
+/** A dictionary inside a list can crash DuckDB 1.5, so a nested DICTIONARY is written as plain text. */
+export function asChild(type: sql.SqlType): sql.SqlType {
+  return type.id === 'VARCHAR' ? sql.VARCHAR : type;
+}
+
+function childField(name: string, type: sql.SqlType): arrow.Field {
+  return toField(name, asChild(type));
+}
+
 function layoutOf(type: sql.SqlType): Layout {
   switch (type.id) {
     case 'VARCHAR':
@@ -57,18 +66,22 @@ function layoutOf(type: sql.SqlType): Layout {
     case 'DECIMAL':
       return [new arrow.Decimal(type.scale, type.precision, 128)];
     case 'LIST':
-      return [new arrow.List(toField('item', type.element))];
+      return [new arrow.List(childField('item', type.element))];
     case 'ARRAY':
-      return [new arrow.FixedSizeList(type.length, toField('item', type.element))];
+      return [new arrow.FixedSizeList(type.length, childField('item', type.element))];
     case 'MAP': {
-      const key = toField('key', type.key).clone({ nullable: false });
-      const entries: arrow.Field = new Field('entries', new arrow.Struct([key, toField('value', type.value)]), false);
+      const key = childField('key', type.key).clone({ nullable: false });
+      const entries: arrow.Field = new Field(
+        'entries',
+        new arrow.Struct([key, childField('value', type.value)]),
+        false,
+      );
       return [new arrow.Map_(entries)];
     }
     case 'STRUCT':
-      return [new arrow.Struct(type.entries.map(([name, field]) => toField(name, field)))];
+      return [new arrow.Struct(type.entries.map(([name, field]) => childField(name, field)))];
     case 'UNION': {
-      const members = type.entries.map(([tag, member]) => toField(tag, member));
+      const members = type.entries.map(([tag, member]) => childField(tag, member));
       return [new arrow.SparseUnion([...members.keys()], members)];
     }
     default:

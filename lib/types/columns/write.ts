@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
-import { toField } from '../arrow.js';
+import { asChild, toField } from '../arrow.js';
 import { INTEGER, SMALLINT, type SqlType, TINYINT } from '../sql-type.js';
 import type { ColumnBuilder } from './builders/builder.js';
 import { BytesBuilder } from './builders/bytes.js';
@@ -25,6 +25,7 @@ const INDEX_TYPES = { 8: TINYINT, 16: SMALLINT, 32: INTEGER };
 
 /** A builder for the layout that `toField` gives `type`. `capacity` is the expected number of rows, not a limit. */
 export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
+  const childBuilder = (child: SqlType): ColumnBuilder => columnBuilder(asChild(child), capacity);
   switch (type.id) {
     case 'NULL':
       return new NullBuilder(type);
@@ -82,14 +83,14 @@ export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
       return new BytesBuilder(type);
     case 'LIST':
     case 'ARRAY':
-      return new ListBuilder(type, [columnBuilder(type.element, capacity)]);
+      return new ListBuilder(type, [childBuilder(type.element)]);
     case 'MAP': {
-      const children = [columnBuilder(type.key, capacity), columnBuilder(type.value, capacity)] as const;
+      const children = [childBuilder(type.key), childBuilder(type.value)] as const;
       return new MapBuilder(type, children, keyIdentities(type.key));
     }
     case 'STRUCT':
     case 'UNION': {
-      const children = type.entries.map(([, child]) => columnBuilder(child, capacity));
+      const children = type.entries.map(([, child]) => childBuilder(child));
       return type.id === 'STRUCT' ? new StructBuilder(type, children) : new UnionBuilder(type, children);
     }
   }

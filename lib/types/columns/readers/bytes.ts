@@ -21,11 +21,8 @@ function readViews(data: ArrayData, live: Live, decode: Decode): unknown[] {
   return eachRow(data.length, live, (row) => {
     const length = words[row * 4] as number;
     const isInline = length <= MAX_INLINE_BYTES;
-    const source = isInline ? inline : sources[words[row * 4 + 2] as number];
+    const source = isInline ? inline : (sources[words[row * 4 + 2] as number] as Buffer);
     const start = isInline ? row * VIEW_BYTES + 4 : (words[row * 4 + 3] as number);
-    if (!source || length < 0 || start < 0 || start + length > source.length) {
-      throw new RangeError(`row ${row} of a view array points outside its buffers`);
-    }
     return decode(source, start, start + length);
   });
 }

@@ -4,6 +4,7 @@ import { MAX_OFFSET_SECONDS } from '../../values/time-tz.js';
 import { TIME_TZ_OFFSET_BITS } from '../byte-formats.js';
 import { decimalOf, formatUuid } from '../exact.js';
 import { bufferOf, type NumberArrayClass } from '../typed-arrays.js';
+import { ValueError } from '../value-error.js';
 import { bufferAt, eachRow, type Reader, viewAt } from './rows.js';
 
 export function numberReader(Class: NumberArrayClass): Reader {
@@ -45,11 +46,14 @@ export const readTimeTz = fixedReader(8, (view, at) => {
   return new TimeTz(microseconds, MAX_OFFSET_SECONDS - (view.getUint32(at, true) & 0xff_ffff));
 });
 
-export const readInterval = fixedReader(
-  16,
-  (view, at) =>
-    new Interval(view.getInt32(at, true), view.getInt32(at + 4, true), view.getBigInt64(at + 8, true) / 1000n),
-);
+export const readInterval = fixedReader(16, (view, at) => {
+  const nanoseconds = view.getBigInt64(at + 8, true);
+  // DuckDB multiplies its microseconds by 1000 without a check, so a remainder shows that the product wrapped.
+  if (nanoseconds % 1000n !== 0n) {
+    throw new ValueError('the hours of an INTERVAL come to more than the 292 years that Arrow can carry; use days');
+  }
+  return new Interval(view.getInt32(at, true), view.getInt32(at + 4, true), nanoseconds / 1000n);
+});
 
 export const readUuid: Reader = (data, live) => {
   const hex = bufferOf(bufferAt(data, 1)).toString('hex', 0, data.length * 16);

@@ -88,10 +88,6 @@ export function dictionaryReader(readIndices: Reader, readValues: Reader): Reade
   return (data, live) => {
     const indices = readIndices(data, undefined);
     const values = data.dictionary ? readValues(data.dictionary, undefined) : [];
-    return eachRow(data.length, live, (row) => {
-      const value = values[Number(indices[row])];
-      if (value === undefined) throw new RangeError(`row ${row} of a dictionary array points outside its dictionary`);
-      return value;
-    });
+    return eachRow(data.length, live, (row) => values[indices[row] as number]);
   };
 }
