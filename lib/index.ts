@@ -1,4 +1,5 @@
 export type { Auth } from '../protocol/call.js';
+export { isBatch } from './executor/input-batch.js';
 export { aggregate } from './functions/aggregate.js';
 export { constant, named, TABLE, varargs } from './functions/arguments.js';
 export { type Batch, batchOf, type ResultRow, type Row } from './functions/batch.js';

@@ -31,6 +31,10 @@ export class Call {
     return this.controller?.signal.aborted ?? false;
   }
 
+  throwIfAborted(): void {
+    this.controller?.signal.throwIfAborted();
+  }
+
   abort(): void {
     this.controller ??= new AbortController();
     this.controller.abort();

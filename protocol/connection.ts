@@ -140,9 +140,10 @@ export class Connection {
         if (!input) continue;
         if (isCancel(input.metadata)) return { reason: 'cancelled' };
         const batch = await stream.answer(input);
-        if (!batch) return { reason: call.isAborted ? 'cancelled' : 'output ended' };
+        if (!batch) return { reason: 'output ended' };
         frames = answerFrames(call, stream.schema, batch);
       } catch (error) {
+        if (call.isAborted) return { reason: 'cancelled' };
         if (!stream.survivesErrors || frame.kind !== 'batch') return { reason: 'error', error };
         frames = answerFrames(call, stream.schema, errorBatch(this.service, stream.schema, error));
       }

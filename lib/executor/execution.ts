@@ -1,7 +1,7 @@
 import type { ExecutionContext } from '../functions/context.js';
 import { createStorage, type Storage } from '../state/storage.js';
 import type { Lists, StoreSource } from '../state/store.js';
-import { EXECUTION_ID_BYTES, newExecutionId } from './execution-id.js';
+import { newExecutionId, storeNameOf } from './execution-id.js';
 
 const COUNTERS = 'counters';
 
@@ -11,6 +11,8 @@ const COUNTERS = 'counters';
  */
 export class Execution {
   readonly id: Buffer;
+  /** The id as authors and the store know it. */
+  readonly key: string;
   readonly isPrimary: boolean;
   /** For the executor's own use: an author's keys cannot reach it. */
   readonly internal: Storage = createStorage(() => this.lists(), 'executor');
@@ -24,15 +26,12 @@ export class Execution {
     private readonly store: StoreSource,
     givenId: Buffer | null,
     isShared: boolean,
+    newId: () => Buffer = newExecutionId,
   ) {
-    this.id = givenId ?? newExecutionId();
+    this.id = givenId ?? newId();
+    this.key = storeNameOf(this.id);
     this.isPrimary = givenId === null;
     this.isStored = isShared && !this.isPrimary;
-  }
-
-  /** The store's name for it. An id may carry more after its random part. */
-  get key(): string {
-    return this.id.toString('hex', 0, EXECUTION_ID_BYTES);
   }
 
   get context(): ExecutionContext {
@@ -82,7 +81,7 @@ export class Execution {
     try {
       return await setUp;
     } catch (error) {
-      await this.end(this.isPrimary ? 'none' : 'possible').catch(() => {});
+      await (this.isPrimary ? this.end('none') : this.close()).catch(() => {});
       throw error;
     }
   }

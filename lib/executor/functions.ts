@@ -1,20 +1,24 @@
 import type { Call } from '../../protocol/call.js';
 import type { Schema } from '../../protocol/ipc/arrow.js';
 import { decodeSchemaBlob, encodeSchema } from '../../protocol/ipc/schema.js';
-import { BindRequest, type InitRequest } from '../../protocol/messages/functions.js';
+import { BindRequest, type FUNCTION_METHODS, type InitRequest } from '../../protocol/messages/functions.js';
 import type { Read } from '../../protocol/record.js';
 import type { Handlers, Stream } from '../../protocol/service.js';
 import type { Registry } from '../catalog/registry.js';
+import type { BufferingSpec } from '../functions/buffering.js';
 import type { ScalarSpec } from '../functions/scalar.js';
 import type { TableSpec } from '../functions/table.js';
 import { StoreError, type StoreSource } from '../state/store.js';
 import { fromField } from '../types/arrow.js';
 import { atBind, type Bound, bindCall, resultType } from './bind.js';
+import type { BufferingExecutor } from './buffering.js';
 import { Execution } from './execution.js';
 import { relationSchema } from './output-table.js';
 import { resultColumns } from './relation.js';
+import { rowTransformStream } from './row-transform.js';
 import { resultSchema, scalarStream } from './scalar.js';
 import { tableStream } from './table.js';
+import { TableInOutExecutor } from './table-in-out.js';
 
 /** What every executor is given. */
 export interface Runtime {
@@ -23,14 +27,14 @@ export interface Runtime {
   readonly store: StoreSource;
 }
 
-type PlanningMethod =
-  'bind' | 'table_function_cardinality' | 'table_function_statistics' | 'table_function_dynamic_to_string';
-
 /** Plans and opens every shape but aggregates, which have calls of their own. */
 export class FunctionExecutor {
+  private readonly tableInOut = new TableInOutExecutor();
+  private loadingBuffering: Promise<BufferingExecutor> | undefined;
+
   constructor(private readonly runtime: Runtime) {}
 
-  readonly handlers: Handlers<PlanningMethod> = {
+  readonly handlers: Handlers<keyof typeof FUNCTION_METHODS> = {
     bind: async (request, call) => {
       const bound = await this.bind(request, call);
       const schema = isScalar(bound)
@@ -60,6 +64,19 @@ export class FunctionExecutor {
         throw error;
       }
     },
+
+    table_buffering_process: async (request, call) => ({
+      state_id: await (await this.buffering()).process(request, call),
+    }),
+
+    table_buffering_combine: async (request, call) => ({
+      finalize_state_ids: await (await this.buffering()).combine(request, call),
+    }),
+
+    table_buffering_destructor: async ({ execution_id }) => {
+      await new Execution(this.runtime.store, execution_id, true).end('none');
+      return {};
+    },
   };
 
   async init(request: Read<typeof InitRequest>, call: Call): Promise<Stream> {
@@ -72,7 +89,21 @@ export class FunctionExecutor {
     const columns = await resultColumns(bound as Bound<TableSpec>, call);
     checkUnchanged(bound, relationSchema(columns), request.output_schema);
     const opening = { bound: bound as Bound<never>, columns, request, call, store: this.runtime.store };
-    return tableStream(opening);
+    if (bound.definition.shape === 'table') return tableStream(opening);
+    if (bound.definition.shape === 'buffering') return (await this.buffering()).open(opening);
+    return bound.table ? this.tableInOut.open(opening) : rowTransformStream(opening);
+  }
+
+  /** Loaded on first use, because it needs `node:crypto`. */
+  private buffering(): Promise<BufferingExecutor> {
+    this.loadingBuffering ??= import('./buffering.js').then(
+      ({ BufferingExecutor }) =>
+        new BufferingExecutor(this.runtime.store, async (bindCall, call) => {
+          const bound = (await this.bind(BindRequest.decode(bindCall), call)) as Bound<BufferingSpec>;
+          return { bound, columns: await resultColumns(bound, call) };
+        }),
+    );
+    return this.loadingBuffering;
   }
 
   private async bind(request: Read<typeof BindRequest>, call: Call): Promise<Bound> {

@@ -96,3 +96,8 @@ export class InputBatch implements Batch {
     return vector;
   }
 }
+
+/** Narrows a stored value to a batch of input, which may be yielded. */
+export function isBatch(value: unknown): value is Batch {
+  return value instanceof InputBatch;
+}

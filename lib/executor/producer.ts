@@ -47,7 +47,8 @@ export class Producer {
         this.deadline = performance.now() + BATCH_MS;
         if (this.source.isAsync) await this.fillOrTimeOut(this.source.iterator);
         else this.fill(this.source.iterator);
-      } while (this.buffer.rowCount === 0 && !this.isFinished && !this.isClosed);
+        if (this.isClosed) throw new Error('the scan was cancelled');
+      } while (this.buffer.rowCount === 0 && !this.isFinished);
       return this.buffer.rowCount > 0 ? this.buffer.take(this.run.metadata) : null;
     } catch (error) {
       throw this.attribute(error);

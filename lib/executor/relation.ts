@@ -1,17 +1,29 @@
 import type { Call } from '../../protocol/call.js';
 import type { InitRequest } from '../../protocol/messages/functions.js';
 import type { Read } from '../../protocol/record.js';
+import type { Stream } from '../../protocol/service.js';
 import { attributed } from '../errors.js';
-import type { AtBind } from '../functions/definition.js';
+import type { ExecutionContext, OutputContext } from '../functions/context.js';
+import type { AnyBindContext, AtBind } from '../functions/definition.js';
 import { requireColumns } from '../functions/relation.js';
 import type { StoreSource } from '../state/store.js';
 import type { Columns, NamedType } from '../types/sql-type.js';
+import { storingBatches } from './batch-storage.js';
 import { atBind, type Bound } from './bind.js';
+import { createContext } from './context.js';
+import type { Execution } from './execution.js';
+import type { InputTable } from './input-batch.js';
+import type { OutputTable } from './output-table.js';
+import type { Producer } from './producer.js';
 
-/** Everything that a shape needs to open a stream of rows. */
-export interface Opening<Spec> {
+/** A bound call, and the columns that it returns. */
+export interface Plan<Spec> {
   readonly bound: Bound<Spec>;
   readonly columns: readonly NamedType[];
+}
+
+/** Everything that a shape needs to open a stream of rows. */
+export interface Opening<Spec> extends Plan<Spec> {
   readonly request: Read<typeof InitRequest>;
   readonly call: Call;
   readonly store: StoreSource;
@@ -35,4 +47,46 @@ function keepInputOrder(columns: readonly NamedType[], input: readonly NamedType
   if (!columns.some(([name]) => /^\d+$/.test(name) && positions.has(name))) return columns;
   const rank = ([name]: NamedType): number => positions.get(name) ?? input.length;
   return columns.toSorted((a, b) => rank(a) - rank(b));
+}
+
+export interface RelationParts {
+  readonly bound: Bound<unknown>;
+  readonly call: Call;
+  readonly output: OutputTable;
+  readonly execution: Execution;
+  readonly input?: InputTable;
+}
+
+/** The `ctx` of a table, table-in-out or buffering callback. */
+export function relationContext<Extra extends object>(
+  { bound, call, output, execution, input }: RelationParts,
+  extra?: Extra,
+): AnyBindContext & OutputContext<Columns> & ExecutionContext & Extra {
+  const shared = execution.context;
+  const storage = input ? storingBatches(shared.storage, input) : shared.storage;
+  return createContext(bound, call, { ...output.context, ...shared, storage, ...(extra as Extra) });
+}
+
+interface ProducerStreamParts extends Pick<RelationParts, 'output' | 'execution'> {
+  /** How many streams DuckDB may open for this execution. */
+  readonly streamCount?: number;
+  /** Runs after the producer has been closed. */
+  end(): Promise<void>;
+}
+
+export function producerStream(
+  producer: Pick<Producer, 'next' | 'close'>,
+  { output, execution, streamCount = 1, end }: ProducerStreamParts,
+): Stream {
+  return {
+    header: { execution_id: execution.id, max_workers: streamCount },
+    schema: output.schema,
+    mode: 'producer',
+    async answer() {
+      const batch = await producer.next();
+      await execution.saveCounts();
+      return batch;
+    },
+    close: () => producer.close().finally(end),
+  };
 }

@@ -1,33 +1,35 @@
+import type { WireBatch } from '../../protocol/ipc/array-data.js';
 import type { Stream } from '../../protocol/service.js';
 import { attributed } from '../errors.js';
 import type { TableSpec } from '../functions/table.js';
-import { createContext } from './context.js';
+import { decodeState, encodeState } from '../state/codec.js';
 import { Execution } from './execution.js';
 import { OutputTable } from './output-table.js';
 import { Producer } from './producer.js';
-import type { Opening } from './relation.js';
+import { type Opening, producerStream, relationContext } from './relation.js';
 import { drain } from './yields.js';
 
 /** One piece of a scan. A function without `splits` has just one. */
 interface Work {
   readonly index: number;
-  readonly split?: unknown;
+  /** Encoded as soon as it is yielded, in case the author reuses the object. */
+  readonly split?: Uint8Array;
 }
 
 export async function tableStream({ bound, columns, request, call, store }: Opening<TableSpec>): Promise<Stream> {
   const { name, spec, args } = bound;
   const execution = new Execution(store, request.execution_id, Boolean(spec.splits));
   const output = new OutputTable(name, columns, request.projection_ids);
-  const context = <Extra>(extra: Extra): never =>
-    createContext(bound, call, { ...output.context, ...execution.context, ...extra }) as never;
-  const end = (): Promise<void> => execution.end(spec.splits ? 'possible' : 'none');
+  const parts = { bound, call, output, execution };
 
   async function plan(): Promise<number> {
-    await attributed(`${name} (onInit)`, () => spec.onInit?.(context({})));
+    await attributed(`${name} (onInit)`, () => spec.onInit?.(relationContext(parts)));
     if (!spec.splits) return 1;
     const work: Work[] = [];
     await attributed(`${name} (splits)`, async () => {
-      await drain(spec.splits?.(args as never, context({})), (split) => work.push({ index: work.length, split }));
+      await drain(spec.splits?.(args as never, relationContext(parts)), (split) =>
+        work.push({ index: work.length, split: encodeState(split) }),
+      );
       await execution.share();
       await execution.internal.enqueue(work);
     });
@@ -39,7 +41,7 @@ export async function tableStream({ bound, columns, request, call, store }: Open
   async function claim(): Promise<Producer | undefined> {
     const work = spec.splits ? ((await execution.internal.dequeue()) as Work | undefined) : unshared.pop();
     if (!work) return undefined;
-    const ctx = context({ split: work.split });
+    const ctx = relationContext(parts, { split: work.split && decodeState(work.split) });
     return new Producer(output, {
       callback: spec.rows ? 'rows' : 'batches',
       yieldsColumns: !spec.rows,
@@ -49,21 +51,23 @@ export async function tableStream({ bound, columns, request, call, store }: Open
   }
 
   const streamCount = execution.isPrimary ? await execution.endOnFailure(plan()) : 1;
-  let producer: Producer | undefined;
-  return {
-    header: { execution_id: execution.id, max_workers: streamCount },
-    schema: output.schema,
-    mode: 'producer',
-    async answer() {
-      let batch = (await producer?.next()) ?? null;
-      while (!batch && !call.isAborted) {
-        producer = await claim();
-        if (!producer) break;
-        batch = await producer.next();
+  let current: Producer | undefined;
+  const producer = {
+    async next(): Promise<WireBatch | null> {
+      let batch = await current?.next();
+      while (!batch) {
+        call.throwIfAborted();
+        current = await claim();
+        if (!current) return null;
+        batch = await current.next();
       }
-      await execution.saveCounts();
       return batch;
     },
-    close: () => (producer?.close() ?? Promise.resolve()).finally(end),
+    close: async (): Promise<void> => current?.close(),
   };
+  return producerStream(producer, {
+    ...parts,
+    streamCount,
+    end: () => execution.end(spec.splits ? 'possible' : 'none'),
+  });
 }

@@ -112,4 +112,6 @@ type BoundType<A> =
 export type Types<A> = { readonly [K in keyof A]: BoundType<A[K]> };
 
 /** The declared columns of the `TABLE` among the arguments. */
-export type InputColumns<A> = { [K in keyof A]: A[K] extends TableArgument<infer C extends Columns> ? C : never }[keyof A];
+export type InputColumns<A> = {
+  [K in keyof A]: A[K] extends TableArgument<infer C extends Columns> ? C : never;
+}[keyof A];

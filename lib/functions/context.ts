@@ -28,7 +28,7 @@ export interface BindContext<A = object, Args = Record<string, unknown>, S = obj
 /** One run of one call in a query, which several processes may share. */
 export interface ExecutionContext {
   readonly executionId: string;
-  /** True in the one stream that started the execution. */
+  /** True in the one stream that started the execution. In a buffering function, true in `onInit` and `combine`. */
   readonly isPrimary: boolean;
   /** Shared by every process of this execution, and removed after it. */
   readonly storage: Storage;
