@@ -14,7 +14,9 @@ interface Bundle {
 function loadBundle(): Bundle {
   const filename = join(__dirname, 'bundle.cjs');
   const cache = openCache();
-  const key = `${BUNDLE_DIGEST}-${process.version}-${process.arch}.v8`;
+  // A serving worker runs other functions than a command does.
+  const role = process.argv[2] === '--moved-stdio' ? 'worker' : 'command';
+  const key = `${BUNDLE_DIGEST}-${role}-${process.version}-${process.arch}.v8`;
   const cachedData = cache.read(key);
   const source = `(function (exports, require, __filename) {${readFileSync(filename, 'utf8')}\n})`;
   const script = new Script(source, { filename, cachedData });

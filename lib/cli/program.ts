@@ -9,10 +9,11 @@ import { Cancelled } from './interrupt.js';
 import { listCommand } from './list.js';
 import { loadHere } from './load-here.js';
 import { examples, functionsOption, limitOptions } from './options.js';
+import { runCommand } from './run.js';
 import { sqlCommand } from './sql.js';
 import { type StdioOptions, serveOnStdio } from './stdio.js';
 
-const COMMANDS = [sqlCommand, listCommand, inspectCommand];
+const COMMANDS = [sqlCommand, runCommand, listCommand, inspectCommand];
 
 /** What a shell reports for a command that SIGINT ended. */
 const EXIT_CANCELLED = 130;

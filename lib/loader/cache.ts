@@ -1,6 +1,6 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { hash } from './hash.js';
+import { crc32 } from 'node:zlib';
 
 /** Compiled code, kept between processes. It only saves time: when it cannot be used, reads miss and writes are lost. */
 export interface Cache {
@@ -9,6 +9,7 @@ export interface Cache {
   write(name: string, contents: Uint8Array): void;
 }
 
+/** Four are used. V8 would copy cached code that is not aligned to eight. */
 const CHECKSUM_BYTES = 8;
 const ENTRY_NAME = /\.(v8|compiled)(\.\d+)?$/;
 const MAX_AGE_MS = 7 * 24 * 60 * 60 * 1000;
@@ -23,7 +24,7 @@ export function openCache(onFault?: (message: string) => void): Cache {
         assertPrivate(directory);
         const file = readFileSync(join(directory, name));
         const contents = file.subarray(CHECKSUM_BYTES);
-        return file.readDoubleLE(0) === hash(contents) ? contents : undefined;
+        return file.readUInt32LE(0) === crc32(contents) ? contents : undefined;
       } catch {
         return undefined;
       }
@@ -51,7 +52,7 @@ function assertPrivate(directory: string): void {
 
 function writeEntry(path: string, contents: Uint8Array): void {
   const checksum = Buffer.alloc(CHECKSUM_BYTES);
-  checksum.writeDoubleLE(hash(contents));
+  checksum.writeUInt32LE(crc32(contents));
   const draft = `${path}.${process.pid}`;
   try {
     writeFileSync(draft, Buffer.concat([checksum, contents]), { mode: 0o600 });

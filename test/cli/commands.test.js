@@ -5,7 +5,7 @@ import t from 'tap';
 import { connect } from 'vgi-worker/duckdb';
 import { shellWord } from '#lib/duckdb/quote';
 import { open, projectPath, queries, temporaryDirectory } from '../support/sql.js';
-import { BINARY, project, run, start } from './run.js';
+import { BINARY, project, run, start } from './binary.js';
 
 const FUNCTIONS = ['--functions', 'fixtures/frames/functions.ts'];
 const ENDLESS = 'SELECT count(*) FROM range(1e15::BIGINT) r(i) WHERE i % 7 = 8;';
@@ -89,6 +89,7 @@ t.test('a recording is private, holds no secret, and can be inspected', async (t
   await db.run("CREATE SECRET (TYPE api, token 'hunter2-hunter2')");
   t.equal(await db.value("SELECT token_length('x')"), 15);
   t.equal(await db.value('FROM token_rows()'), 15);
+  t.equal(await db.value("SELECT token_total(x) OVER () FROM (VALUES ('a'), ('b')) t(x)"), 30);
 
   const files = readdirSync(directory).map((name) => join(directory, name));
   t.equal(statSync(directory).mode & 0o777, 0o700);
@@ -99,6 +100,7 @@ t.test('a recording is private, holds no secret, and can be inspected', async (t
     shown += (await run(['inspect', file])).stdout;
   }
   t.match(shown, /^> call init\n[^<>]*bind_call: \{\s+function_name: 'token_rows',[^<>]*secrets: null/m);
+  t.match(shown, /^> call aggregate_bind\n[^<>]*secrets: null/m);
   t.match(shown, /^< batch of 1 row\n +\{ length: 15 \}/m);
 
   const { path } = project({ 'later.vgi': 'vgi-worker recording 2\n' });

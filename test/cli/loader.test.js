@@ -16,7 +16,7 @@ import t from 'tap';
 import { openCache } from '#lib/loader/cache';
 import { codeSource } from '#lib/loader/code-source';
 import { open, projectPath, temporaryDirectory } from '../support/sql.js';
-import { project } from './run.js';
+import { project } from './binary.js';
 
 process.env.VGI_WORKER_CACHE_DIR = join(temporaryDirectory(), 'cache');
 

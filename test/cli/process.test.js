@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { relative } from 'node:path';
 import t from 'tap';
 import { open, projectPath } from '../support/sql.js';
-import { project, recorded, run, start } from './run.js';
+import { project, recorded, run, start } from './binary.js';
 
 const { bytes: requests, firstRequest } = recorded('scalar');
 

@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { RecordBatch, RecordBatchReader } from 'apache-arrow';
 import t from 'tap';
-import { recorded, run, start } from './run.js';
+import { recorded, run, start } from './binary.js';
 
 const SERVE = ['--functions', 'fixtures/frames/functions.ts'];
 

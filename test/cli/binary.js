@@ -10,8 +10,7 @@ export const BINARY = projectPath('bin/vgi-worker');
 export function start(args, { env, binary = BINARY, ...options } = {}) {
   const child = spawn(binary, args, {
     cwd: projectPath('.'),
-    // Without NODE_OPTIONS, so that the test runner's loaders stay out of the worker.
-    env: { ...process.env, NODE_OPTIONS: '', VGI_WORKER_NODE: process.execPath, ...env },
+    env: { ...process.env, VGI_WORKER_NODE: process.execPath, ...env },
     ...options,
   });
   const chunks = { stdout: [], stderr: [] };
