@@ -1,4 +1,7 @@
 export type { Auth } from '../protocol/call.js';
+export { type Catalog, catalog } from './catalog/catalog.js';
+export { scanOf } from './catalog/scan.js';
+export { type CatalogTable, catalogTable, type PointInTime } from './catalog/table-spec.js';
 export { isBatch } from './executor/input-batch.js';
 export { aggregate } from './functions/aggregate.js';
 export { constant, named, TABLE, varargs } from './functions/arguments.js';
@@ -6,7 +9,7 @@ export { type Batch, batchOf, type ResultRow, type Row } from './functions/batch
 export { buffering } from './functions/buffering.js';
 export type { Log } from './functions/context.js';
 export type { Definition } from './functions/definition.js';
-export { secret, setting } from './functions/environment.js';
+export { attachOption, secret, setting } from './functions/environment.js';
 export { scalar } from './functions/scalar.js';
 export { table } from './functions/table.js';
 export { tableInOut } from './functions/table-in-out.js';

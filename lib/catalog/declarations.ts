@@ -1,13 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Schema } from '../../protocol/ipc/arrow.js';
 import { encodeSchema } from '../../protocol/ipc/schema.js';
-import { encodeStream } from '../../protocol/ipc/stream.js';
 import type { SecretType, Setting as SettingRecord } from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
 import { asSetting, type Secret, type Setting, type Settings } from '../functions/environment.js';
 import { toField } from '../types/arrow.js';
-import { buildColumn } from '../types/columns/write.js';
 import type { Columns } from '../types/sql-type.js';
+import { encodeConstants } from './constants.js';
 
 /** Secret types that DuckDB or its core extensions register, and that a second registration would clash with. */
 const DUCKDB_SECRET_TYPES = new Set('aws azure ducklake gcs http huggingface iceberg mysql postgres r2 s3'.split(' '));
@@ -20,23 +19,23 @@ export function mergeSettings(declarations: readonly Settings[]): Map<string, Se
     const next = asSetting(name, declared);
     const known = merged.get(name) ?? next;
     const value = known.default ?? next.default;
+    if (known.isAttachOption !== next.isAttachOption) throw new Error(`${name} is both a setting and an attach option`);
     if (`${known.type}` !== `${next.type}` || !isDeepStrictEqual(value, next.default ?? value)) {
       throw new Error(`The setting ${name} is declared twice, with different types or defaults`);
     }
-    merged.set(name, { type: known.type, default: value, description: known.description || next.description });
+    merged.set(name, { ...known, default: value, description: known.description || next.description });
   }
   return merged;
 }
 
 export function settingRecord(name: string, setting: Setting): Written<typeof SettingRecord> {
-  const schema = new Schema([toField('value', setting.type)]);
+  const { type } = setting;
   const value = setting.default ?? null;
   return {
     name,
     description: setting.description,
-    type: encodeSchema(schema),
-    default_value:
-      value === null ? null : encodeStream(schema, { rowCount: 1, columns: [buildColumn(setting.type, [value])] }),
+    type: encodeSchema(new Schema([toField('value', type)])),
+    default_value: value === null ? null : encodeConstants([['value', { type, value }]]),
   };
 }
 

@@ -31,8 +31,9 @@ export function functionInfo(schema: string, overload: Overload): Written<typeof
     order_dependent: 'NOT_ORDER_DEPENDENT',
     distinct_dependent: 'NOT_DISTINCT_DEPENDENT',
     required_settings: Object.entries(spec.settings ?? {})
-      .filter(([setting, declared]) => asSetting(setting, declared).default !== null)
-      .map(([setting]) => setting),
+      .map(([setting, declared]) => ({ setting, ...asSetting(setting, declared) }))
+      .filter((declared) => declared.default !== null && !declared.isAttachOption)
+      .map(({ setting }) => setting),
     required_secrets: Object.values(spec.secrets ?? {}).map((secret) => ({
       secret_type: secret.type,
       scope: secret.scope,

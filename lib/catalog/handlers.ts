@@ -1,46 +1,121 @@
-import { NO_BYTES } from '../../protocol/ipc/layout.js';
-import type { CATALOG_METHODS } from '../../protocol/messages/catalog.js';
-import type { Handlers } from '../../protocol/service.js';
-import { mergeSettings, secretTypeRecords, settingRecord } from './declarations.js';
+import { type CATALOG_METHODS, forEachChange, type SchemaInfo } from '../../protocol/messages/catalog.js';
+import type { Written } from '../../protocol/record.js';
+import type { Handlers, RequestOf } from '../../protocol/service.js';
+import { attach, describeCatalogs } from './attach.js';
 import { functionInfo } from './function-info.js';
-import { kindOf } from './overloads.js';
+import { type FunctionKind, kindOf, type Overload } from './overloads.js';
 import { MAIN_SCHEMA, type Registry } from './registry.js';
+import { scanCalls, unnamedScanFunctions } from './scan-functions.js';
+import { macroInfos, viewInfos } from './sql-object-info.js';
+import type { Table } from './table.js';
+import { tableInfo } from './table-info.js';
+
+type CatalogMethod = Exclude<keyof typeof CATALOG_METHODS, 'catalog_table_column_statistics_get'>;
 
 /** An error reply would cost the process, so what we have none of is answered with an empty list. */
 const noItems = (): { items: [] } => ({ items: [] });
 
-export function catalogHandlers(registry: () => Promise<Registry>): Handlers<keyof typeof CATALOG_METHODS> {
+export function catalogHandlers(registry: () => Promise<Registry>): Handlers<CatalogMethod> {
   return {
-    async catalog_attach() {
-      const current = await registry();
-      const specs = current.overloads().map(({ definition }) => definition.spec);
-      const settings = mergeSettings(specs.map((spec) => spec.settings ?? {}));
-      return {
-        attach_opaque_data: NO_BYTES,
-        catalog_version: current.version,
-        default_schema: MAIN_SCHEMA,
-        settings: [...settings].map(([name, setting]) => settingRecord(name, setting)),
-        secret_types: secretTypeRecords(specs.flatMap((spec) => Object.values(spec.secrets ?? {}))),
-        global_function_prefix: '',
-      };
-    },
+    catalog_catalogs: async () => describeCatalogs(await registry()),
+    catalog_attach: async (request) => attach(await registry(), request),
     catalog_detach: () => undefined,
     catalog_version: async () => ({ version: (await registry()).version }),
-    catalog_schemas: async () => ({ items: (await registry()).schemas.map((name) => ({ path: [name] })) }),
+
+    async catalog_schemas() {
+      const current = await registry();
+      return { items: current.schemas.map((name) => schemaInfo(current, name)) };
+    },
+    async catalog_schema_get({ path }) {
+      const current = await registry();
+      const found = current.schemas.filter((name) => name.toLowerCase() === path.join('.').toLowerCase());
+      return { items: found.map((name) => schemaInfo(current, name)) };
+    },
+
     async catalog_schema_contents_functions({ path: [schema = MAIN_SCHEMA], type }) {
-      const overloads = (await registry()).overloads(schema);
-      const listed = overloads.filter(({ definition }) => `${kindOf(definition)}_FUNCTION` === type);
+      const listed = functionsOf(await registry(), schema, type.replace('_FUNCTION', '') as FunctionKind);
       return { items: listed.map((overload) => functionInfo(schema, overload)) };
     },
-    catalog_catalogs: noItems,
+
+    async catalog_schema_contents_tables({ path: [schema] }) {
+      const current = await registry();
+      return { items: [...current.schema(schema).tables.values()].map((table) => tableInfo(current, table)) };
+    },
+    async catalog_table_get(request) {
+      const current = await registry();
+      const table = await findTable(current, request);
+      return { items: table ? [tableInfo(current, table)] : [] };
+    },
+    async catalog_table_scan_branches_get(request) {
+      const current = await registry();
+      const table = await findTable(current, request);
+      if (!table) throw new Error(`This worker has no table ${request.schema_path[0]}.${request.name}`);
+      const calls = scanCalls(current, table);
+      return { branches: calls.map((call, index) => ({ ...call, branch_filter: table.branches[index]?.where })) };
+    },
+
+    async catalog_schema_contents_views({ path: [name] }) {
+      const schema = (await registry()).schema(name);
+      return { items: await viewInfos(schema, [...schema.views.values()]) };
+    },
+    async catalog_view_get({ schema_path: [schemaName], name }) {
+      const schema = (await registry()).schema(schemaName);
+      return { items: await viewInfos(schema, named(schema.views, name)) };
+    },
+
+    async catalog_schema_contents_macros({ path: [name], type }) {
+      const schema = (await registry()).schema(name);
+      const macros = [...schema.macros.values()].filter(
+        ({ table }) => (table !== undefined) === (type === 'TABLE_MACRO'),
+      );
+      return { items: await macroInfos(schema, macros) };
+    },
+    async catalog_macro_get({ schema_path: [schemaName], name }) {
+      const schema = (await registry()).schema(schemaName);
+      return { items: await macroInfos(schema, named(schema.macros, name)) };
+    },
+
     catalog_copy_from_formats: noItems,
-    catalog_schema_contents_tables: noItems,
-    catalog_schema_contents_views: noItems,
-    catalog_schema_contents_macros: noItems,
     catalog_schema_contents_indexes: noItems,
-    catalog_table_get: noItems,
-    catalog_view_get: noItems,
-    catalog_macro_get: noItems,
     catalog_index_get: noItems,
+    ...forEachChange(() => {
+      throw new Error("This catalog is read-only: what it holds is defined by the worker's files");
+    }),
+  };
+}
+
+/** Look-ups give the name as the user typed it. */
+function named<Item>(items: ReadonlyMap<string, Item>, name: string): Item[] {
+  const item = items.get(name.toLowerCase());
+  return item ? [item] : [];
+}
+
+async function findTable(registry: Registry, request: RequestOf<'catalog_table_get'>): Promise<Table | undefined> {
+  const { schema_path: path, name, at_unit: unit, at_value: value } = request;
+  const [table] = named(registry.schema(path[0]).tables, name);
+  return table?.asOf(unit ? [unit, value ?? ''] : undefined);
+}
+
+function functionsOf(registry: Registry, schema: string, kind: FunctionKind): Overload[] {
+  const own = registry.overloads(schema).filter(({ definition }) => kindOf(definition) === kind);
+  return kind === 'TABLE' ? [...own, ...unnamedScanFunctions(registry, schema)] : own;
+}
+
+/** A count of 0 saves DuckDB the call that would list that kind. */
+function schemaInfo(registry: Registry, name: string): Written<typeof SchemaInfo> {
+  const { comment, tags, tables, views, macros } = registry.schema(name);
+  return {
+    path: [name],
+    comment,
+    tags,
+    estimated_object_count: {
+      table: tables.size,
+      view: views.size,
+      index: 0,
+      macro: macros.size,
+      scalar_function: functionsOf(registry, name, 'SCALAR').length,
+      aggregate_function: functionsOf(registry, name, 'AGGREGATE').length,
+      table_function: functionsOf(registry, name, 'TABLE').length,
+    },
   };
 }

@@ -1,59 +1,72 @@
 import { attribute } from '../errors.js';
-import { type AnyDefinition, Definition } from '../functions/definition.js';
 import type { LoadedCode } from '../loader/loaded-code.js';
-import { type Overload, overloadsOf } from './overloads.js';
+import { type AnyCatalogSpec, Catalog } from './catalog.js';
+import type { Overload } from './overloads.js';
+import { CatalogSchema } from './schema.js';
+import type { Table } from './table.js';
 
 export const MAIN_SCHEMA = 'main';
 
 /** Everything that one version of the author's code defines. */
 export class Registry {
   readonly version: number;
-  /** By schema, then by name in lower case. */
-  private readonly functions = new Map<string, Map<string, Overload[]>>([[MAIN_SCHEMA, new Map()]]);
+  readonly main = new CatalogSchema(MAIN_SCHEMA);
+  /** What each `catalog()` was given. */
+  readonly catalogs: AnyCatalogSpec[] = [];
+  private readonly schemasByName = new Map([[MAIN_SCHEMA, this.main]]);
 
   constructor({ version, modules }: LoadedCode) {
     this.version = version;
     for (const { path, exports } of modules) {
       try {
-        for (const [exportName, value] of Object.entries(exports)) this.addExport(exportName, value);
+        for (const [exportName, value] of Object.entries(exports)) {
+          if (value instanceof Catalog) this.addCatalog(value.spec);
+          else this.main.addFunctions(exportName, value);
+        }
       } catch (error) {
         throw attribute(error, `Cannot load ${path}`);
       }
     }
   }
 
-  get schemas(): string[] {
-    return [...this.functions.keys()];
+  /** The only name that `ATTACH` may give, if a catalog has one. */
+  get name(): string | undefined {
+    return this.catalogs.find(({ name }) => name !== undefined)?.name;
   }
 
-  /** Every signature in a schema, or in all of them. */
+  get schemas(): string[] {
+    return [...this.schemasByName.values()].map(({ name }) => name);
+  }
+
+  get tables(): Table[] {
+    return [...this.schemasByName.values()].flatMap(({ tables }) => [...tables.values()]);
+  }
+
+  /** A schema that does not exist is empty. */
+  schema(name = MAIN_SCHEMA): CatalogSchema {
+    return this.schemasByName.get(name.toLowerCase()) ?? new CatalogSchema(name);
+  }
+
+  /** Every signature that the author named, in a schema or in all of them. */
   overloads(schema?: string): Overload[] {
-    const schemas = schema === undefined ? this.schemas : [schema];
-    return schemas.flatMap((name) => [...(this.functions.get(name)?.values() ?? [])].flat());
+    return (schema === undefined ? this.schemas : [schema]).flatMap((name) => this.schema(name).overloads);
   }
 
   lookUp(schema: string | undefined, name: string): readonly Overload[] {
-    return this.functions.get(schema ?? MAIN_SCHEMA)?.get(name.toLowerCase()) ?? [];
+    return this.schema(schema).functions.get(name.toLowerCase()) ?? [];
   }
 
-  private addExport(exportName: string, value: unknown): void {
-    for (const definition of Array.isArray(value) ? value : [value]) {
-      if (!(definition instanceof Definition)) continue;
-      const { name } = (definition as AnyDefinition).spec;
-      if (name === undefined && exportName === 'default') throw new Error('a default export needs a name option');
-      this.addFunction(MAIN_SCHEMA, name ?? snakeCase(exportName), definition);
+  private addCatalog(spec: AnyCatalogSpec): void {
+    if (this.catalogs.includes(spec)) return;
+    const { name, settings, secrets, schemas = {} } = spec;
+    if (name !== undefined && name !== (this.name ?? name)) {
+      throw new Error(`one worker serves one catalog, but the files name both ${this.name} and ${name}`);
+    }
+    this.catalogs.push(spec);
+    for (const [schemaName, contents] of Object.entries(schemas)) {
+      const schema = this.schema(schemaName);
+      this.schemasByName.set(schemaName.toLowerCase(), schema);
+      schema.add(contents, { settings, secrets });
     }
   }
-
-  private addFunction(schema: string, name: string, definition: AnyDefinition): void {
-    const siblings = this.lookUp(schema, name);
-    // One file may export what another already has.
-    if (siblings.some((sibling) => sibling.definition === definition)) return;
-    this.functions.get(schema)?.set(name.toLowerCase(), [...siblings, ...overloadsOf(name, definition, siblings)]);
-  }
-}
-
-/** `parseHTTPDate` becomes `parse_http_date`, and `sha256Hex` becomes `sha256_hex`. */
-function snakeCase(name: string): string {
-  return name.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, '_').toLowerCase();
 }

@@ -2,13 +2,15 @@ import type { Call } from '../../protocol/call.js';
 import type { Field } from '../../protocol/ipc/arrow.js';
 import { type FunctionKind, kindOf } from '../catalog/overloads.js';
 import type { Registry } from '../catalog/registry.js';
+import { scannedTable, TABLE_ARGUMENT } from '../catalog/scan-functions.js';
+import type { Table } from '../catalog/table.js';
 import { attributed } from '../errors.js';
 import type { AnyDefinition, AnySpec, AtBind } from '../functions/definition.js';
 import type { Parameter } from '../functions/parameters.js';
 import { fromField } from '../types/arrow.js';
 import { normalize } from '../types/columns/write.js';
-import { type NamedType, requireSqlType, type SqlType } from '../types/sql-type.js';
-import { type CallSite, cellValue, readPassed } from './call-site.js';
+import { type NamedType, requireSqlType, type SqlType, VARCHAR } from '../types/sql-type.js';
+import { type CallSite, cellValue, type Passed, readPassed } from './call-site.js';
 import { chooseOverload, type Match } from './choose-overload.js';
 import { createContext, type Planned } from './context.js';
 import { readSecrets, readSettings } from './environment.js';
@@ -28,20 +30,35 @@ export interface Bound<Spec = AnySpec> extends Planned {
   readonly inputs: readonly Input[];
   /** The columns of the `TABLE` argument, if there is one. */
   readonly table: readonly NamedType[] | undefined;
+  /** The table of the catalog that this call reads, if that is why it was made. */
+  readonly scanned?: Table;
 }
 
 /** Works from the request alone, since the process that runs a call may never have seen it planned. */
 export function bindCall(registry: Registry, site: CallSite, kind: FunctionKind, call: Call): Promise<Bound> {
   return attributed(site.function_name, async () => {
-    const siblings = registry.lookUp(site.schema_path?.[0] ?? undefined, site.function_name);
+    const { passed, scan } = await withoutTable(registry, readPassed(site));
+    const siblings = scan?.overloads ?? registry.lookUp(site.schema_path?.[0] ?? undefined, site.function_name);
     const candidates = siblings.filter(({ definition }) => kindOf(definition) === kind);
     if (candidates.length === 0) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
-    const passed = readPassed(site);
-    const bound = resolve(chooseOverload(candidates, passed, site.argument_names), site, passed.columns ?? []);
+    const match = chooseOverload(candidates, passed, site.argument_names);
+    const bound = { ...resolve(match, site, passed.columns ?? []), scanned: scan?.table };
     const { name, spec } = bound;
     if (spec.onBind) await attributed(`${name} (onBind)`, () => spec.onBind?.(createContext(bound, call, {})));
     return bound;
   });
+}
+
+/** Takes off the argument that names a table, which is ours and not the function's. */
+async function withoutTable(
+  registry: Registry,
+  passed: Passed,
+): Promise<{ passed: Passed; scan?: Awaited<ReturnType<typeof scannedTable>> }> {
+  const reference = passed.named.get(TABLE_ARGUMENT);
+  if (!reference) return { passed };
+  const named = new Map([...passed.named].filter(([name]) => name !== TABLE_ARGUMENT));
+  const scan = await scannedTable(registry, String(cellValue(reference, VARCHAR, TABLE_ARGUMENT)));
+  return { passed: { ...passed, named }, scan };
 }
 
 function resolve(match: Match, site: CallSite, inputFields: readonly Field[]): Bound {
@@ -72,7 +89,7 @@ function resolve(match: Match, site: CallSite, inputFields: readonly Field[]): B
     args[parameter.name] = kind === 'varargs' ? values : values.length > 0 ? values[0] : defaultOf(parameter);
   }
 
-  const settings = readSettings(spec.settings ?? {}, site.settings, name);
+  const settings = readSettings(spec.settings ?? {}, site, name);
   const secrets = readSecrets(spec.secrets ?? {}, site.secrets, name);
   return { name, definition, spec, inputs, table, args, types, settings, secrets };
 }

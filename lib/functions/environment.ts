@@ -2,10 +2,11 @@ import { normalize } from '../types/columns/write.js';
 import { type Columns, isSqlType, requireSqlType, type SqlType } from '../types/sql-type.js';
 import type { Result, Value } from '../types/values/value-types.js';
 
-export interface Setting<T = SqlType, Absent = null> {
+export interface Setting<T = SqlType, Default = unknown> {
   readonly type: T;
-  readonly default: Value<T> | Absent | undefined;
+  readonly default: Default;
   readonly description: string;
+  readonly isAttachOption: boolean;
 }
 
 /** The DuckDB settings that a function reads, by name. */
@@ -26,12 +27,33 @@ export type SettingValues<S> = {
 export function setting<T extends SqlType>(
   type: T,
   options: { default?: Result<T>; description?: string },
-): Setting<T, never>;
-export function setting<T extends SqlType>(type: T, options: { default: null; description?: string }): Setting<T>;
+): Setting<T, Value<T> | undefined>;
+export function setting<T extends SqlType>(type: T, options: { default: null; description?: string }): Setting<T, null>;
 export function setting(type: SqlType, options: { default?: unknown; description?: string }): Setting {
   requireSqlType(type, 'The type of a setting');
   const value = options.default === undefined ? undefined : normalize(type, options.default);
-  return { type, default: value, description: options.description ?? '' };
+  return { type, default: value, description: options.description ?? '', isAttachOption: false };
+}
+
+type AttachOption<T, Default> = Setting<T, Default> & { readonly isAttachOption: true };
+
+/** Those of the settings that are attach options. */
+export type AttachOptions<S> = { [K in keyof S as S[K] extends { readonly isAttachOption: true } ? K : never]: S[K] };
+
+/**
+ * A setting that is given once, among the options of `ATTACH`, and not with `SET`. One with no default is required; a
+ * default of `null` makes it optional.
+ */
+export function attachOption<T extends SqlType>(
+  type: T,
+  options?: { default?: Result<T>; description?: string },
+): AttachOption<T, Value<T> | undefined>;
+export function attachOption<T extends SqlType>(
+  type: T,
+  options: { default: null; description?: string },
+): AttachOption<T, null>;
+export function attachOption(type: SqlType, options: { default?: unknown; description?: string } = {}): Setting {
+  return { ...setting(type, options), isAttachOption: true };
 }
 
 export function asSetting(name: string, declared: SqlType | Setting): Setting {

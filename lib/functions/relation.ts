@@ -9,12 +9,15 @@ export interface RelationSpec<A, S, K, N, Bind> extends CommonSpec<A, S, K, N, B
   readonly cardinality?: number | ((bind: Bind) => Awaitable<number | bigint | undefined>);
   /** Set it to false to be asked for every column, whichever the query reads. */
   readonly projectionPushdown?: boolean;
+  /** Gives the query's filters as `ctx.filters`, for a source that can skip rows. The worker still applies them all. */
+  readonly filterPushdown?: boolean;
 }
 
 export const RELATION_OPTIONS: Readonly<Record<string, Expectation>> = {
   columns: 'any',
   cardinality: 'any',
   projectionPushdown: 'boolean',
+  filterPushdown: 'boolean',
 };
 
 export function relationTraits(spec: {

@@ -1,9 +1,10 @@
 import { nested, record } from '../record.js';
-import { bin, bool, i64, list, map, oneOf, optional, str } from '../wire-types.js';
+import { bin, bool, i32, i64, list, map, oneOf, optional, str, struct, utcMicros } from '../wire-types.js';
 import { FunctionInfo } from './function-info.js';
 import { flat, itemsOf, NO_FIELDS, wrapped } from './method.js';
 
 export const Setting = record({ name: str, description: str, type: bin, default_value: optional(bin) });
+const AttachOption = record({ ...Setting.fields, required: optional(bool) });
 export const SecretType = record({ name: str, description: str, parameters_schema: bin });
 
 const AttachReply = record({
@@ -26,34 +27,155 @@ const AttachReply = record({
   resolved_implementation_version: optional(str),
 });
 
-const SchemaInfo = record({
-  comment: optional(str),
-  tags: map(str),
+const CatalogInfo = record({
+  name: str,
+  implementation_version: optional(str),
+  data_version_spec: optional(str),
+  attach_option_specs: list(nested(AttachOption)),
+  releases: list(struct({ version: str, released_at: optional(utcMicros), summary: str, notes_url: optional(str) })),
+  source_url: optional(str),
+});
+
+const ANNOTATED = { comment: optional(str), tags: map(str) };
+const OBJECT = { ...ANNOTATED, name: str, schema_path: list(str) };
+
+export const SchemaInfo = record({
+  ...ANNOTATED,
   attach_opaque_data: bin,
   path: list(str),
   estimated_object_count: optional(map(i64)),
 });
 
+const ForeignKeyInfo = record({
+  fk_columns: list(str),
+  pk_columns: list(str),
+  referenced_table: str,
+  referenced_schema_path: list(str),
+});
+
+/** `arguments` is a record whose columns `arg_0`, `arg_1` and so on are positional, and whose others are named. */
+export const ScanFunction = record({
+  function_name: str,
+  arguments: bin,
+  required_extensions: list(str),
+  schema_path: optional(list(str)),
+});
+
+const ScanBranch = record({
+  function_name: str,
+  arguments: bin,
+  branch_filter: optional(str),
+  writable: bool,
+  source_catalog: optional(str),
+  source_schema_path: optional(list(str)),
+  source_table: optional(str),
+  format_name: optional(str),
+  format_locations: optional(list(str)),
+  format_options: optional(bin),
+  schema_path: optional(list(str)),
+});
+
+export const TableInfo = record({
+  ...OBJECT,
+  columns: bin,
+  not_null_constraints: list(i32),
+  unique_constraints: list(list(i32)),
+  check_constraints: list(str),
+  primary_key_constraints: list(list(i32)),
+  foreign_key_constraints: list(nested(ForeignKeyInfo)),
+  write_result_modes: map(str),
+  supports_column_statistics: bool,
+  scan_function: optional(nested(ScanFunction)),
+  insert_function: optional(bin),
+  update_function: optional(bin),
+  delete_function: optional(bin),
+  cardinality_estimate: optional(i64),
+  cardinality_max: optional(i64),
+  column_statistics: optional(bin),
+  bind_result: optional(bin),
+  required_filters: list(list(str)),
+});
+
+export const ViewInfo = record({ ...OBJECT, definition: str, column_comments: map(str) });
+
+export const MacroInfo = record({
+  ...OBJECT,
+  macro_type: oneOf('SCALAR', 'TABLE'),
+  parameters: list(str),
+  parameter_default_values: optional(bin),
+  definition: str,
+  arguments_schema: optional(bin),
+});
+
 const IN_SCHEMA = { path: list(str) };
+const NAMED = { attach_opaque_data: bin, schema_path: list(str), name: str };
+const NAMED_AT = { ...NAMED, at_unit: optional(str), at_value: optional(str) };
 const nothing = flat({}, itemsOf(NO_FIELDS));
 
+/** Every request to change a catalog. We only refuse them, so none of their fields is read. */
+const CHANGES = [
+  'catalog_create',
+  'catalog_drop',
+  'catalog_index_create',
+  'catalog_index_drop',
+  'catalog_macro_create',
+  'catalog_macro_drop',
+  'catalog_schema_create',
+  'catalog_schema_drop',
+  'catalog_table_column_add',
+  'catalog_table_column_comment_set',
+  'catalog_table_column_default_drop',
+  'catalog_table_column_default_set',
+  'catalog_table_column_drop',
+  'catalog_table_column_rename',
+  'catalog_table_column_type_change',
+  'catalog_table_comment_set',
+  'catalog_table_create',
+  'catalog_table_delete_function_get',
+  'catalog_table_drop',
+  'catalog_table_insert_function_get',
+  'catalog_table_not_null_drop',
+  'catalog_table_not_null_set',
+  'catalog_table_rename',
+  'catalog_table_update_function_get',
+  'catalog_view_comment_set',
+  'catalog_view_create',
+  'catalog_view_drop',
+  'catalog_view_rename',
+] as const;
+
+/** An object with the same value for every request to change a catalog. */
+export function forEachChange<Value>(value: Value): Record<(typeof CHANGES)[number], Value> {
+  return Object.fromEntries(CHANGES.map((name) => [name, value])) as Record<(typeof CHANGES)[number], Value>;
+}
+
 export const CATALOG_METHODS = {
+  catalog_catalogs: flat({}, itemsOf(CatalogInfo)),
   catalog_attach: wrapped({ name: str, options: optional(bin) }, AttachReply),
   catalog_detach: flat({}, 'void'),
   catalog_version: flat({}, record({ version: i64 })),
   catalog_schemas: flat({}, itemsOf(SchemaInfo)),
+  catalog_schema_get: flat(IN_SCHEMA, itemsOf(SchemaInfo)),
   catalog_schema_contents_functions: flat(
     { ...IN_SCHEMA, type: oneOf('SCALAR_FUNCTION', 'TABLE_FUNCTION', 'AGGREGATE_FUNCTION') },
     itemsOf(FunctionInfo),
   ),
-  catalog_catalogs: nothing,
+  catalog_schema_contents_tables: flat(IN_SCHEMA, itemsOf(TableInfo)),
+  catalog_schema_contents_views: flat(IN_SCHEMA, itemsOf(ViewInfo)),
+  catalog_schema_contents_macros: flat(
+    { ...IN_SCHEMA, type: oneOf('SCALAR_MACRO', 'TABLE_MACRO') },
+    itemsOf(MacroInfo),
+  ),
+  catalog_table_get: flat(NAMED_AT, itemsOf(TableInfo)),
+  catalog_view_get: flat(NAMED, itemsOf(ViewInfo)),
+  catalog_macro_get: flat(NAMED, itemsOf(MacroInfo)),
+  catalog_table_scan_branches_get: flat(
+    NAMED_AT,
+    record({ branches: list(nested(ScanBranch)), required_extensions: list(str) }),
+  ),
+  catalog_table_column_statistics_get: flat(NAMED, 'raw'),
   catalog_copy_from_formats: nothing,
-  catalog_schema_contents_tables: nothing,
-  catalog_schema_contents_views: nothing,
-  catalog_schema_contents_macros: nothing,
   catalog_schema_contents_indexes: nothing,
-  catalog_table_get: nothing,
-  catalog_view_get: nothing,
-  catalog_macro_get: nothing,
   catalog_index_get: nothing,
+  ...forEachChange(flat({}, 'void')),
 };

@@ -1,0 +1,54 @@
+import { NO_BYTES } from '../../protocol/ipc/layout.js';
+import type { ReplyOf, RequestOf } from '../../protocol/service.js';
+import { readSettings } from '../executor/environment.js';
+import { newExecutionId } from '../executor/execution-id.js';
+import type { Setting } from '../functions/environment.js';
+import { encodeAttachment } from './attachment.js';
+import { mergeSettings, secretTypeRecords, settingRecord } from './declarations.js';
+import { MAIN_SCHEMA, type Registry } from './registry.js';
+import type { Environment } from './table.js';
+
+/** DuckDB looks a catalog up by name to learn its attach options, so even one that accepts any name must list one. */
+const DEFAULT_NAME = 'fns';
+
+function environments(registry: Registry): Environment[] {
+  const definitions = [...registry.overloads(), ...registry.tables.flatMap(({ branches }) => branches)];
+  return [...registry.catalogs, ...definitions.map(({ definition }) => definition.spec)];
+}
+
+function declared(registry: Registry, kind: 'settings' | 'attachOptions'): [string, Setting][] {
+  const merged = mergeSettings(environments(registry).map(({ settings }) => settings ?? {}));
+  return [...merged].filter(([, { isAttachOption }]) => isAttachOption === (kind === 'attachOptions'));
+}
+
+/** DuckDB asks for this before an `ATTACH` that has options of ours, to check and cast them. */
+export function describeCatalogs(registry: Registry): ReplyOf<'catalog_catalogs'> {
+  const options = declared(registry, 'attachOptions').map(([name, option]) => ({
+    ...settingRecord(name.toLowerCase(), option),
+    required: option.default === undefined,
+  }));
+  return { items: [{ name: registry.name ?? DEFAULT_NAME, attach_option_specs: options }] };
+}
+
+export function attach(registry: Registry, { name, options }: RequestOf<'catalog_attach'>): ReplyOf<'catalog_attach'> {
+  const { catalogs, tables, name: ownName = name } = registry;
+  if (name.toLowerCase() !== ownName.toLowerCase()) {
+    throw new Error(`This worker serves the catalog '${ownName}', not '${name}': ATTACH '${ownName}' AS ${name} (…)`);
+  }
+  const hasStatistics = tables.some((table) => table.hasStatistics);
+  const attachment = options || hasStatistics ? encodeAttachment(newExecutionId(), options) : NO_BYTES;
+  // DuckDB does not enforce the required options.
+  readSettings(Object.fromEntries(declared(registry, 'attachOptions')), { attach_opaque_data: attachment }, 'ATTACH');
+  return {
+    attach_opaque_data: attachment,
+    supports_time_travel: tables.some(({ spec }) => spec.at),
+    supports_column_statistics: hasStatistics,
+    catalog_version: registry.version,
+    default_schema: MAIN_SCHEMA,
+    comment: catalogs.find(({ comment }) => comment)?.comment,
+    tags: Object.assign({}, ...catalogs.map(({ tags }) => tags)),
+    settings: declared(registry, 'settings').map(([setting, details]) => settingRecord(setting, details)),
+    secret_types: secretTypeRecords(environments(registry).flatMap(({ secrets }) => Object.values(secrets ?? {}))),
+    global_function_prefix: '',
+  };
+}

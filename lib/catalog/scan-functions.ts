@@ -1,0 +1,75 @@
+import type { ScanFunction } from '../../protocol/messages/catalog.js';
+import type { Written } from '../../protocol/record.js';
+import { VARCHAR } from '../types/sql-type.js';
+import { type Constant, encodeConstants } from './constants.js';
+import { type Overload, overloadsOf } from './overloads.js';
+import type { Registry } from './registry.js';
+import type { Scan } from './scan.js';
+import type { At, Table } from './table.js';
+
+/**
+ * DuckDB reads a table by calling a table function, and does not say which table it is reading. This extra named
+ * argument does, so that the scan can be held to that table's types and statistics.
+ */
+export const TABLE_ARGUMENT = 'vgi_table';
+
+type TableReference = readonly [schema: string, table: string, branch: number, ...([] | At)];
+
+/** The function of one branch of a table, as DuckDB is told of it. */
+interface BranchFunction {
+  readonly schema: string;
+  readonly name: string;
+  /** False for a function that the author did not name, which is listed only so that DuckDB knows its pushdown. */
+  readonly isNamed: boolean;
+}
+
+function branchFunction(registry: Registry, table: Table, branch: number): BranchFunction {
+  const { definition } = table.branches[branch] as Scan;
+  for (const schema of table.spec.scan ? [registry.schema(table.schema), registry.main] : []) {
+    const found = schema.overloads.find((overload) => overload.definition === definition);
+    if (!found) continue;
+    // DuckDB takes the pushdown flags from the first function of that name, looking in the table's schema first.
+    const first = registry.lookUp(table.schema, found.name)[0] ?? registry.lookUp(schema.name, found.name)[0];
+    if (first?.definition === definition) return { schema: schema.name, name: found.name, isNamed: true };
+  }
+  // The past may be read by another function, to which the present's flags must not be applied.
+  const suffix = `${table.at ? '_past' : ''}${branch > 0 ? `_${branch + 1}` : ''}`;
+  return { schema: table.schema, name: `${table.name}__scan${suffix}`, isNamed: false };
+}
+
+/** The functions that read a schema's tables, less those that are listed under the author's own names. */
+export function unnamedScanFunctions(registry: Registry, schema: string): Overload[] {
+  return [...registry.schema(schema).tables.values()].flatMap((table) =>
+    table.branches.flatMap(({ definition }, branch) => {
+      const { name, isNamed } = branchFunction(registry, table, branch);
+      return isNamed ? [] : overloadsOf(name, definition, []).slice(0, 1);
+    }),
+  );
+}
+
+/** The call that reads each branch of a table. */
+export function scanCalls(registry: Registry, table: Table): Written<typeof ScanFunction>[] {
+  return table.branches.map(({ positional, named }, branch) => {
+    const { schema, name } = branchFunction(registry, table, branch);
+    const reference: TableReference = [table.schema, table.name, branch, ...(table.at ?? ([] as const))];
+    const constants: (readonly [string, Constant])[] = [
+      ...positional.map((constant, index) => [`arg_${index}`, constant] as const),
+      ...named,
+      [TABLE_ARGUMENT, { type: VARCHAR, value: JSON.stringify(reference) }],
+    ];
+    return { function_name: name, schema_path: [schema], arguments: encodeConstants(constants) };
+  });
+}
+
+/** Finds the table and the function that a value of {@link TABLE_ARGUMENT} stands for. */
+export async function scannedTable(
+  registry: Registry,
+  reference: string,
+): Promise<{ table: Table; overloads: Overload[] }> {
+  const [schema, name, branch, ...at] = JSON.parse(reference) as TableReference;
+  const present = registry.schema(schema).tables.get(name.toLowerCase());
+  const table = await present?.asOf(at.length === 2 ? at : undefined);
+  const scan = table?.branches[branch];
+  if (!table || !scan) throw new Error(`this worker no longer has the table ${schema}.${name}`);
+  return { table, overloads: overloadsOf(String(table), scan.definition, []) };
+}

@@ -1,0 +1,77 @@
+import { type AnyDefinition, Definition } from '../functions/definition.js';
+import type { AnySchemaSpec } from './catalog.js';
+import { type Overload, overloadsOf } from './overloads.js';
+import { checkedMacro, checkedView, type Macro, type View } from './sql-objects.js';
+import { type Environment, Table } from './table.js';
+
+/** The contents of one schema, from any number of files. Each map is by name in lower case. */
+export class CatalogSchema {
+  readonly functions = new Map<string, Overload[]>();
+  readonly tables = new Map<string, Table>();
+  readonly views = new Map<string, View>();
+  readonly macros = new Map<string, Macro>();
+  comment: string | undefined;
+  readonly tags: Record<string, string> = {};
+
+  constructor(readonly name: string) {
+    if (name === '') throw new TypeError('A schema needs a name');
+  }
+
+  get overloads(): Overload[] {
+    return [...this.functions.values()].flat();
+  }
+
+  /** Adds the definition, or each one in an array. Anything else is skipped, since a file may export what it likes. */
+  addFunctions(key: string, value: unknown): void {
+    for (const definition of Array.isArray(value) ? value : [value]) {
+      if (!(definition instanceof Definition)) continue;
+      const { name } = (definition as AnyDefinition).spec;
+      if (name === undefined && key === 'default') throw new Error('a default export needs a name option');
+      this.addFunction(name ?? snakeCase(key), definition);
+    }
+  }
+
+  add(spec: AnySchemaSpec, environment: Environment): void {
+    this.comment ??= spec.comment;
+    Object.assign(this.tags, spec.tags);
+    for (const [key, value] of Object.entries(spec.functions ?? {})) this.addFunctions(key, value);
+    const relations = [this.tables, this.views];
+    this.addEach('table', spec.tables, this.tables, relations, (name, table) => {
+      return new Table(this.name, name, table, environment);
+    });
+    this.addEach('view', spec.views, this.views, relations, checkedView);
+    this.addEach('macro', spec.macros, this.macros, [this.macros, this.functions], checkedMacro);
+  }
+
+  private addFunction(name: string, definition: AnyDefinition): void {
+    const key = name.toLowerCase();
+    const siblings = this.functions.get(key) ?? [];
+    // One file may export what another already has.
+    if (siblings.some((sibling) => sibling.definition === definition)) return;
+    if (this.macros.has(key)) throw new Error(`${name} is both a macro and a function`);
+    this.functions.set(key, [...siblings, ...overloadsOf(name, definition, siblings)]);
+  }
+
+  private addEach<Spec, Made>(
+    kind: string,
+    specs: Readonly<Record<string, Spec>> | undefined,
+    target: Map<string, Made>,
+    rivals: readonly ReadonlyMap<string, unknown>[],
+    make: (name: string, spec: Spec) => Made,
+  ): void {
+    for (const [name, spec] of Object.entries(specs ?? {})) {
+      const key = name.toLowerCase();
+      try {
+        if (rivals.some((taken) => taken.has(key))) throw new Error('that name is already taken');
+        target.set(key, make(name, spec));
+      } catch (error) {
+        throw new TypeError(`The ${kind} ${this.name}.${name}: ${(error as Error).message}`);
+      }
+    }
+  }
+}
+
+/** `parseHTTPDate` becomes `parse_http_date`, and `sha256Hex` becomes `sha256_hex`. */
+function snakeCase(name: string): string {
+  return name.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])/g, '_').toLowerCase();
+}

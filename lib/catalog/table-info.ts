@@ -1,0 +1,54 @@
+import { type Field, Schema } from '../../protocol/ipc/arrow.js';
+import { encodeSchema } from '../../protocol/ipc/schema.js';
+import type { TableInfo } from '../../protocol/messages/catalog.js';
+import type { Written } from '../../protocol/record.js';
+import { toField } from '../types/arrow.js';
+import type { SqlType } from '../types/sql-type.js';
+import type { Registry } from './registry.js';
+import { scanCalls } from './scan-functions.js';
+import type { Table } from './table.js';
+import type { AnyCatalogTable } from './table-spec.js';
+
+/** Describes a table to DuckDB. */
+export function tableInfo(registry: Registry, table: Table): Written<typeof TableInfo> {
+  const { spec, schema, branches } = table;
+  const fields = [
+    ...table.columns.map(([name, type]) => columnField(spec, name, type)),
+    ...Object.entries(spec.generated ?? {}).map(([name, { type }]) => columnField(spec, name, type)),
+  ];
+  const positions = (names: string | readonly string[]): number[] =>
+    [names].flat().map((name) => fields.findIndex((field) => field.name === name));
+  const isInlined = spec.inlineScan !== false && branches.length === 1 && branches[0]?.where === undefined;
+  return {
+    name: table.name,
+    schema_path: [schema],
+    comment: spec.comment,
+    tags: spec.tags,
+    columns: encodeSchema(new Schema(fields)),
+    not_null_constraints: positions(spec.notNull ?? []),
+    unique_constraints: spec.unique?.map(positions),
+    check_constraints: spec.checks,
+    primary_key_constraints: spec.primaryKey && [positions(spec.primaryKey)],
+    foreign_key_constraints: spec.foreignKeys?.map(({ columns, references }) => ({
+      fk_columns: columns,
+      pk_columns: references.columns,
+      referenced_table: references.table,
+      referenced_schema_path: [references.schema ?? schema],
+    })),
+    supports_column_statistics: table.hasStatistics,
+    scan_function: isInlined ? scanCalls(registry, table)[0] : null,
+    cardinality_estimate: spec.cardinality,
+    cardinality_max: spec.cardinality,
+    required_filters: spec.requiredFilters?.map((group) => [group].flat()),
+  };
+}
+
+function columnField({ columnComments, defaults, generated }: AnyCatalogTable, name: string, type: SqlType): Field {
+  const own = <Value>(byColumn: Readonly<Record<string, Value>> = {}): Value | undefined =>
+    Object.hasOwn(byColumn, name) ? byColumn[name] : undefined;
+  const metadata = { comment: own(columnComments), default: own(defaults), generated_expression: own(generated)?.sql };
+  const given = Object.entries(metadata).flatMap(([key, text]) =>
+    text === undefined ? [] : [[key, `${text}`] as const],
+  );
+  return toField(name, type, new Map(given));
+}
