@@ -1,5 +1,6 @@
 import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { isPipelineFile } from '../pipeline/pipeline-file.js';
 import { openCache } from './cache.js';
 import { hash } from './hash.js';
 import type { CodeSource, LoadedCode, LoadedModule } from './loaded-code.js';
@@ -35,10 +36,15 @@ async function load(paths: readonly string[]): Promise<Loaded> {
   const modules: LoadedModule[] = [];
   // By the names given, since a link may come to point elsewhere.
   const sources: SourceFile[] = paths.map((path) => ({ path, hash: currentHash(path) ?? 0 }));
-  if (paths.length > 0) {
-    const program = await compileOrReuse(paths.map((path) => realpathSync.native(path)));
+  const scripts = paths.filter((path) => !isPipelineFile(path));
+  if (scripts.length > 0) {
+    const program = await compileOrReuse(scripts.map((path) => realpathSync.native(path)));
     modules.push(...(await run(program).catch((error) => Promise.reject(loadFailure(error, program)))));
     sources.push(...program.sources);
+  }
+  if (scripts.length < paths.length) {
+    const { loadPipelines } = await import('../pipeline/module.js');
+    modules.push(...(await loadPipelines(paths.filter(isPipelineFile), modules)));
   }
   // Of content alone, so that replicas agree wherever their files are.
   const version = hash(Buffer.from(String(sources.map((source) => source.hash)))) || 1;
@@ -49,7 +55,8 @@ function checkFile(path: string): void {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats) throw new Error(`Cannot load ${path}: there is no such file`);
   if (!stats.isFile()) throw new Error(`Cannot load ${path}: it is not a file`);
-  if (!SCRIPT.test(path)) throw new Error(`Cannot load ${path}: expected a .ts, .js, .mjs or .cjs file`);
+  if (!SCRIPT.test(path) && !isPipelineFile(path))
+    throw new Error(`Cannot load ${path}: expected a .ts, .js, .mjs or .cjs file, or a .yaml pipeline`);
 }
 
 async function compileOrReuse(paths: readonly string[]): Promise<Program> {

@@ -9,7 +9,7 @@ import { asWritten } from './values/readings.js';
 export const MACRO_PARAMETER = 'input';
 
 /** The SELECT for steps that start at a source. */
-export function compileQuery(steps: readonly Step[], options: Required<QueryOptions>): Promise<string> {
+export function compileQuery(steps: readonly Step[], options: QueryOptions): Promise<string> {
   return compile(
     steps,
     new Query(
@@ -20,8 +20,8 @@ export function compileQuery(steps: readonly Step[], options: Required<QueryOpti
 }
 
 /** The body of a table macro for steps that have no source. */
-export function compileMacro(steps: readonly Step[]): Promise<string> {
-  return compile(steps, new Query({ survey: 'whole' }, []));
+export function compileMacro(steps: readonly Step[], hidden: ReadonlySet<string>): Promise<string> {
+  return compile(steps, new Query({ survey: 'whole', hidden }, []));
 }
 
 async function compile(steps: readonly Step[], query: Query): Promise<string> {

@@ -1,11 +1,10 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { compileQuery } from './compile.js';
 import type { Step } from './nodes/node-type.js';
-import { DASHED_HOPE, type Survey } from './query.js';
+import { DASHED_HOPE, type QueryOptions, type Survey } from './query.js';
 
-interface RunOptions {
+interface RunOptions extends Omit<QueryOptions, 'survey'> {
   readonly connection: DuckDBConnection;
-  readonly printed: boolean;
   /** Tells an interrupted query from a failed one. */
   readonly signal?: AbortSignal;
 }

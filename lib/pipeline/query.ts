@@ -1,5 +1,6 @@
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
 import { sqlName } from '../duckdb/quote.js';
+import { withBuiltIns } from './sql-text.js';
 
 /**
  * How much of a file is read before its query is written. The query checks every row against what was assumed, so a
@@ -24,6 +25,8 @@ export interface QueryOptions {
   readonly survey: Survey;
   /** Whether the result is only going to be printed, so that how a value is spelled matters more than its type. */
   readonly printed?: boolean;
+  /** Names that mean an author's function where the query will run. */
+  readonly hidden?: ReadonlySet<string>;
 }
 
 let temporaryTables = 0;
@@ -47,14 +50,14 @@ export class Query {
 
   /** The finished statement, given its last SELECT. */
   statement(sql: string): string {
-    return this.parts.length > 0 ? `WITH ${this.parts.join(', ')}\n${sql}` : sql;
+    return withBuiltIns(this.parts.length > 0 ? `WITH ${this.parts.join(', ')}\n${sql}` : sql, this.options.hidden);
   }
 
   /** Runs a SELECT now. */
   async rows(sql: string): Promise<DuckDBValue[][]> {
     const { connection } = this.options;
     if (!connection) throw new Error('A table macro has no data to look at');
-    return (await connection.runAndReadAll(sql)).getRows();
+    return (await connection.runAndReadAll(withBuiltIns(sql, this.options.hidden))).getRows();
   }
 
   /** Runs a SELECT now, and returns its first value. */

@@ -19,3 +19,11 @@ export function exactly(text: string): string {
 export function fileLiteral(path: string): string {
   return sqlString(path.replace(/[*?[]/g, '[$&]'));
 }
+
+/** Qualifies the calls of built-in functions whose names are `hidden`. Quoted names and strings are left alone. */
+export function withBuiltIns(sql: string, hidden: ReadonlySet<string> | undefined): string {
+  return sql.replace(/'[^']*'|"[^"]*"|\w+(?=\()/g, (token) =>
+    // coalesce is syntax, which nothing can hide.
+    hidden?.has(token) && token !== 'coalesce' ? `system.main.${token}` : token,
+  );
+}

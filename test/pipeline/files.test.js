@@ -42,6 +42,7 @@ t.test('a file as people save it gives the result of a clean one', async (t) => 
     '[{"Unit Price":1,"b":"x"}]',
     'a title, with no field to look for',
   );
+  t.equal(await lines('a,,,,e\n1,2,3,4,5\n', []), '1,2,3,4,5', 'a header that names few of its columns');
   t.equal(await lines('Unit Price\n2\n3\n', [group([], { n: ['sum', 'unit_price'] })]), '5', 'a header in words');
   t.equal(await lines('k\nCafe\u0301\nCaf\u00e9\n', [group(['k'], { n: ['count', '*'] })]), 'Café,2', 'accents');
 });

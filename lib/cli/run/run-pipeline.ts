@@ -1,6 +1,6 @@
 import { connect } from '../../duckdb/connect.js';
 import { openEngine } from '../../duckdb/engine.js';
-import { aggregatesIn } from '../../pipeline/aggregates.js';
+import { aggregatesIn, hiddenNames } from '../../pipeline/author-functions.js';
 import { compileQuery } from '../../pipeline/compile.js';
 import { readPipeline } from '../../pipeline/definition/pipeline.js';
 import { execute } from '../../pipeline/execute.js';
@@ -24,7 +24,9 @@ export async function runPipeline(
   path: string,
   { functions, format, input, output, explain }: RunOptions,
 ): Promise<void> {
-  const aggregates = aggregatesIn((await loadHere(functions)).code.modules);
+  const { registry } = await loadHere(functions);
+  const aggregates = aggregatesIn(registry);
+  const hidden = hiddenNames(registry);
   const pipeline = readPipeline(path, aggregates);
   if (pipeline.hasSource && input !== undefined)
     throw new Error(`${path} has a source of its own, so it takes no --input`);
@@ -41,11 +43,11 @@ export async function runPipeline(
   try {
     await cancellable(connection, process, async (signal) => {
       if (explain) {
-        process.stdout.write(`${await compileQuery(steps, { connection, survey: 'whole', printed: false })};\n`);
+        process.stdout.write(`${await compileQuery(steps, { connection, survey: 'whole', hidden })};\n`);
         return;
       }
       const printed = file?.format !== 'parquet';
-      const result = await withProgress(connection, () => execute(steps, { connection, printed, signal }));
+      const result = await withProgress(connection, () => execute(steps, { connection, printed, hidden, signal }));
       if (file) await saveResult(connection, result, file);
       else await printQuery(connection, result, { format: format ?? 'table', output: process.stdout });
     });

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, parse, resolve } from 'node:path';
-import type { Aggregates } from '../aggregates.js';
+import type { Aggregates } from '../author-functions.js';
 import { Mistake } from '../mistake.js';
 import { NODE_TYPES } from '../nodes/index.js';
 import type { Environment, Step } from '../nodes/node-type.js';

@@ -61,5 +61,10 @@ function unreadable({ name, format, place, encoding }: SourceFile, { message }: 
     );
   }
   const cause = message.split(/\n\n|\nPossible|\n? *Try /)[0]?.replace(/^[\w ]+ Error: /, '');
-  return place.mistake(`cannot read ${name} as ${format}: ${cause?.replaceAll('\n', ' ').trim()}`);
+  return place.mistake(
+    `cannot read ${name} as ${format}: ${cause
+      ?.replace(/(.{300}).+/g, '$1…')
+      .replaceAll('\n', ' ')
+      .trim()}`,
+  );
 }

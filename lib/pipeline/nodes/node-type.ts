@@ -1,4 +1,4 @@
-import type { Aggregates } from '../aggregates.js';
+import type { Aggregates } from '../author-functions.js';
 import type { Settings } from '../definition/setting.js';
 import type { Query } from '../query.js';
 import type { Relation } from '../relation.js';

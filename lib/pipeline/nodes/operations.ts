@@ -1,5 +1,5 @@
 import { sqlString } from '../../duckdb/quote.js';
-import type { Aggregates } from '../aggregates.js';
+import type { Aggregates } from '../author-functions.js';
 import type { Setting } from '../definition/setting.js';
 import { type Column, POSITION_COLUMN } from '../relation.js';
 import { asNumber, asWritten, isPresent, ordering, settle } from '../values/readings.js';

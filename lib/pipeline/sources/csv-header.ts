@@ -71,14 +71,16 @@ function score(delimiter: string, width: number, rows: readonly string[][], fiel
   const wanted = [...new Set(fields.map(looseName))];
   const filled = rows.map((row) => row.filter(Boolean).length);
   const fullest = Math.max(...filled);
+  const isFull = (index: number): boolean => (filled[index] ?? 0) * 2 > fullest;
   const lengths = rows.filter((_, index) => filled[index]).map((row) => row.length);
   return rows.flatMap((names, index) => {
     if (!filled[index]) return [];
     const loose = new Set(names.map(looseName));
     const found = wanted.filter((name) => loose.has(name)).length;
-    const isFull = (filled[index] ?? 0) * 2 > fullest;
+    // A header with many unnamed columns differs from a title in having several names, and its data right below.
+    const isSparseHeader = filled[index] > 1 && isFull(index + 1) && rows[index + 1]?.length === names.length;
     const alike = names.length > 1 ? lengths.filter((length) => length === names.length).length : 0;
-    return [{ delimiter, width, index, names, score: [found, Number(isFull), alike, -index] }];
+    return [{ delimiter, width, index, names, score: [found, Number(isFull(index) || isSparseHeader), alike, -index] }];
   });
 }
 

@@ -1,0 +1,193 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import t from 'tap';
+import { stringify } from 'yaml';
+import { open, projectPath, temporaryDirectory } from '../support/sql.js';
+import { chain, folderWith, group, sort } from './support.js';
+
+const reference = (name) => projectPath(`fixtures/pipeline/reference/${name}`);
+const example = (name) => projectPath(`examples/pipelines/${name}`);
+const SALES = reference('sales.csv');
+const AGGREGATES = projectPath('fixtures/pipeline/aggregates.ts');
+const env = { ...process.env, VGI_WORKER_STATE_DIR: join(temporaryDirectory(), 'state') };
+const run = (...args) => spawnSync(projectPath('bin/vgi-worker'), ['run', ...args], { encoding: 'utf8', env });
+
+/** The examples of the data.group reference: the column names, then the rows. */
+const EXPECTED = {
+  'revenue-by-region': [
+    ['region', 'total_revenue'],
+    ['North', 1550.3],
+    ['South', 0.3],
+    [null, null],
+  ],
+  'revenue-summary': [
+    ['category', 'total_revenue', 'avg_order', 'order_count'],
+    ['Books', 300.3, 150.15, 3],
+    ['Games', 1250.3, 12503 / 30, 3],
+  ],
+  'status-breakdown': [
+    ['status', 'count'],
+    ['paid', 4],
+    ['open', 1],
+    ['void', 1],
+  ],
+  'region-product': [
+    ['region', 'product_type', 'units_sold', 'unique_customers'],
+    ['North', 'paper', 5, 1],
+    ['South', 'disc', 5, 2],
+    ['North', 'disc', 5, 1],
+    [null, 'paper', 1, 0],
+  ],
+  'tags-per-author': [
+    ['author', 'all_tags', 'tag_list'],
+    ['Ada', ['math', 'engines'], 'math | engines'],
+    ['Bo', ['sea', 'ships'], 'sea | ships'],
+    ['Cy', [], null],
+  ],
+  'session-summary': [
+    ['session_id', 'first_event', 'last_event', 'event_count'],
+    ['s1', 'open', 'close', 3],
+    ['s2', 'open', null, 2],
+    ['s3', 'open', 'open', 1],
+  ],
+  'monthly-sales-report': [
+    ['month', 'region', 'revenue', 'deals', 'top_deal'],
+    ['2026-02', 'North', 1250, 1, 1250],
+    ['2026-01', 'North', 300.3, 2, 200.2],
+    ['2026-01', 'South', 0.3, 2, 0.2],
+    ['2026-02', null, null, 1, null],
+  ],
+};
+const asTable = (rows) => [Object.keys(rows[0]), ...rows.map(Object.values)];
+
+const folder = folderWith({
+  'data.csv': 'k,v\na,1\na,2\n',
+  'live.yaml': chain({ path: 'data.csv' }, [group(['k'], { total: ['sum', 'v'] })]),
+  'sorted.yaml': stringify({ nodes: { only: sort({ field: 'Quantity', direction: 'desc' }) } }),
+  'repeated.yaml': stringify({
+    nodes: { only: group(['author'], { ids: ['repeat_each', ['id', 'quantity'], { args: ["'"] }] }) },
+  }),
+});
+const REPEATED = [
+  ['author', 'ids'],
+  ['Ada', "11'333'44444"],
+  ['Bo', "2'6666"],
+  ['Cy', '5'],
+];
+
+const db = await open(t, [
+  ...Object.keys(EXPECTED).map((name) => reference(`${name}.yaml`)),
+  ...['typical-deal.yaml', 'percentile.ts', 'report.yaml', 'by-product.yaml'].map(example),
+  ...['live.yaml', 'sorted.yaml', 'repeated.yaml'].map((name) => join(folder, name)),
+  AGGREGATES,
+]);
+await db.run(
+  `CREATE TABLE input AS FROM read_csv('${SALES}', types = {amount: 'DECIMAL(9, 2)', quantity: 'INTEGER', id: 'VARCHAR'})`,
+);
+const queried = async (sql) =>
+  asTable(
+    JSON.parse(JSON.stringify(await db.rows(sql), (_, value) => (typeof value === 'bigint' ? Number(value) : value))),
+  );
+
+for (const [name, expected] of Object.entries(EXPECTED)) {
+  t.test(name, async (t) => {
+    const hasSource = name === 'monthly-sales-report';
+    const { stdout, stderr } = run(
+      reference(`${name}.yaml`),
+      '--format',
+      'json',
+      ...(hasSource ? [] : ['--input', SALES]),
+    );
+    t.equal(stderr, '');
+    t.strictSame(asTable(JSON.parse(stdout)), expected, 'by run');
+    t.strictSame(
+      await queried(`FROM fns.${name.replaceAll('-', '_')}${hasSource ? '' : "('input')"}`),
+      expected,
+      'through ATTACH',
+    );
+  });
+}
+
+t.test('a macro that only sorts keeps every column', async (t) => {
+  await db.same(t, "FROM fns.sorted('input')", 'FROM input ORDER BY quantity DESC, rowid', { ordered: true });
+});
+
+t.test('a view follows its file', async (t) => {
+  await db.run('PREPARE earlier AS FROM fns.live');
+  t.strictSame(await queried('FROM fns.live'), [
+    ['k', 'total'],
+    ['a', 3],
+  ]);
+  writeFileSync(join(folder, 'data.csv'), 'k,v\na,1.25\na,2\n');
+  const prepared = await db.rows('EXECUTE earlier').then(
+    ([{ total }]) => total,
+    (error) => error.message,
+  );
+  t.match(String(prepared), /^3.25$|data.csv has changed/, 'a prepared statement never rounds');
+  writeFileSync(join(folder, 'data.csv'), 'Title\n\nV;K\n0.125;7\n1;7\n');
+  t.strictSame(
+    await queried('FROM fns.live'),
+    [
+      ['k', 'total'],
+      [7, 1.125],
+    ],
+    'a new layout and new types',
+  );
+  writeFileSync(join(folder, 'data.csv'), 'k,v\na,N/A\n');
+  await db.fails(t, 'FROM fns.live', /live.yaml:\d+: column "v" of data.csv has "N\/A"/);
+});
+
+t.test("an op may be an author's aggregate", async (t) => {
+  await db.same(
+    t,
+    'SELECT region, round(median, 6) FROM fns.typical_deal',
+    `SELECT region, round(quantile_cont(amount, 0.5), 6) FROM '${example('sales.csv')}' GROUP BY region`,
+  );
+  const repeated = join(folder, 'repeated.yaml');
+  const { stdout } = run('--input', SALES, '--format', 'json', '--functions', AGGREGATES, repeated);
+  t.strictSame(asTable(JSON.parse(stdout)), REPEATED);
+  t.strictSame(await queried("FROM fns.repeated('input')"), REPEATED);
+
+  const wrong = folderWith({ 'p.yaml': chain({ path: SALES }, [group([], { ids: ['repeat_each', 'id'] })]) });
+  t.match(
+    run(join(wrong, 'p.yaml'), '--functions', AGGREGATES).stderr,
+    'repeat_each takes field: [text, times] and args: [mark]',
+  );
+});
+
+t.test('--explain prints SQL that gives the same rows', async (t) => {
+  await db.same(t, run(example('report.yaml'), '--explain', '--functions', AGGREGATES).stdout, 'FROM fns.report', {
+    ordered: true,
+    message: 'same rows',
+  });
+});
+
+t.test('--output writes whole or not at all', async (t) => {
+  const out = folderWith({
+    'good.csv': 'product,amount,region\n=A1,9007199254740993,N\n=A1,2,S\n',
+    'bad.csv': 'product,amount,region\nDesk,N/A,N\n',
+  });
+  const save = (input, output) =>
+    run(example('by-product.yaml'), '--input', join(out, input), '--output', join(out, output));
+  const CSV = `product,revenue,regions\n'=A1,9007199254740995,"[""N"",""S""]"\n`;
+  t.match(save('good.csv', 'result.csv'), { status: 0, stdout: /^$/ });
+  t.match(save('bad.csv', 'result.csv'), { status: 1, stderr: /^[^\n]*by-product.yaml:\d+: column "amount"[^\n]*\n$/ });
+  t.equal(readFileSync(join(out, 'result.csv'), 'utf8'), CSV);
+
+  save('good.csv', 'result.json');
+  t.match(
+    readFileSync(join(out, 'result.json'), 'utf8'),
+    '{"product":"=A1","revenue":9007199254740995,"regions":["N","S"]}',
+  );
+  save('good.csv', 'result.parquet');
+  t.equal(await db.value(`SELECT revenue::VARCHAR FROM '${join(out, 'result.parquet')}'`), '9007199254740995');
+
+  t.match(save('good.csv', 'good.csv').stderr, /the pipeline reads it/);
+  t.strictSame(readdirSync(out).sort(), ['bad.csv', 'good.csv', 'result.csv', 'result.json', 'result.parquet']);
+});
+
+t.test('--input is needed exactly when there is no source', async (t) => {
+  t.match(run(example('by-product.yaml')), { status: 1, stderr: /has no source. Give it one with --input/ });
+  t.match(run(example('report.yaml'), '--input', SALES), { status: 1, stderr: /takes no --input/ });
+});
