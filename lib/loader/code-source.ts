@@ -42,12 +42,12 @@ async function load(paths: readonly string[]): Promise<Loaded> {
     modules.push(...(await run(program).catch((error) => Promise.reject(loadFailure(error, program)))));
     sources.push(...program.sources);
   }
-  if (scripts.length < paths.length) {
-    const { loadPipelines } = await import('../pipeline/module.js');
-    modules.push(...(await loadPipelines(paths.filter(isPipelineFile), modules)));
-  }
   // Of content alone, so that replicas agree wherever their files are.
   const version = hash(Buffer.from(String(sources.map((source) => source.hash)))) || 1;
+  if (scripts.length < paths.length) {
+    const { loadPipelines } = await import('../pipeline/module.js');
+    modules.push(...(await loadPipelines(paths.filter(isPipelineFile), { version, modules })));
+  }
   return { code: { version, modules }, sources };
 }
 

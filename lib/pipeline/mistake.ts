@@ -13,13 +13,17 @@ const LISTED_NAMES = 20;
 /** Says that `name` is unknown, and gives the nearest valid name and the rest. */
 export function unknownName(what: string, name: string, valid: readonly string[]): string {
   const problem = `unknown ${what} ${JSON.stringify(name)}.`;
-  const nearest = valid
-    .map((candidate) => ({ candidate, edits: editDistance(name.toLowerCase(), candidate.toLowerCase()) }))
-    .sort((a, b) => a.edits - b.edits)[0]?.candidate;
+  const nearest = nearestName(name, valid);
   if (nearest === undefined) return `${problem} There are none here`;
   const suggestion = `${problem} Did you mean ${JSON.stringify(nearest)}?`;
   if (valid.length === 1) return suggestion;
   return `${suggestion} Choose from: ${valid.slice(0, LISTED_NAMES).join(', ')}${valid.length > LISTED_NAMES ? ', …' : ''}`;
+}
+
+export function nearestName(name: string, valid: readonly string[]): string | undefined {
+  return valid
+    .map((candidate) => ({ candidate, edits: editDistance(name.toLowerCase(), candidate.toLowerCase()) }))
+    .sort((a, b) => a.edits - b.edits)[0]?.candidate;
 }
 
 function editDistance(from: string, to: string): number {

@@ -138,6 +138,11 @@ t.test('a view follows its file', async (t) => {
   await db.fails(t, 'FROM fns.live', /live.yaml:\d+: column "v" of data.csv has "N\/A"/);
 });
 
+t.test('an edit to a pipeline is served', async (t) => {
+  writeFileSync(join(folder, 'sorted.yaml'), stringify({ nodes: { only: sort('quantity') } }));
+  t.equal(await db.value("SELECT quantity FROM fns.sorted('input') LIMIT 1"), 1);
+});
+
 t.test("an op may be an author's aggregate", async (t) => {
   await db.same(
     t,

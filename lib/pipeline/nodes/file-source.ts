@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
-import { Mistake, type Place, unknownName } from '../mistake.js';
+import { Mistake, nearestName, type Place } from '../mistake.js';
 import { readCsv } from '../sources/csv.js';
 import { readJson } from '../sources/json.js';
 import { readParquet } from '../sources/parquet.js';
@@ -50,7 +50,8 @@ function checkExists({ name, path, place }: SourceFile): void {
     throw place.mistake(`cannot find ${name}: there is no folder ${folder}`);
   }
   const neighbours = readdirSync(folder).filter((file) => !/^\.|\.ya?ml$/i.test(file));
-  throw place.mistake(`cannot find ${name} in ${folder}: ${unknownName('file', basename(path), neighbours)}`);
+  const nearest = nearestName(basename(path), neighbours);
+  throw place.mistake(`cannot find ${name} in ${folder}${nearest ? `. Did you mean ${JSON.stringify(nearest)}?` : ''}`);
 }
 
 /** Keeps the cause from DuckDB's message, and drops its advice, which is about options that a pipeline does not have. */
