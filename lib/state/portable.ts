@@ -3,8 +3,23 @@
 import { ExactValue } from '../types/values/exact-value.js';
 import { Decimal, Interval, SqlDate, Time, Timestamp, TimeTz } from '../types/values/index.js';
 
-const [OBJECT, BARE_OBJECT, ARRAY, KEYED_ARRAY, MAP, SET, DATE, VIEW, BYTES, VALUE, SEEN, MINUS_ZERO, HUGE, UTF16] =
-  Array(14).keys();
+const [
+  OBJECT,
+  BARE_OBJECT,
+  ARRAY,
+  KEYED_ARRAY,
+  MAP,
+  SET,
+  DATE,
+  VIEW,
+  BYTES,
+  VALUE,
+  SEEN,
+  MINUS_ZERO,
+  HUGE,
+  UTF16,
+  NUMBERS,
+] = Array(15).keys();
 
 type Class = abstract new (...parts: never[]) => object;
 
@@ -17,6 +32,8 @@ const VIEW_CLASSES: readonly Class[] = [
   Int32Array, Uint32Array, Float32Array,
   BigInt64Array, BigUint64Array, Float64Array,
 ];
+/** From this length, an array of numbers is quicker to move as one block. */
+const LONG_ARRAY = 32;
 const BYTE_ORDER_MARK = 0xfeff;
 
 /** A value that would not come back from the store as it went in. */
@@ -86,10 +103,16 @@ function objectToPortable(value: object, seen: Seen): unknown[] {
 }
 
 function arrayToPortable(array: unknown[], seen: Seen): unknown[] {
-  const isList = Object.values(array).length === array.length && array.findIndex((_, index) => !(index in array)) < 0;
-  return isList
-    ? withItems([ARRAY], array, seen, (index) => `[${index}]`)
-    : withProperties([KEYED_ARRAY, array.length], array, Object.keys(array), seen);
+  let isList = Object.values(array).length === array.length;
+  let isNumeric = array.length >= LONG_ARRAY;
+  for (let index = 0; isList && index < array.length; index++) {
+    const item = array[index];
+    isNumeric &&= typeof item === 'number';
+    if (item === undefined) isList = index in array;
+  }
+  if (!isList) return withProperties([KEYED_ARRAY, array.length], array, Object.keys(array), seen);
+  if (isNumeric) return [NUMBERS, new Uint8Array(new Float64Array(array as number[]).buffer)];
+  return withItems([ARRAY], array, seen, (index) => `[${index}]`);
 }
 
 function withItems(node: unknown[], items: unknown[], seen: Seen, step: (index: number) => string): unknown[] {
@@ -143,6 +166,12 @@ export function fromPortable(node: unknown, seen: object[] = []): unknown {
     case ARRAY: {
       const array = remember<unknown[]>([], seen);
       for (let at = 1; at < node.length; at++) array.push(fromPortable(node[at], seen));
+      return array;
+    }
+    case NUMBERS: {
+      const numbers = new Float64Array(new Uint8Array(node[1]).buffer);
+      const array = remember(new Array<number>(numbers.length), seen);
+      for (let index = 0; index < numbers.length; index++) array[index] = numbers[index] as number;
       return array;
     }
     case MAP: {

@@ -9,6 +9,7 @@ const roundTrip = (value) => decodeState(Buffer.from(encodeState(value)));
 t.test('values come back exactly', async (t) => {
   const cases = {
     numbers: [0, -0, NaN, Infinity, -Infinity, 0.1, 2 ** 53, -(2 ** 31) - 1, 5e-324],
+    'many numbers': [-0, NaN, 0.5, ...Array(100).keys()],
     bigints: [0n, -1n, 2n ** 63n - 1n, 2n ** 63n, -(2n ** 63n), -(2n ** 200n)],
     text: ['', '\0', '\ud800', `\udc00${'x'.repeat(200)}`, `\ufeff${'é'.repeat(200)}`, '😀'],
     nothing: [null, undefined, { absent: undefined }],

@@ -17,7 +17,13 @@ if (role === 'claim') {
   await store.close();
   process.send({ secret, origin: contested.origin }, () => process.disconnect());
 } else {
-  await (await store.openRoster(id)).sign({ status: 'present', flags: 0, highestId: 5, highestStoredId: 5, readCount: 0 });
+  await (await store.openRoster(id)).sign({
+    status: 'present',
+    flags: 0,
+    highestId: 5,
+    highestStoredId: 5,
+    readCount: 0,
+  });
   await (await store.openRoster(id)).sign({ status: 'left', flags: 0, highestId: 6, highestStoredId: 6, readCount: 0 });
   process.on('disconnect', () => process.exit());
   process.send('signed');

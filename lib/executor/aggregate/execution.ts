@@ -15,6 +15,7 @@ import type { Channel } from '../context.js';
 import { resultSchema } from '../scalar.js';
 import { type Fold, groupFold } from './fold.js';
 import { Groups } from './groups.js';
+import type { Siblings } from './siblings.js';
 import { type BoundAggregate, States } from './states.js';
 import { StreamingSession } from './streaming.js';
 import { Windows } from './windows.js';
@@ -54,6 +55,8 @@ class CurrentCall implements Channel {
 export class AggregateExecution {
   readonly current: CurrentCall;
   readonly writer: Writer;
+  /** Set from a streaming session's opening to its first chunk. */
+  siblings: Siblings | undefined;
   private readonly states: States;
   private readonly fold: Fold;
   private readonly core: Groups | StreamingSession;
@@ -126,6 +129,8 @@ export class AggregateExecution {
     this.readArguments ??= argumentReader(this.plan.bound, schema.fields.slice(keys.length), 'implicit');
     const vectors = this.readArguments(columns.slice(keys.length));
     const chunk = { rowCount, partitionKeys: keys.slice(0, partition), orderKeys: keys.slice(partition), vectors };
+    this.siblings?.checkFirstChunk(this.plan.bound.name, chunk);
+    this.siblings = undefined;
     return this.results(rowCount, (emit) => this.session.advance(call, chunk, emit));
   }
 

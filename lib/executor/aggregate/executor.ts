@@ -4,7 +4,7 @@ import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js'
 import type { AGGREGATE_METHODS } from '../../../protocol/messages/aggregates.js';
 import type { Handlers, RequestOf } from '../../../protocol/service.js';
 import type { Registry } from '../../catalog/registry.js';
-import { attribute } from '../../errors.js';
+import { attribute, attributed } from '../../errors.js';
 import { fromField } from '../../types/arrow.js';
 import { bindCall, resultType } from '../bind.js';
 import { loadBind, saveBind, storeNameOf } from '../bind-record.js';
@@ -13,6 +13,7 @@ import type { Runtime } from '../functions.js';
 import { resultSchema } from '../scalar.js';
 import { AggregateExecution, type KeyCounts, type Plan } from './execution.js';
 import { streamingRefusal } from './key-order.js';
+import { Siblings } from './siblings.js';
 import type { BoundAggregate } from './states.js';
 
 /** Executions that are not in use are closed past this number. Any can be opened again from the store. */
@@ -29,11 +30,14 @@ interface BindRecord {
 /** Serves the calls of aggregates, each of which may be this process's first for its execution. */
 export class AggregateExecutor {
   private readonly executions = new Map<string, AggregateExecution>();
+  /** Set while the last call served was a streaming session's opening. */
+  private opening: Siblings | undefined;
 
   constructor(private readonly runtime: Runtime) {}
 
   readonly handlers: Handlers<keyof typeof AGGREGATE_METHODS> = {
     aggregate_bind: async (site, call) => {
+      this.opening = undefined;
       const { plan, executionId } = await this.start(site, undefined, call);
       return { output_schema: encodeSchema(resultSchema(plan.returns)), execution_id: executionId };
     },
@@ -46,7 +50,9 @@ export class AggregateExecutor {
     aggregate_window: this.query((execution, request) => execution.frame(request)),
     aggregate_window_destructor: this.command((execution, { partition_id }) => execution.windows.remove(partition_id)),
 
-    aggregate_streaming_open: async (request, call) => ({ execution_id: await this.openStream(request, call) }),
+    aggregate_streaming_open: async (request, call) => ({
+      execution_id: await attributed(request.function_name, () => this.openStream(request, call)),
+    }),
     aggregate_streaming_chunk: this.query((execution, { input_batch }, call) => execution.chunk(input_batch, call)),
     aggregate_streaming_close: this.command((execution, _, call) => execution.session.close(call)),
   };
@@ -77,8 +83,9 @@ export class AggregateExecutor {
     call: Call,
     serve: (execution: AggregateExecution, request: Request, call: Call) => Promise<Result>,
   ): Promise<Result> {
-    const key = Buffer.from(request.execution_id).toString('latin1');
-    const execution = this.executions.get(key) ?? (await this.resume(key, request.execution_id, call));
+    this.opening = undefined;
+    const execution =
+      this.executions.get(keyOf(request.execution_id)) ?? (await this.resume(request.execution_id, call));
     execution.current.call = call;
     try {
       return await serve(execution, request, call);
@@ -101,28 +108,28 @@ export class AggregateExecutor {
   private async openStream(request: RequestOf<'aggregate_streaming_open'>, call: Call): Promise<Uint8Array> {
     const { function_name, schema_path, attach_opaque_data, partition_key_count, order_key_count } = request;
     if (order_key_count === 0) {
-      const reason = 'it has no ORDER BY, and the extension does not say whether the frame is the whole partition';
-      throw attribute(streamingRefusal(reason), function_name);
+      throw streamingRefusal('it has no ORDER BY, and the extension does not say what the frame is');
     }
+    const keys = { partition: partition_key_count, order: order_key_count };
+    const siblings = this.opening ?? new Siblings();
     const { fields } = decodeSchemaBlob(request.input_schema);
     const input_schema = encodeSchema(new Schema(fields.slice(partition_key_count + order_key_count)));
     const unsent = { arguments: Buffer.alloc(0), argument_names: null, settings: null, secrets: null };
     const site = { function_name, schema_path, attach_opaque_data, input_schema, ...unsent };
-    const { plan, executionId } = await this.start(
-      site,
-      { partition: partition_key_count, order: order_key_count },
-      call,
-    );
+    const { plan, executionId } = await this.start(site, keys, call);
 
     // DuckDB reads our bytes as the type that it planned with.
     const spell = (schema: Schema): string => String(schema.fields.map(fromField));
     if (spell(decodeSchemaBlob(request.output_schema)) !== spell(resultSchema(plan.returns))) {
-      throw attribute(streamingRefusal('its result type is not the one that was planned'), function_name);
+      throw streamingRefusal('its result type is not the one that was planned');
     }
+    (await this.resume(executionId, call)).siblings = siblings;
+    this.opening = siblings;
     return executionId;
   }
 
-  private async resume(key: string, executionId: Uint8Array, call: Call): Promise<AggregateExecution> {
+  private async resume(executionId: Uint8Array, call: Call): Promise<AggregateExecution> {
+    const key = keyOf(executionId);
     const store = await this.runtime.store();
     const name = storeNameOf(executionId);
     const roster = await store.openRoster(name);
@@ -155,6 +162,10 @@ export class AggregateExecutor {
       await writer.close();
     }
   }
+}
+
+function keyOf(executionId: Uint8Array): string {
+  return Buffer.from(executionId).toString('latin1');
 }
 
 async function planCall(registry: Registry, site: CallSite, keys: KeyCounts | undefined, call: Call): Promise<Plan> {

@@ -12,7 +12,7 @@ const WAITING = 4;
 /** Was sent the destructor when its highest id was the highest of all. */
 const DESTRUCTED = 8;
 
-const POLL_MS = 1;
+const POLL_MS = 2;
 
 /** One process's standing in one execution. */
 export class Presence {

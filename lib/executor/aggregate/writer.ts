@@ -5,9 +5,11 @@ import type { Call } from '../../../protocol/call.js';
 import { type Lists, type Roster, type Store, stateGone } from '../../state/store.js';
 import { Presence } from './presence.js';
 
-/** How often a process that is present looks for others who need it to store what it holds. */
-const TICK_MS = 3;
-const IDLE_MS = 100;
+/** How often a process that holds partials looks for others who need them stored. */
+const HOLDING_TICK_MS = 5;
+/** How often any other looks whether it is idle, or alone. */
+const TICK_MS = 50;
+const IDLE_MS = 200;
 const FAILURE_KEY = 'failure';
 
 /** What a process keeps of an execution between calls. */
@@ -74,7 +76,7 @@ export class Writer {
       } finally {
         this.isWorking = false;
         this.lastCallAt = performance.now();
-        this.timer ??= setTimeout(() => this.inTurn(() => this.tick()), TICK_MS).unref();
+        this.timer ??= this.nextTick();
       }
     });
   }
@@ -163,8 +165,13 @@ export class Writer {
       if (presence.isSole ? presence.hasCompany : this.hasReaders) await this.letGo();
       if (!presence.isSole && !presence.hasCompany) await presence.claim();
     });
-    if (this.standing?.isPresent) this.timer?.refresh();
-    else this.timer = undefined;
+    this.timer = this.nextTick();
+  }
+
+  private nextTick(): NodeJS.Timeout | undefined {
+    if (!this.standing?.isPresent) return undefined;
+    const delay = this.standing.isSole || this.standing.isHolding ? HOLDING_TICK_MS : TICK_MS;
+    return setTimeout(() => this.inTurn(() => this.tick()), delay).unref();
   }
 
   private async letGo(): Promise<void> {

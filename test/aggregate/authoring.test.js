@@ -1,0 +1,99 @@
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { build } from 'hdr-histogram-js';
+import t from 'tap';
+import { aggregate, BIGINT, named } from '#lib/index';
+import { open, projectPath, temporaryDirectory } from '../support/sql.js';
+import { createTables, FUNCTIONS } from './support.js';
+
+const db = await open(t, [...FUNCTIONS, 'fixtures/aggregate/faults.ts'], { threads: 2 });
+await createTables(db, 3000);
+
+await t.test('arguments', async (t) => {
+  await db.same(t, 'SELECT weighted_avg(x, i) FROM parts', 'SELECT sum(x * i) / sum(i) FILTER (x NOT NULL) FROM t');
+  await db.same(t, 'SELECT count_nulls(s) FROM parts', 'SELECT count(*) - count(s) FROM t');
+  await db.same(t, 'SELECT count_values(n::SMALLINT, 1) FROM parts', 'SELECT 2 * count(n) FROM t');
+  await db.same(t, 'SELECT vgi_sum_all(1.5, n, NULL) FROM parts', 'SELECT (4500 + sum(n))::DOUBLE FROM t');
+  t.strictSame(await db.rows("SELECT describe_type(1) AS a, describe_type('x') AS b"), [
+    { a: 'BIGINT bigint', b: 'VARCHAR string' },
+  ]);
+  await db.fails(t, 'SELECT count_values() FROM t', 'count_values requires at least 1 value');
+});
+
+await t.test('a state may hold any SQL value', async (t) => {
+  const values = [
+    "'-infinity'::DOUBLE",
+    '-0.0::DOUBLE',
+    '1e30::DECIMAL(38, 0)',
+    '0.125::DECIMAL(3, 3)',
+    "'\\xFF'::BLOB",
+  ];
+  values.push("TIMESTAMP_NS '2024-01-02 03:04:05.123456789'", "{ a: [MAP { DATE '2024-02-29': INTERVAL 1 MONTH }] }");
+  const select = (last) => `SELECT ${values.map((value) => `${last}(${value})`)} FROM parts`;
+  await db.same(t, select('last_value_of'), select('last'), { message: 'with the result type chosen at bind' });
+});
+
+await t.test('constants are cast, reach their phase, and may be large', async (t) => {
+  t.equal(
+    await db.value("SELECT phases(0.5, i, repeat('x', 1000000)) FROM parts"),
+    '[{"early":0.5,"always":7},{"early":0.5,"always":7}] {"late":1000000,"always":7}',
+  );
+  await db.fails(t, 'SELECT vgi_percentile(x, 2) FROM t', 'vgi_percentile (onBind): percentile must be in [0, 1]');
+  await db.fails(t, 'SELECT vgi_percentile(x, NULL) FROM t', 'percentile cannot be NULL');
+});
+
+await t.test('settings and secrets reach every process, and not the disk', async (t) => {
+  await db.run("SET count_scale = 2; CREATE SECRET (TYPE count_login, token 'open-sesame')");
+  t.equal(await db.value('SELECT scaled_count(i) FROM parts'), '6000 for open-sesame');
+  const read = (name) => {
+    const path = join(db.stateDir, name);
+    return statSync(path, { throwIfNoEntry: false })?.isFile() ? readFileSync(path, 'latin1') : '';
+  };
+  const rosters = readdirSync(db.stateDir, { recursive: true }).filter((name) => /rosters\/./.test(name));
+  t.ok(rosters.length > 0);
+  t.strictSame(
+    rosters.filter((name) => read(name).includes('open-sesame')),
+    [],
+  );
+});
+
+await t.test('a sketch from npm, with a codec', async (t) => {
+  const sketches = await open(t, 'examples/sketch.ts', { threads: 2 });
+  await createTables(sketches, 20_000);
+  const whole = build({ numberOfSignificantValueDigits: 2 });
+  for (let value = 0; value < 20_000; value++) whole.recordValue(value);
+  t.equal(await sketches.value('SELECT latency_percentile(i, 99) FROM parts'), BigInt(whole.getValueAtPercentile(99)));
+});
+
+await t.test("an author's mistake is an error that says what to do", async (t) => {
+  const faulty = (fault, rows = 1) => `SELECT faulty(${rows - 1} - i, '${fault}') FROM range(${rows}) r(i)`;
+  await db.fails(t, faulty('throw'), /faulty \(update\): no zeros\n.*faults\.ts:\d+/);
+  await db.fails(t, faulty('nothing'), 'faulty (update): it must return the state');
+  await db.fails(t, faulty('promise'), 'cannot be async');
+  await db.fails(t, faulty('result'), 'faulty, result: expected BIGINT but got the number 1.5');
+  for (const rows of [1, 10_000]) {
+    await db.fails(t, faulty('class', rows), /faulty \(state\): an instance of Tally cannot be stored.*codec/);
+  }
+  await db.fails(t, "SELECT faulty(2999 - i, 'function') FROM parts GROUP BY i % 10", 'a function (at .next)');
+});
+
+await t.test('a definition is checked when it is made', async (t) => {
+  const spec = { returns: BIGINT, initialState: () => 0, update: (n) => n, finalize: (n) => n };
+  t.throws(() => aggregate({ ...spec, finalize: undefined }), /needs finalize/);
+  t.throws(() => aggregate({ ...spec, updateBatch() {} }), /update or updateBatch, not both/);
+  t.throws(() => aggregate({ ...spec, update: undefined, updateBatch() {} }), /needs combine/);
+  t.throws(() => aggregate({ ...spec, codec: {} }), /needs the functions encode and decode/);
+  t.throws(() => aggregate({ ...spec, streaming: { open() {} } }), /needs open and chunk/);
+  t.throws(() => aggregate({ ...spec, args: { by: named(BIGINT) } }), /cannot take by as a named argument/);
+});
+
+await t.test('a prepared statement never mixes two versions of a function', async (t) => {
+  const file = join(temporaryDirectory(), 'edited.ts');
+  const source = readFileSync(projectPath('examples/aggregates.ts'), 'utf8');
+  writeFileSync(file, source);
+  const edited = await open(t, file, { threads: 1 });
+  await edited.run('PREPARE total AS SELECT vgi_sum(i) FROM range(4) r(i)');
+  writeFileSync(file, source.replace('total + value,', 'total - value,'));
+  await edited.fails(t, 'EXECUTE total', 'vgi_sum has changed since the query was planned');
+  t.equal(await edited.value('SELECT vgi_sum(i) FROM range(4) r(i)'), -6n);
+});
