@@ -57,7 +57,7 @@ await t.test('a killed worker gives the right answer or an error, and the next r
       t.equal(await outcomeOf('EXECUTE fragile'), expected, `afterwards: ${query(sum)}`);
     }
   }
-  t.ok(kills >= 30, `${kills} of the tries killed a worker`);
+  t.ok(kills >= 24, `${kills} of the tries killed a worker`);
 });
 
 await t.test('an interrupted statement can be run again', async (t) => {

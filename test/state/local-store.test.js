@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
@@ -91,6 +92,20 @@ await t.test('damage is an error for its own execution only', async (t) => {
   fs.writeFileSync(path, 'not a roster');
   await t.rejects(store.openRoster('hurt'), /damaged/);
   await roster.close();
+});
+
+await t.test('a write that does not fit is an error, and leaves what was there', async (t) => {
+  const { root, store } = await storeIn('full');
+  await (await filled(store, 'a')).close();
+  const overfill = `
+    const { lazyStore } = await import('#lib/state/open');
+    const lists = await (await lazyStore(process.argv[1])()).open('a');
+    await lists.put('k', Buffer.alloc(1e6)).catch((error) => console.log(error.message));`;
+  const limited = ['-c', 'ulimit -f 400; exec "$@"', 'sh', process.execPath, '--input-type=module', '-e', overfill, root];
+  t.match(execFileSync('sh', limited, { encoding: 'utf8' }), /state directory .* cannot be used: SQLITE_(IOERR|FULL)/);
+  const lists = await store.open('a');
+  t.equal((await lists.read(['k']))[0][0].value.length, 50_000);
+  await lists.close();
 });
 
 await t.test('a sweep needs no destructor', async (t) => {

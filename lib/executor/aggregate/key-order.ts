@@ -2,7 +2,7 @@
 // rows show that the answer depends on that, the query is refused.
 import { encodeState } from '../../state/codec.js';
 import { ExactValue } from '../../types/values/exact-value.js';
-import { Decimal, Timestamp } from '../../types/values/index.js';
+import { Decimal, Timestamp, TimeTz } from '../../types/values/index.js';
 
 type KeyColumns = readonly ArrayLike<unknown>[];
 
@@ -69,6 +69,9 @@ function compare(a: unknown, b: unknown): number {
   }
   if (a instanceof Timestamp) return compare(a.ticks, (b as Timestamp).ticks);
   if (a instanceof Decimal) return compare(a.unscaled, (b as Decimal).unscaled);
+  if (a instanceof TimeTz && b instanceof TimeTz) {
+    return compare(a.toNumber(), b.toNumber()) || compare(b.offsetSeconds, a.offsetSeconds);
+  }
   if (a instanceof ExactValue) return compare(a.toNumber(), (b as ExactValue).toNumber());
 
   const left = partsOf(a);
