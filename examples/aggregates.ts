@@ -1,6 +1,6 @@
 import { ANY, aggregate, BIGINT, constant, DOUBLE, VARCHAR, varargs } from 'vgi-worker';
 
-/** No arguments, and a result for no rows other than NULL. */
+/** No arguments, the batch form, and a result other than NULL for no rows. */
 export const vgiCount = aggregate({
   description: 'The number of rows',
   args: {},
@@ -8,7 +8,9 @@ export const vgiCount = aggregate({
   orderDependent: false,
   empty: 0,
   initialState: () => 0,
-  update: (count) => count + 1,
+  updateBatch(counts, groupIds) {
+    for (const group of groupIds) counts[group] = (counts[group] ?? 0) + 1;
+  },
   combine: (source, target) => target + source,
   finalize: (count) => count,
 });
@@ -40,18 +42,14 @@ export const vgiAvg = aggregate({
   finalize: ({ total, count }) => total / count,
 });
 
-/** Two columns, in the batch form. */
+/** Two columns. A row is skipped if either is NULL. */
 export const vgiWeightedSum = aggregate({
   description: 'The sum of value times weight',
   args: { value: DOUBLE, weight: DOUBLE },
   returns: DOUBLE,
   orderDependent: false,
   initialState: () => 0,
-  updateBatch(totals, groupIds, { value, weight }) {
-    groupIds.forEach((group, row) => {
-      totals[group] += value[row] * weight[row];
-    });
-  },
+  update: (total, { value, weight }) => total + value * weight,
   combine: (source, target) => target + source,
   finalize: (total) => total,
 });
@@ -88,7 +86,7 @@ export const vgiPercentile = aggregate({
   combine: (source, target) => target.concat(source),
   finalize(values, { args: { percentile } }) {
     const sorted = Float64Array.from(values).sort();
-    return sorted[Math.min(Math.floor(percentile * sorted.length), sorted.length - 1)];
+    return sorted[Math.min(Math.floor(percentile * sorted.length), sorted.length - 1)] ?? null;
   },
 });
 

@@ -79,7 +79,10 @@ await t.test('generated queries', async (t) => {
 await t.test('a new process for every call', async (t) => {
   const unpooled = await open(t, FUNCTIONS, { threads: 2, attach: { pool: false } });
   await createTables(unpooled, 2500);
-  await unpooled.same(t, ...bothWays(['listagg'], (calls) => `SELECT ${calls} FROM t GROUP BY i < 9`, { orderBy: 'i DESC' }));
+  await unpooled.same(
+    t,
+    ...bothWays(['listagg'], (calls) => `SELECT ${calls} FROM t GROUP BY i < 9`, { orderBy: 'i DESC' }),
+  );
   const running = (sum) => `SELECT ${sum}(n) OVER (PARTITION BY i % 2 ORDER BY i)::BIGINT FROM t`;
   await unpooled.same(t, running('streaming_sum'), running('sum'));
 });

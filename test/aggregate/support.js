@@ -18,7 +18,7 @@ export async function createTables(db, rows) {
 /** Each of ours, with the SQL that DuckDB should agree with. `@` stands for DISTINCT, and `#` for ORDER BY. */
 const PAIRS = {
   count: ['vgi_count()', 'count(*)'],
-  batchCount: ['batch_count()', 'count(*)'],
+  rowCount: ['row_count()', 'count(*)'],
   sum: ['vgi_sum(@n)', 'sum(@n)', 'BIGINT'],
   orderedSum: ['ordered_sum(@n#)', 'sum(@n)', 'BIGINT'],
   batchSum: ['batch_sum(@n)', 'sum(@n)', 'BIGINT'],

@@ -101,7 +101,16 @@ await t.test('a write that does not fit is an error, and leaves what was there',
     const { lazyStore } = await import('#lib/state/open');
     const lists = await (await lazyStore(process.argv[1])()).open('a');
     await lists.put('k', Buffer.alloc(1e6)).catch((error) => console.log(error.message));`;
-  const limited = ['-c', 'ulimit -f 400; exec "$@"', 'sh', process.execPath, '--input-type=module', '-e', overfill, root];
+  const limited = [
+    '-c',
+    'ulimit -f 400; exec "$@"',
+    'sh',
+    process.execPath,
+    '--input-type=module',
+    '-e',
+    overfill,
+    root,
+  ];
   t.match(execFileSync('sh', limited, { encoding: 'utf8' }), /state directory .* cannot be used: SQLITE_(IOERR|FULL)/);
   const lists = await store.open('a');
   t.equal((await lists.read(['k']))[0][0].value.length, 50_000);
