@@ -4,8 +4,6 @@ import type { Roster, Store } from '../state/store.js';
 import { storeNameOf } from './execution-id.js';
 import { newSealingId, seal, unseal } from './sealing.js';
 
-export { storeNameOf };
-
 /** Starts an execution, and returns its id. */
 export async function saveBind(store: Store, bind: unknown): Promise<Uint8Array> {
   const executionId = newSealingId();

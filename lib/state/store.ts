@@ -11,7 +11,7 @@ export interface Store {
   open(executionId: string): Promise<Lists>;
   /** Deletes the execution's lists now, if it has any. Handles that are still open fail from then on. */
   remove(executionId: string): Promise<void>;
-  /** Lets a sweep delete the lists after a short grace, unless they are opened again first. */
+  /** Lets a sweep delete the lists a short grace after their last handle closes, unless they are opened again first. */
   release(executionId: string): Promise<void>;
 
   /** A roster is independent of the execution's lists, and lasts until it has gone unsigned for {@link ROSTER_AGE_MS}. */

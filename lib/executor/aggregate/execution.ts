@@ -34,26 +34,21 @@ export interface Plan {
   readonly keys: KeyCounts | undefined;
 }
 
-/** Lets contexts that last for the execution log to whichever call is being served. */
-class CurrentCall implements Channel {
-  constructor(public call: Call) {}
-
-  get auth(): Call['auth'] {
-    return this.call.auth;
-  }
-
-  get signal(): AbortSignal {
-    return this.call.signal;
-  }
-
-  log(...entry: Parameters<Call['log']>): void {
-    this.call.log(...entry);
-  }
+/** Lets contexts that last for the execution reach whichever call is being served. */
+function channelTo(current: () => Call): Channel {
+  return {
+    get auth() {
+      return current().auth;
+    },
+    get signal() {
+      return current().signal;
+    },
+    log: (level, message) => current().log(level, message),
+  };
 }
 
 /** One bound call of an aggregate in this process. It turns requests into columns, and results into replies. */
 export class AggregateExecution {
-  readonly current: CurrentCall;
   readonly writer: Writer;
   /** Set from a streaming session's opening to its first chunk. */
   siblings: Siblings | undefined;
@@ -69,11 +64,12 @@ export class AggregateExecution {
     private readonly name: string,
     roster: Roster,
     readonly plan: Plan,
-    call: Call,
+    /** The call to use between turns: the one that opened this, or the window call being answered. */
+    private call: Call,
   ) {
     const { bound, returns, keys } = plan;
-    this.current = new CurrentCall(call);
-    this.states = new States(bound, returns, this.current);
+    const channel = channelTo(() => this.core?.writer.activeCall ?? this.call);
+    this.states = new States(bound, returns, channel);
     this.fold = groupFold(this.states);
     this.schema = resultSchema(returns);
     this.core = keys
@@ -116,8 +112,13 @@ export class AggregateExecution {
     return this.results(rowCount, (emit) => this.groups.finalize(call, ids, (one) => emit(this.fold.finish(one))));
   }
 
-  frame(request: RequestOf<'aggregate_window'>): Promise<Uint8Array> {
-    return this.results(1, async (emit) => emit(await this.windows.evaluate(request)));
+  frame(request: RequestOf<'aggregate_window'>, call: Call): Promise<Uint8Array> {
+    const { partition_id, frame_starts, frame_ends } = request;
+    return this.results(1, async (emit) => {
+      const evaluate = await this.windows.evaluator(partition_id);
+      this.call = call;
+      emit(evaluate(frame_starts.map((start, index) => [start, frame_ends[index] ?? -1])));
+    });
   }
 
   chunk(batch: Uint8Array, call: Call): Promise<Uint8Array> {

@@ -7,8 +7,9 @@ import type { Registry } from '../../catalog/registry.js';
 import { attribute, attributed } from '../../errors.js';
 import { fromField } from '../../types/arrow.js';
 import { bindCall, resultType } from '../bind.js';
-import { loadBind, saveBind, storeNameOf } from '../bind-record.js';
+import { loadBind, saveBind } from '../bind-record.js';
 import type { CallSite } from '../call-site.js';
+import { storeNameOf } from '../execution-id.js';
 import type { Runtime } from '../functions.js';
 import { resultSchema } from '../scalar.js';
 import { AggregateExecution, type KeyCounts, type Plan } from './execution.js';
@@ -47,7 +48,7 @@ export class AggregateExecutor {
     aggregate_destructor: this.command((execution, _, call) => execution.writer.destruct(call)),
 
     aggregate_window_init: this.command((execution, request) => execution.windows.add(request)),
-    aggregate_window: this.query((execution, request) => execution.frame(request)),
+    aggregate_window: this.query((execution, request, call) => execution.frame(request, call)),
     aggregate_window_destructor: this.command((execution, { partition_id }) => execution.windows.remove(partition_id)),
 
     aggregate_streaming_open: async (request, call) => ({
@@ -86,7 +87,6 @@ export class AggregateExecutor {
     this.opening = undefined;
     const execution =
       this.executions.get(keyOf(request.execution_id)) ?? (await this.resume(request.execution_id, call));
-    execution.current.call = call;
     try {
       return await serve(execution, request, call);
     } catch (error) {

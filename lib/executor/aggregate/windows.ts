@@ -41,10 +41,10 @@ export class Windows {
     }
   }
 
-  async evaluate({ partition_id, frame_starts, frame_ends }: RequestOf<'aggregate_window'>): Promise<unknown> {
-    const evaluate = this.loaded.get(partition_id) ?? (await this.load(partition_id));
+  async evaluator(partitionId: number): Promise<EvaluateFrame> {
+    const evaluate = this.loaded.get(partitionId) ?? (await this.load(partitionId));
     this.expiry.refresh();
-    return evaluate(frame_starts.map((start, index) => [start, frame_ends[index] ?? -1]));
+    return evaluate;
   }
 
   async remove(partitionId: number): Promise<void> {

@@ -2,6 +2,7 @@
 // its first call of an execution until it has answered everything and stored everything. If it dies at risk, the
 // groups that it may have touched fail, and later groups (the next run of a prepared statement) do not.
 import type { Call } from '../../../protocol/call.js';
+import { describeError } from '../../errors.js';
 import { type Lists, type Roster, type Store, stateGone } from '../../state/store.js';
 import { Presence } from './presence.js';
 
@@ -30,13 +31,14 @@ export interface IdRange {
 export class Writer {
   /** Whether holding partials would keep a reader waiting. It stays true until this process leaves. */
   hasReaders = false;
+  /** The call whose turn it is. */
+  activeCall: Call | undefined;
   private standing: Presence | undefined;
   private openLists: Lists | undefined;
   private readonly unanswered = new Set<Call>();
   private queue: Promise<unknown> = Promise.resolve();
   private timer: NodeJS.Timeout | undefined;
   private lastCallAt = 0;
-  private isWorking = false;
   /** Why this process gave up on some ids between calls, when there was nobody to tell. */
   private failure: { readonly error: unknown; readonly highestId: number } | undefined;
 
@@ -56,7 +58,7 @@ export class Writer {
   }
 
   get isBusy(): boolean {
-    return this.timer !== undefined || this.isWorking;
+    return this.timer !== undefined || this.activeCall !== undefined;
   }
 
   /** Runs `work` for a call, with this process at risk for its ids. Calls of one execution take turns. */
@@ -64,7 +66,7 @@ export class Writer {
     return this.inTurn(async () => {
       this.unanswered.add(call);
       call.onReplied(() => this.unanswered.delete(call));
-      this.isWorking = true;
+      this.activeCall = call;
       try {
         this.standing ??= new Presence(await this.store.openRoster(this.executionId));
         const { presence } = this;
@@ -74,7 +76,7 @@ export class Writer {
         if (presence !== this.standing) throw new Error('the worker process was stopped while it was working');
         return result;
       } finally {
-        this.isWorking = false;
+        this.activeCall = undefined;
         this.lastCallAt = performance.now();
         this.timer ??= this.nextTick();
       }
@@ -119,7 +121,7 @@ export class Writer {
   /** For the end of the process, or of its interest in the execution. */
   async close(): Promise<void> {
     // A call that is still running will not be answered, and may be waiting for others.
-    if (!this.isWorking) await this.stepAside();
+    if (!this.activeCall) await this.stepAside();
     await this.giveUp();
   }
 
@@ -232,7 +234,7 @@ export class Writer {
     const presence = this.standing;
     if (presence && error !== undefined) {
       this.failure = { error, highestId: presence.highestId };
-      const message = Buffer.from(error instanceof Error ? error.message : String(error));
+      const message = Buffer.from(describeError(error));
       await this.openLists?.put(`${FAILURE_KEY} ${presence.highestId}`, message).catch(() => {});
     }
     this.standing = undefined;

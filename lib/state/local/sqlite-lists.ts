@@ -1,7 +1,7 @@
 import { existsSync, utimes, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { type Entry, LISTS_AGE_MS, type Lists, stateGone } from '../store.js';
+import { type Entry, GRACE_MS, type Lists, stateGone } from '../store.js';
 import type { StateDirectory } from './directory.js';
 import { type Database, openDatabase, type Parameter } from './sqlite.js';
 
@@ -71,7 +71,7 @@ class SqliteLists implements Lists {
     private readonly directory: StateDirectory,
   ) {
     const touch = (): void => utimes(dirname(path), new Date(), new Date(), () => {});
-    this.heartbeat = setInterval(touch, LISTS_AGE_MS / 12).unref();
+    this.heartbeat = setInterval(touch, GRACE_MS / 6).unref();
   }
 
   async append(items: readonly (readonly [key: string, value: Uint8Array])[]): Promise<void> {

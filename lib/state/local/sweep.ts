@@ -1,9 +1,9 @@
-import { readdirSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { GRACE_MS, LISTS_AGE_MS, ROSTER_AGE_MS } from '../store.js';
 import type { StateDirectory } from './directory.js';
 
-/** The file whose presence in an execution's directory says that it was released, and when. */
+/** The file whose presence in an execution's directory says that it was released. */
 export const RELEASED = 'released';
 
 const LISTS_SWEEP_MS = 5_000;
@@ -18,7 +18,7 @@ export function sweep(directory: StateDirectory): void {
     }
   };
   if (claim(directory.file('lists-swept'), LISTS_SWEEP_MS)) {
-    sweepFolder(directory.lists, (path) => isOlder(join(path, RELEASED), GRACE_MS) || isOlder(path, LISTS_AGE_MS));
+    sweepFolder(directory.lists, (path) => isOlder(path, existsSync(join(path, RELEASED)) ? GRACE_MS : LISTS_AGE_MS));
     sweepFolder(directory.transit, (path) => isOlder(path, TRANSIT_AGE_MS));
   }
   if (claim(directory.file('rosters-swept'), ROSTERS_SWEEP_MS)) {
