@@ -15,13 +15,25 @@ export function attribute(cause: unknown, where: string): Error {
   return cause instanceof AttributedError ? cause : new AttributedError(where, { cause });
 }
 
+/** The places whose work has begun and not ended, the latest last. */
+const unfinished: string[] = [];
+
 /** Runs `action`, attributing whatever it throws or rejects with. */
 export async function attributed<T>(where: string, action: () => T | PromiseLike<T>): Promise<T> {
+  unfinished.push(where);
   try {
     return await action();
   } catch (error) {
     throw attribute(error, where);
+  } finally {
+    unfinished.splice(unfinished.lastIndexOf(where), 1);
   }
+}
+
+/** Attributes a fault that has no stack of its own. It is right only in a process that serves one call at a time. */
+export function attributeToUnfinished(cause: Error): Error {
+  const where = unfinished.at(-1);
+  return where ? attribute(cause, where) : cause;
 }
 
 /** What the user reads: where, what, the author's lines, and the chain of causes. Secret values are left out. */

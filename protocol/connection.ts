@@ -1,25 +1,31 @@
 import { Call } from './call.js';
 import { dispatch } from './dispatch.js';
-import { FrameQueue } from './frame-queue.js';
+import { FrameQueue, HeldFrames } from './frame-queue.js';
 import type { WireBatch } from './ipc/array-data.js';
+import type { Schema } from './ipc/arrow.js';
 import { END_OF_STREAM, type Frame, frameMetadata } from './ipc/frame.js';
 import { FrameSplitter } from './ipc/frame-splitter.js';
 import { encodeSchema } from './ipc/schema.js';
 import { StreamDecoder } from './ipc/stream.js';
-import { answerFrames, errorBatch, failureFrames } from './replies.js';
+import { answerFrames, errorBatch, failureFrames, streamFailureFrames } from './replies.js';
 import { isCancel } from './request.js';
 import type { Service, Stream } from './service.js';
+
+/** How long an abandoned call has to act on its signal. DuckDB's query waits this long for one that ignores it. */
+const UNWIND_MS = 200;
 
 export interface Wire {
   /** Writes the frames of one answer, and throws if the client is gone. */
   send(frames: readonly Buffer[]): void;
   /** Sees each frame that arrives. */
   observe?(frame: Frame): void;
+  /** Told the schema of each data stream once it is open, and nothing once it has ended. */
+  onStream?(schema?: Schema): void;
 }
 
 /** One client on a pair of byte streams: a pipe or a socket. Calls follow one another and never overlap. */
 export class Connection {
-  /** Settles when the input has ended and all of it is answered. Rejects if the client is gone. */
+  /** Settles when the input has ended and all of it is answered. Rejects if the client is gone or over a limit. */
   readonly served: Promise<void>;
   private readonly queue = new FrameQueue();
   private readonly splitter = new FrameSplitter((frame) => this.enqueue(frame));
@@ -41,6 +47,11 @@ export class Connection {
     return this.queue.waiting.length > 1;
   }
 
+  /** Whether we are waiting on the service, as opposed to the client. */
+  get isWorking(): boolean {
+    return !this.queue.isAwaited;
+  }
+
   /** Takes the first `length` bytes of `chunk`. Throws a FramingError on bytes that are not Arrow IPC. */
   receive(chunk: Buffer, length?: number): void {
     this.splitter.push(chunk, length);
@@ -52,19 +63,23 @@ export class Connection {
     this.splitter.end();
   }
 
-  /** Gives up on the client: fires the call's signal, and settles when the stream's clean-up has run. */
+  /** Gives up on the client: fires the call's signal, and settles when its clean-up has run. */
   async abandon(): Promise<void> {
     this.isAbandoned = true;
     this.queue.end();
     this.call?.abort();
-    await this.closeStream('abandoned').catch(() => {});
+    const unwound = new Promise((resolve) => {
+      const timer = setTimeout(resolve, UNWIND_MS);
+      this.served.catch(() => {}).then(() => resolve(clearTimeout(timer)));
+    });
+    await Promise.allSettled([this.closeStream('abandoned'), unwound]);
   }
 
   /** Fails the current call at once and answers nothing more. For a process that is about to die. */
   failNow(error: unknown): void {
     const { service, call, stream } = this;
     if (call && stream) {
-      this.send([...answerFrames(call, stream.schema, errorBatch(service, stream.schema, error)), END_OF_STREAM]);
+      this.send(streamFailureFrames(service, call, stream.schema, error));
     } else if (call) {
       this.send(failureFrames(service, call, error));
     }
@@ -84,7 +99,7 @@ export class Connection {
   }
 
   private async serve(): Promise<void> {
-    for (let request = await this.readToEnd(); request; request = await this.readToEnd()) {
+    for (let request = await this.readRequest(); request; request = await this.readRequest()) {
       const call = new Call();
       this.call = call;
       const { frames, stream } = await dispatch(this.service, request, call);
@@ -99,19 +114,25 @@ export class Connection {
   }
 
   /** The frames up to the client's next end of stream, or undefined if the input ends first. */
-  private async readToEnd(): Promise<Frame[] | undefined> {
-    const frames: Frame[] = [];
+  private async readRequest(): Promise<Frame[] | undefined> {
+    const request = new HeldFrames('a request');
     for (let frame = await this.queue.next(); frame; frame = await this.queue.next()) {
-      if (frame.kind === 'end') return frames;
-      frames.push(frame);
+      if (frame.kind === 'end') return request.frames;
+      request.push(frame);
     }
     return undefined;
+  }
+
+  private async skipToEnd(): Promise<void> {
+    let frame = await this.queue.next();
+    while (frame && frame.kind !== 'end') frame = await this.queue.next();
   }
 
   private async serveStream(stream: Stream, call: Call, header: Buffer[]): Promise<void> {
     this.stream = stream;
     this.closing = undefined;
     this.send([...header, encodeSchema(stream.schema)]);
+    this.wire.onStream?.(stream.schema);
 
     let last: WireBatch | null = null;
     const stop = await this.takeTurns(stream, call);
@@ -127,7 +148,8 @@ export class Connection {
     if (stop.reason !== 'disconnected') this.send([...answerFrames(call, stream.schema, last), END_OF_STREAM]);
     this.call = undefined;
     this.stream = undefined;
-    if (stop.reason !== 'input ended') await this.readToEnd();
+    this.wire.onStream?.();
+    if (stop.reason !== 'input ended') await this.skipToEnd();
   }
 
   private async takeTurns(stream: Stream, call: Call): Promise<Stop> {

@@ -40,3 +40,8 @@ export function replyFrames(call: Call, schema: Schema, batch: WireBatch): Buffe
 export function failureFrames(service: Service, call: Call, error: unknown): Buffer[] {
   return replyFrames(call, NO_FIELDS.schema, errorBatch(service, NO_FIELDS.schema, error));
 }
+
+/** The frames that end an open stream with an error. */
+export function streamFailureFrames(service: Service, call: Call, schema: Schema, error: unknown): Buffer[] {
+  return [...answerFrames(call, schema, errorBatch(service, schema, error)), END_OF_STREAM];
+}

@@ -88,7 +88,7 @@ export class BufferingExecutor {
       return await attributed(`${function_name} (${callback})`, async () => {
         const sink = await entry.loading;
         const result = await action(sink);
-        await sink.execution.saveCounts();
+        await sink.execution.flush();
         return result;
       });
     } finally {
@@ -136,7 +136,7 @@ async function sinkStream({ bound, columns, request, call, store }: Opening<Buff
     await execution.internal.put(PLAN, seal(execution.id, plan));
     const ctx = relationContext({ bound, call, output, execution });
     await attributed(`${bound.name} (onInit)`, () => bound.spec.onInit?.(ctx));
-    await execution.saveCounts();
+    await execution.flush();
     await execution.close();
   };
   if (execution.isPrimary) await execution.endOnFailure(setUp());

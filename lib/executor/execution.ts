@@ -2,6 +2,7 @@ import type { ExecutionContext } from '../functions/context.js';
 import { createStorage, type Storage } from '../state/storage.js';
 import type { Lists, StoreSource } from '../state/store.js';
 import { newExecutionId, storeNameOf } from './execution-id.js';
+import { PendingWrites } from './pending-writes.js';
 
 const COUNTERS = 'counters';
 
@@ -20,6 +21,7 @@ export class Execution {
   private isStored: boolean;
   private readonly unsavedCounts = new Map<string, number>();
   private hasCounted = false;
+  private readonly writes = new PendingWrites();
 
   /** @param isShared whether a primary always calls {@link share}, so that missing storage means that it was lost */
   constructor(
@@ -38,7 +40,7 @@ export class Execution {
     return {
       executionId: this.key,
       isPrimary: this.isPrimary,
-      storage: createStorage(() => this.lists()),
+      storage: this.writes.watch(createStorage(() => this.lists())),
       count: (name, amount = 1) => {
         this.unsavedCounts.set(name, (this.unsavedCounts.get(name) ?? 0) + amount);
       },
@@ -59,13 +61,14 @@ export class Execution {
     return this.opening;
   }
 
-  /** Called before each answer, because `EXPLAIN ANALYZE` asks another process, and may do so at any time. */
-  saveCounts(): Promise<void> | undefined {
-    if (this.unsavedCounts.size === 0) return undefined;
-    this.hasCounted = true;
-    const saving = this.internal.append(COUNTERS, this.unsavedCounts);
-    this.unsavedCounts.clear();
-    return saving;
+  /** Called before each answer, because another process may then read the storage, or the counts for `EXPLAIN ANALYZE`. */
+  flush(): Promise<void> | undefined {
+    if (this.unsavedCounts.size > 0) {
+      this.hasCounted = true;
+      this.writes.add(this.internal.append(COUNTERS, this.unsavedCounts));
+      this.unsavedCounts.clear();
+    }
+    return this.writes.settled();
   }
 
   async readCounts(): Promise<Map<string, number>> {
@@ -79,7 +82,9 @@ export class Execution {
   /** For set-up, whose failure leaves no stream to clean up after it. */
   async endOnFailure<T>(setUp: Promise<T>): Promise<T> {
     try {
-      return await setUp;
+      const result = await setUp;
+      await this.writes.settled();
+      return result;
     } catch (error) {
       await (this.isPrimary ? this.end('none') : this.close()).catch(() => {});
       throw error;

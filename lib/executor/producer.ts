@@ -1,5 +1,5 @@
 import type { WireBatch } from '../../protocol/ipc/array-data.js';
-import { attribute } from '../errors.js';
+import { attributed } from '../errors.js';
 import { OutputBuffer } from './output-buffer.js';
 import type { OutputTable } from './output-table.js';
 import { type Source, sourceOf } from './yields.js';
@@ -40,8 +40,8 @@ export class Producer {
   }
 
   /** The next batch, which is never empty, or null at the end. */
-  async next(): Promise<WireBatch | null> {
-    try {
+  next(): Promise<WireBatch | null> {
+    return this.attributed(async () => {
       this.source ??= sourceOf(await this.run.start());
       do {
         this.deadline = performance.now() + BATCH_MS;
@@ -50,23 +50,19 @@ export class Producer {
         if (this.isClosed) throw new Error('the scan was cancelled');
       } while (this.buffer.rowCount === 0 && !this.isFinished);
       return this.buffer.rowCount > 0 ? this.buffer.take(this.run.metadata) : null;
-    } catch (error) {
-      throw this.attribute(error);
-    }
+    });
   }
 
   /** Ends the generator, which runs its `finally`. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
     this.isClosed = true;
-    try {
+    return this.attributed(async () => {
       if (!this.isFinished) await this.source?.iterator.return?.();
-    } catch (error) {
-      throw this.attribute(error);
-    }
+    });
   }
 
-  private attribute(error: unknown): Error {
-    return attribute(error, `${this.table.functionName} (${this.run.callback})`);
+  private attributed<T>(action: () => Promise<T>): Promise<T> {
+    return attributed(`${this.table.functionName} (${this.run.callback})`, action);
   }
 
   /** Takes one step of the generator, and returns whether to take another before sending. */

@@ -84,7 +84,7 @@ export function producerStream(
     mode: 'producer',
     async answer() {
       const batch = await producer.next();
-      await execution.saveCounts();
+      await execution.flush();
       return batch;
     },
     close: () => producer.close().finally(end),

@@ -40,7 +40,7 @@ export function rowTransformStream({ bound, columns, request, call, store }: Ope
           while (parents.length < buffer.rowCount) parents.push(row);
         }
         call.throwIfAborted();
-        await execution.saveCounts();
+        await execution.flush();
         const provenance = Buffer.from(Int32Array.from(parents).buffer).toString('base64');
         return buffer.take(new Map([['vgi_rpc.parent_row#b64', provenance]]));
       }),

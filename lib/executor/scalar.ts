@@ -2,7 +2,7 @@ import type { Call } from '../../protocol/call.js';
 import type { WireBatch } from '../../protocol/ipc/array-data.js';
 import { Schema } from '../../protocol/ipc/arrow.js';
 import type { Stream } from '../../protocol/service.js';
-import { attribute } from '../errors.js';
+import { attribute, attributed } from '../errors.js';
 import type { ScalarSpec } from '../functions/scalar.js';
 import { toField } from '../types/arrow.js';
 import { ValueError } from '../types/columns/value-error.js';
@@ -33,11 +33,11 @@ export function resultSchema(returns: SqlType): Schema {
 }
 
 export function scalarStream(bound: Bound<ScalarSpec>, returns: SqlType, call: Call): Stream {
-  const callback = bound.spec.compute ? 'compute' : 'computeBatch';
+  const where = `${bound.name} (${bound.spec.compute ? 'compute' : 'computeBatch'})`;
   const evaluate = bound.spec.compute ? rowForm(bound, returns) : batchForm(bound, returns);
   let read: ReturnType<typeof argumentReader> | undefined;
   const fail = (error: unknown): never => {
-    throw attribute(error, `${bound.name} (${callback})${error instanceof ValueError ? ', result' : ''}`);
+    throw attribute(error, error instanceof ValueError ? `${where}, result` : where);
   };
 
   return {
@@ -51,7 +51,8 @@ export function scalarStream(bound: Bound<ScalarSpec>, returns: SqlType, call: C
       const channel = new BatchChannel(call);
       try {
         read ??= argumentReader(bound, schema.fields, 'implicit');
-        return evaluate(read(columns), rowCount, results, channel)?.then(finish).catch(fail) ?? finish();
+        const pending = evaluate(read(columns), rowCount, results, channel);
+        return pending ? attributed(where, () => pending.then(finish).catch(fail)) : finish();
       } catch (error) {
         return fail(error);
       }

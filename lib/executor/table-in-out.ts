@@ -91,7 +91,7 @@ function inputStream({ bound }: Opening<TableInOutSpec>, { execution, input, out
       attributed(`${bound.name} (process)`, async () => {
         const buffer = new OutputBuffer(output);
         await drain(bound.spec.process?.(input.batch(wire) as never, ctx as never), (item) => buffer.add(item));
-        await execution.saveCounts();
+        await execution.flush();
         return buffer.take();
       }),
     close: end,

@@ -12,8 +12,8 @@ export interface DescriptorListener {
   onError(error: unknown): void;
 }
 
-/** Reads a pipe, a socket or a file to its end. */
-export function readDescriptor(descriptor: number, listener: DescriptorListener): void {
+/** Reads a pipe, a socket or a file to its end. Gives the socket, unless it is a file. */
+export function readDescriptor(descriptor: number, listener: DescriptorListener): Socket | undefined {
   const onData = (chunk: Buffer, length: number): boolean => {
     try {
       listener.onData(chunk, length);
@@ -39,4 +39,5 @@ export function readDescriptor(descriptor: number, listener: DescriptorListener)
       listener.onError(error);
     }
   });
+  return source instanceof Socket ? source : undefined;
 }

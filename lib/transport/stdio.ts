@@ -2,13 +2,20 @@ import { writevSync } from 'node:fs';
 import { Connection } from '../../protocol/connection.js';
 import { FramingError } from '../../protocol/errors.js';
 import type { Service } from '../../protocol/service.js';
+import { attributeToUnfinished } from '../errors.js';
+import { leaveLastWords } from './last-words.js';
 import { guardProcess } from './process-guard.js';
 import { readDescriptor } from './read-descriptor.js';
+import { watchForStall } from './stall-watch.js';
 
 /** How long a call may go on without answering once the input has ended. */
 const GRACE_AFTER_INPUT_MS = 300;
 /** The same when the client may still be reading: it sent requests ahead, or we have only just started. */
 const GRACE_WITH_BACKLOG_MS = 10_000;
+
+const STALLED =
+  'it awaits a promise that can never settle: no timer, request or other work is left that could. ' +
+  'Look for a path that calls neither resolve nor reject';
 
 export interface Recorder {
   received(frame: Uint8Array): void;
@@ -24,6 +31,7 @@ export interface StdioOptions {
 
 /** Serves one client on a pair of descriptors, and ends the process when that client leaves. */
 export function serveStdio(service: Service, { input, output, recorder }: StdioOptions): void {
+  const lastWords = process.env.VGI_WORKER_LAST_WORDS;
   let hasAnswered = false;
   let inputHasEnded = false;
   let graceTimer: NodeJS.Timeout | undefined;
@@ -36,6 +44,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
       if (inputHasEnded) restartGrace();
     },
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
+    onStream: lastWords ? leaveLastWords(service, lastWords) : undefined,
   });
   const stop = guardProcess(service, () => [connection]);
 
@@ -51,8 +60,17 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     stop(error instanceof FramingError ? 1 : 0);
   }
 
+  function failStalledCall(): void {
+    try {
+      connection.failNow(attributeToUnfinished(new Error(STALLED)));
+      stop(1);
+    } catch (error) {
+      stopOn(error);
+    }
+  }
+
   connection.served.then(() => stop(0), stopOn);
-  readDescriptor(input, {
+  const socket = readDescriptor(input, {
     onData: (chunk, length) => connection.receive(chunk, length),
     onEnd() {
       inputHasEnded = true;
@@ -61,6 +79,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     },
     onError: stopOn,
   });
+  if (socket) watchForStall(socket, () => connection.isWorking, failStalledCall);
 }
 
 /** Blocks until all is written. The client reads each answer before it sends more, so nothing waits on us meanwhile. */

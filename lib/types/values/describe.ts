@@ -1,4 +1,5 @@
 import { inspect } from 'node:util';
+import { redact } from '../../redaction.js';
 import { ExactValue } from './exact-value.js';
 
 const MAX_LENGTH = 80;
@@ -9,9 +10,10 @@ function preview(value: unknown): string {
     breakLength: Infinity,
     compact: true,
     maxArrayLength: 6,
-    maxStringLength: 60,
+    maxStringLength: 10_000,
   });
-  const line = text.split('\n', 1)[0] ?? '';
+  // Before the cut, which would leave a piece of a secret that nothing recognises.
+  const line = redact(text).split('\n', 1)[0] ?? '';
   return line.length > MAX_LENGTH ? `${line.slice(0, MAX_LENGTH).toWellFormed()}…` : line;
 }
 
