@@ -19,7 +19,7 @@ const publicEntries = Object.entries({
 }).filter(([, source]) => existsSync(source));
 
 /** Native packages, and those that a serving worker does not need. */
-const external = ['@duckdb/node-api', 'commander', 'esbuild', 'sqlite3', 'yaml'];
+const external = ['@duckdb/node-api', '@redis/client', 'commander', 'esbuild', 'sqlite3', 'yaml'];
 
 async function buildModules() {
   const sources = ['lib', 'protocol']

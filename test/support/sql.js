@@ -4,32 +4,11 @@
 //   t.strictSame(await db.rows('SELECT shout(s) AS loud FROM t'), [{ loud: 'A!' }]);
 //   await db.same(t, 'SELECT shout(s) FROM t', "SELECT upper(s) || '!' FROM t");
 //   await db.fails(t, 'SELECT shout(1, 2)', /No function matches/);
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { attachWorker } from '#lib/duckdb/attach';
 import { loadExtension, openEngine } from '#lib/duckdb/engine';
-import { shellLocation, workerCommand } from '#lib/duckdb/location';
+import { startTransport } from './servers.js';
 
-/** An absolute path, from one that is absolute or relative to the project's root. */
-export const projectPath = (path) => resolve(fileURLToPath(new URL('../..', import.meta.url)), path);
-
-/** A new private directory, removed when the test file ends. */
-export function temporaryDirectory() {
-  const directory = mkdtempSync(join(tmpdir(), 'vgi-test-'));
-  process.setMaxListeners(process.getMaxListeners() + 1);
-  process.once('exit', () => rmSync(directory, { recursive: true, force: true, maxRetries: 3 }));
-  return directory;
-}
-
-/**
- * Ways to reach a worker; `VGI_TEST_TRANSPORT` chooses one for a whole run. Each takes
- * `{ t, connection, command, env }`, starts what it needs, and gives a `LOCATION`.
- */
-const transports = {
-  stdio: ({ command, env }) => shellLocation(command, env),
-};
+export { projectPath, temporaryDirectory } from './files.js';
 
 /**
  * Opens a DuckDB with the files' functions attached and callable unqualified, and closes it when `t` ends.
@@ -37,22 +16,24 @@ const transports = {
  *
  * @param functions a path or several, absolute or relative to the project's root
  * @param options `threads`; `name` of the catalog (`fns`); `attach` options; the worker's extra `args` and `env`;
- *   more `extensions` to load; `setup` SQL to run before ATTACH; a `database` file; a fixed `transport`
+ *   more `extensions` to load; `setup` SQL to run before ATTACH; a `database` file; a fixed `transport`, where
+ *   otherwise `VGI_TEST_TRANSPORT` chooses one of servers.js for a whole run
  */
 export async function open(t, functions, options = {}) {
-  const { threads, name = 'fns', attach, args = [], extensions = [], setup, database } = options;
-  const { transport = process.env.VGI_TEST_TRANSPORT ?? 'stdio' } = options;
-  const stateDir = options.env?.VGI_WORKER_STATE_DIR ?? join(temporaryDirectory(), 'state');
-  const env = { VGI_WORKER_NODE: process.execPath, VGI_WORKER_STATE_DIR: stateDir, ...options.env };
-  const command = [...workerCommand([functions].flat().map(projectPath)), ...args];
+  const { transport = process.env.VGI_TEST_TRANSPORT ?? 'stdio', args, env } = options;
+  const worker = await startTransport(transport, { functions, args, env });
+  t.teardown(() => worker.stop());
+  return { ...worker, ...(await attachTo(t, worker, options)) };
+}
 
+/** Opens a DuckDB on a worker that `startTransport` gave. */
+export async function attachTo(t, worker, { threads, name = 'fns', attach, extensions = [], setup, database } = {}) {
   const connection = await openEngine({ database, config: threads ? { threads: String(threads) } : {} });
   t.teardown(() => connection.closeSync());
-  for (const extension of ['vgi', ...extensions]) await loadExtension(connection, extension);
+  for (const extension of ['vgi', ...worker.extensions, ...extensions]) await loadExtension(connection, extension);
   if (setup) await connection.run(setup);
-  const location = await transports[transport]({ t, connection, command, env });
-  await attachWorker(connection, { name, location, options: attach });
-  return { ...queries(connection), connection, location, stateDir };
+  await attachWorker(connection, { name, location: worker.location, options: { ...worker.attach, ...attach } });
+  return { ...queries(connection), connection };
 }
 
 /** The query helpers, for any connection. Values are plain JavaScript: BIGINT is a bigint, and a LIST an array. */

@@ -1,0 +1,180 @@
+// Starts a worker on each transport, for tests and benchmarks. Everything binds loopback, on ports and in directories
+// of its own. The replicas run on the configuration in docs/deployment.md.
+//
+//   const server = await startTransport('replicas', { functions: [path] });
+//   for (const name of server.extensions) await loadExtension(connection, name);
+//   await attachWorker(connection, { name: 'fns', location: server.location, options: server.attach });
+//   await server.stop();
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { delimiter, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { shellLocation, workerCommand } from '#lib/duckdb/location';
+import { shellWord } from '#lib/duckdb/quote';
+import { projectPath, temporaryDirectory } from './files.js';
+
+const WAIT_MS = 30_000;
+const running = new Set();
+process.once('exit', () => {
+  for (const child of running) child.kill('SIGKILL');
+});
+
+function findProgram(name) {
+  const folders = [...process.env.PATH.split(delimiter), '/usr/sbin'];
+  return folders.map((folder) => join(folder, name)).find(existsSync);
+}
+
+/** Options for `t.test` that skip it when a program is missing. In CI it runs, and fails. */
+export function needing(...programs) {
+  const missing = programs.filter((name) => !findProgram(name));
+  return { skip: missing.length > 0 && !process.env.CI && `not installed: ${missing.join(', ')}` };
+}
+
+/** Gives the first truthy result of `check`. */
+export async function eventually(check) {
+  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(10)) {
+    const result = await check();
+    if (result) return result;
+  }
+  throw new Error(`gave up waiting for ${check}`);
+}
+
+/** Starts a process, and waits until `isReady` of its output. */
+async function start([program, ...args], isReady, options) {
+  const path = program.includes('/') ? program : findProgram(program);
+  if (!path) throw new Error(`${program} is not installed`);
+  const child = spawn(path, args, { stdio: ['ignore', 'pipe', 'pipe'], ...options });
+  running.add(child);
+  let output = '';
+  for (const stream of [child.stdout, child.stderr]) stream.setEncoding('utf8').on('data', (text) => (output += text));
+  const ended = once(child, 'close').then(([code, signal]) => {
+    running.delete(child);
+    return code ?? signal;
+  });
+  await eventually(() => {
+    if (!running.has(child)) throw new Error(`${program} ended:\n${output}`);
+    return isReady(output);
+  });
+  const stop = (signal = 'SIGKILL') => {
+    child.kill(signal);
+    return ended;
+  };
+  return { pid: child.pid, ended, output: () => output, stop };
+}
+
+/** For programs that cannot be given port 0. */
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** A named block of docs/deployment.md, with each key of `changes` replaced. */
+function documented(name, changes) {
+  const page = readFileSync(projectPath('docs/deployment.md'), 'utf8');
+  const block = page.split(/^```\w* ?/m).find((part) => part.startsWith(`${name}\n`));
+  const pattern = new RegExp(Object.keys(changes).join('|'), 'g');
+  for (const key of Object.keys(changes)) if (!block.includes(key)) throw new Error(`${name} no longer has ${key}`);
+  return block.slice(name.length).replace(pattern, (key) => changes[key]);
+}
+
+/** Give an earlier one's `port`, `password` and `directory` to restart it. */
+export async function startRedis({
+  port,
+  password = randomBytes(12).toString('hex'),
+  directory = temporaryDirectory(),
+} = {}) {
+  port ??= await freePort();
+  writeFileSync(join(directory, 'redis.conf'), documented('redis.conf', { 6379: port, PASSWORD: password }));
+  const redis = await start(['redis-server', './redis.conf'], (output) => /Ready to accept/.test(output), {
+    cwd: directory,
+  });
+  return { ...redis, port, password, directory, url: `redis://:${password}@127.0.0.1:${port}` };
+}
+
+/** A `vgi-worker serve`. Its `log()` gives the entries so far. */
+async function startServer(command, options) {
+  const server = await start(command, (output) => /"listening".*\n/.test(output), options);
+  const log = () => (server.output().match(/^\{"time".*\n/gm) ?? []).map((line) => JSON.parse(line));
+  return { ...server, log, url: log()[0].url };
+}
+
+async function startNginx(directory, replicas) {
+  const port = await freePort();
+  const [first, second] = replicas.map(({ url }) => new URL(url).port);
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`);
+  const site = documented('vgi.conf', { 8001: first, 8002: second, 8080: port });
+  const main = 'daemon off; master_process off; pid nginx.pid; events {}';
+  writeFileSync(join(directory, 'nginx.conf'), `${main}\nhttp { access_log off; ${temporary.join(' ')} ${site} }`);
+  const isListening = () => {
+    const probe = connect(port, '127.0.0.1');
+    return once(probe, 'connect').then(
+      () => probe.destroy(),
+      () => false,
+    );
+  };
+  const nginx = await start(['nginx', '-p', directory, '-c', 'nginx.conf', '-e', 'stderr'], isListening);
+  return { ...nginx, url: `http://127.0.0.1:${port}` };
+}
+
+const transports = {
+  stdio: ({ functions, args, env }) => ({ location: shellLocation([...workerCommand(functions), ...args], env) }),
+
+  /** DuckDB starts this process, and it ends by itself once it is idle. */
+  launch({ functions, args, env }) {
+    const words = ['env', ...Object.entries(env).map((pair) => pair.join('=')), ...workerCommand(functions), ...args];
+    const attach = { launcher_state_dir: temporaryDirectory(), launcher_idle_timeout: 5 };
+    return { location: `launch:${words.map(shellWord).join(' ')}`, attach };
+  },
+
+  async http({ functions, args, env }) {
+    const [binary, ...files] = workerCommand(functions);
+    const command = [binary, 'serve', '--http', '127.0.0.1:0', ...files, ...args];
+    const server = await startServer(command, { env: { ...process.env, ...env } });
+    return { location: server.url, extensions: ['httpfs'], server, stop: server.stop };
+  },
+
+  async replicas({ functions, args, env }) {
+    const directory = temporaryDirectory();
+    const token = randomBytes(16).toString('hex');
+    writeFileSync(join(directory, 'token'), `${token}\n`);
+    const redis = await startRedis();
+    const [binary, ...files] = workerCommand(functions);
+    const everything = [redis];
+    const startReplica = async (port = 0) => {
+      const script = documented('replica.sh', {
+        PASSWORD: redis.password,
+        6379: redis.port,
+        8001: port,
+        'vgi-worker': shellWord(binary),
+        '--functions functions.ts': [...files, ...args].map(shellWord).join(' '),
+      });
+      const replica = await startServer(['sh', '-c', script], { cwd: directory, env: { ...process.env, ...env } });
+      everything.push(replica);
+      return { ...replica, restart: () => startReplica(new URL(replica.url).port) };
+    };
+    const replicas = await Promise.all([startReplica(), startReplica()]);
+    const nginx = await startNginx(directory, replicas);
+    const stop = () => Promise.all([nginx, ...everything].map((server) => server.stop()));
+    return { location: nginx.url, extensions: ['httpfs'], attach: { bearer_token: token }, replicas, redis, stop };
+  },
+};
+
+/** Each transport's name, and the programs that it needs. */
+export const TRANSPORTS = { stdio: [], launch: [], http: [], replicas: ['redis-server', 'nginx'] };
+
+/**
+ * Gives the `location`, the `attach` options and the `extensions` with which DuckDB reaches the worker, and `stop`.
+ * HTTP also gives its `server`, and the replicas `replicas` and `redis`.
+ */
+export async function startTransport(name, { functions, args = [], env }) {
+  const stateDir = env?.VGI_WORKER_STATE_DIR ?? join(temporaryDirectory(), 'state');
+  const fullEnv = { VGI_WORKER_NODE: process.execPath, VGI_WORKER_STATE_DIR: stateDir, ...env };
+  const started = await transports[name]({ functions: [functions].flat().map(projectPath), args, env: fullEnv });
+  return { attach: {}, extensions: [], stop: async () => {}, stateDir, ...started };
+}
