@@ -21,6 +21,7 @@ export interface Outcome {
   readonly frames: Buffer[];
   /** Set when the request was an `init` that succeeded. */
   readonly stream?: Stream;
+  readonly isError?: boolean;
 }
 
 /** Serves the frames of one request. Whatever goes wrong becomes an error reply. */
@@ -35,7 +36,7 @@ export async function dispatch(service: Service, requestFrames: readonly Frame[]
     const stream = await service.init(InitRequest.decode(RequestEnvelope.read(request).request), call);
     return { frames: replyFrames(call, StreamHeader.schema, StreamHeader.write(stream.header)), stream };
   } catch (error) {
-    return { frames: failureFrames(service, call, error) };
+    return { frames: failureFrames(service, call, error), isError: true };
   }
 }
 

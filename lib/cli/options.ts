@@ -18,6 +18,20 @@ export function parseCount(text: string): number {
   return Number(text);
 }
 
+/** Node's timers wait no longer. */
+const MAX_SECONDS = 2_000_000;
+
+export function parseSeconds(text: string): number {
+  const seconds = /^\d/.test(text) ? Number(text) : Number.NaN;
+  if (!(seconds <= MAX_SECONDS)) throw new InvalidArgumentError(`It must be a number from 0 to ${MAX_SECONDS}.`);
+  return seconds;
+}
+
+/** The variable keeps a password out of the process list. */
+export function storeOption(): Option {
+  return new Option('--store <location>', 'keep state at a redis:// URL or in a directory').env('VGI_WORKER_STORE');
+}
+
 /** The options of a serving worker that set its {@link limits}, under the same names. */
 export function limitOptions(): Option[] {
   return [

@@ -1,20 +1,31 @@
 import { type Limits, limits } from '../../protocol/limits.js';
+import type { Service } from '../../protocol/service.js';
 import { codeSource } from '../loader/code-source.js';
 import { serveStdio } from '../transport/stdio.js';
 import { createWorker } from '../worker.js';
 
 /** Where the launcher puts the pipes that were stdin and stdout. */
-const MOVED_PIPES = { input: 3, output: 4 };
+export const MOVED_PIPES = { input: 3, output: 4 };
 
-export interface StdioOptions extends Partial<Limits> {
+/** What the command line says of a worker, on any transport. */
+export interface WorkerArguments extends Partial<Limits> {
   readonly functions: readonly string[];
+  readonly store?: string;
+}
+
+export interface StdioOptions extends WorkerArguments {
   readonly record?: string;
 }
 
+export function openWorker({ functions, store, maxFrameBytes, maxNestingDepth }: WorkerArguments): Service {
+  limits.maxFrameBytes = maxFrameBytes ?? limits.maxFrameBytes;
+  limits.maxNestingDepth = maxNestingDepth ?? limits.maxNestingDepth;
+  return createWorker({ code: codeSource(functions), store });
+}
+
 /** Never resolves: the transport ends the process. */
-export async function serveOnStdio({ functions, record, ...chosen }: StdioOptions): Promise<never> {
-  Object.assign(limits, chosen);
+export async function serveOnStdio({ record, ...options }: StdioOptions): Promise<never> {
   const recorder = record ? (await import('./recording/recorder.js')).openRecorder(record) : undefined;
-  serveStdio(createWorker({ code: codeSource(functions) }), { ...MOVED_PIPES, recorder });
+  serveStdio(openWorker(options), { ...MOVED_PIPES, recorder });
   return new Promise(() => {});
 }
