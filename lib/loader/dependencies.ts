@@ -7,6 +7,7 @@ export type Namespace = Readonly<Record<string, unknown>>;
 const OWN_ENTRIES: Readonly<Record<string, () => Promise<Namespace>>> = {
   'vgi-worker': () => import('../index.js'),
   'vgi-worker/duckdb': () => import('../duckdb/index.js'),
+  'vgi-worker/testing': () => import('../testing/index.js'),
 };
 
 /** Imports that Node refuses, although TypeScript accepts them and `require` can load them. */

@@ -13,7 +13,8 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { type Lists, type Roster, requireExecutionId, type Store, stateGone } from '../store.js';
+import { fileURLToPath } from 'node:url';
+import { type Lists, type Roster, requireExecutionId, type Store, StoreError, stateGone } from '../store.js';
 import { hasCode, StateDirectory } from './directory.js';
 import { createRosterFile, RosterFile } from './roster-file.js';
 import { RELEASED, sweep } from './sweep.js';
@@ -24,6 +25,18 @@ const DATABASE_NAME = /^(-?\d+)\.\w+\.db$/;
 
 export function openLocalStore(location: string | undefined): Store {
   return new LocalStore(new StateDirectory(location));
+}
+
+/** The addon is missing where npm was not allowed to run its install script, or the package came from another machine. */
+function loadSqlite(): Promise<typeof import('./sqlite-lists.js')> {
+  return import('./sqlite-lists.js').catch((cause) => {
+    throw new StoreError(
+      `This query stores state with the sqlite3 package, which did not load for ${fileURLToPath(import.meta.url)}. ` +
+        'To build it, run in that project: npm pkg set allowScripts.sqlite3=true --json && npm rebuild sqlite3 --ignore-scripts=false. ' +
+        'For a global install: npm rebuild --global sqlite3 --allow-scripts=sqlite3 --ignore-scripts=false',
+      { cause },
+    );
+  });
 }
 
 class LocalStore implements Store {
@@ -103,7 +116,7 @@ class LocalStore implements Store {
 
   /** The database is made aside and moved in whole. When several processes do so at once, one wins. */
   private async build(folder: string, origin: number): Promise<void> {
-    const { createListsFile } = await import('./sqlite-lists.js');
+    const { createListsFile } = await loadSqlite();
     const draft = this.directory.transitPath();
     mkdirSync(draft, { mode: 0o700 });
     try {
@@ -116,7 +129,7 @@ class LocalStore implements Store {
   }
 
   private async openFolder(folder: string): Promise<Lists> {
-    const { openListsFile } = await import('./sqlite-lists.js');
+    const { openListsFile } = await loadSqlite();
     try {
       const [name, origin] = readdirSync(folder).flatMap((file) => DATABASE_NAME.exec(file) ?? []);
       if (!name) throw stateGone();

@@ -1,0 +1,4 @@
+export { runAggregate } from './aggregate.js';
+export { type CheckOptions, checkAggregate } from './check-aggregate.js';
+export type { LogEntry, RunOptions } from './options.js';
+export { runBuffering, runScalar, runTable, runTableInOut } from './streams.js';

@@ -1,0 +1,49 @@
+import { Call } from '../../protocol/call.js';
+import { describeError } from '../errors.js';
+import { type AnyDefinition, Definition, type Shape } from '../functions/definition.js';
+import type { LoadedCode } from '../loader/loaded-code.js';
+import { bindRequest } from './bind-request.js';
+import { Input } from './input.js';
+import type { AnyRunOptions, Fields } from './options.js';
+
+/** One call of a definition, as a query would make it. */
+export interface TestCall {
+  readonly definition: AnyDefinition;
+  /** A definition does not know its export's name, so without a `name` its shape stands in. */
+  readonly name: string;
+  /** A functions file that exports only the definition. */
+  readonly code: LoadedCode;
+  readonly input: Input;
+  readonly bindCall: Buffer;
+  readonly call: Call;
+}
+
+/** Runs `action`, collects its logs, and gives a failure the message that a query would have shown. */
+export async function withTestCall<T>(
+  shape: Shape,
+  given: unknown,
+  rows: Iterable<unknown>,
+  options: AnyRunOptions,
+  action: (test: TestCall) => Promise<T>,
+): Promise<T> {
+  const definition = requireShape(shape, given);
+  const name = definition.spec.name ?? shape.toLowerCase();
+  const call = new Call();
+  try {
+    const input = new Input(definition, [...rows] as Fields[], options);
+    const bindCall = bindRequest(name, definition, shape === 'table' ? undefined : input, options);
+    const code = { version: 1, modules: [{ path: name, exports: { [name]: definition } }] };
+    return await action({ definition, name, code, input, bindCall, call });
+  } catch (cause) {
+    call.abort();
+    throw new Error(describeError(cause), { cause });
+  } finally {
+    for (const entry of call.takeLogs()) options.logs?.push(entry);
+  }
+}
+
+function requireShape(shape: Shape, given: unknown): AnyDefinition {
+  if (given instanceof Definition && given.shape === shape) return given;
+  const found = given instanceof Definition ? `, but this one is from ${given.shape}()` : '';
+  throw new TypeError(`Expected one definition from ${shape}()${found}`);
+}
