@@ -3,6 +3,7 @@ export { type Catalog, catalog } from './catalog/catalog.js';
 export { scanOf } from './catalog/scan.js';
 export { type CatalogTable, catalogTable, type PointInTime } from './catalog/table-spec.js';
 export { isBatch } from './executor/input-batch.js';
+export type { ColumnFilter, Filter, Filters, OrderHint, Sample } from './filters/filter.js';
 export { aggregate } from './functions/aggregate.js';
 export { constant, named, TABLE, varargs } from './functions/arguments.js';
 export { type Batch, batchOf, type ResultRow, type Row } from './functions/batch.js';
@@ -14,6 +15,9 @@ export { scalar } from './functions/scalar.js';
 export { table } from './functions/table.js';
 export { tableInOut } from './functions/table-in-out.js';
 export type { Storage } from './state/storage.js';
+export { type DecodedStatistics, decodeStatistics, encodeStatistics } from './statistics/encoding.js';
+export { wkbPoint } from './statistics/geometry.js';
+export type { ColumnStatistics, Statistics } from './statistics/statistics.js';
 export {
   ANY,
   ARRAY,

@@ -5,11 +5,8 @@ import { newExecutionId } from '../executor/execution-id.js';
 import type { Setting } from '../functions/environment.js';
 import { encodeAttachment } from './attachment.js';
 import { mergeSettings, secretTypeRecords, settingRecord } from './declarations.js';
-import { MAIN_SCHEMA, type Registry } from './registry.js';
+import { DEFAULT_NAME, MAIN_SCHEMA, type Registry } from './registry.js';
 import type { Environment } from './table.js';
-
-/** DuckDB looks a catalog up by name to learn its attach options, so even one that accepts any name must list one. */
-const DEFAULT_NAME = 'fns';
 
 function environments(registry: Registry): Environment[] {
   const definitions = [...registry.overloads(), ...registry.tables.flatMap(({ branches }) => branches)];

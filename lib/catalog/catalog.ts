@@ -16,9 +16,9 @@ export interface SchemaSpec<Tables, S, K> extends Annotations {
 export interface CatalogSpec<Schemas, S, K> extends Annotations {
   /** The only name that `ATTACH` then accepts. By default it accepts any. */
   readonly name?: string;
-  /** Settings and attach options, which the `rows` functions of this catalog's tables get as `ctx.settings`. */
+  /** Settings and attach options. The `rows` and `statistics` of its tables get the attach options as `ctx.settings`. */
   readonly settings?: S;
-  /** Secrets, which those functions get as `ctx.secrets`. */
+  /** Secrets, which the `rows` of its tables get as `ctx.secrets`. */
   readonly secrets?: K;
   readonly schemas?: { readonly [Name in keyof Schemas]: SchemaSpec<Schemas[Name], NoInfer<S>, NoInfer<K>> };
 }

@@ -51,7 +51,11 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
       const table = await findTable(current, request);
       if (!table) throw new Error(`This worker has no table ${request.schema_path[0]}.${request.name}`);
       const calls = scanCalls(current, table);
-      return { branches: calls.map((call, index) => ({ ...call, branch_filter: table.branches[index]?.where })) };
+      // A lone branch is read as a union only if it has a filter.
+      const always = table.isUnion && calls.length === 1 ? '1 = 1' : null;
+      return {
+        branches: calls.map((call, index) => ({ ...call, branch_filter: table.branches[index]?.where || always })),
+      };
     },
 
     async catalog_schema_contents_views({ path: [name] }) {

@@ -1,4 +1,6 @@
 import { attribute } from '../errors.js';
+import { asSetting } from '../functions/environment.js';
+import { hash } from '../loader/hash.js';
 import type { LoadedCode } from '../loader/loaded-code.js';
 import { type AnyCatalogSpec, Catalog } from './catalog.js';
 import type { Overload } from './overloads.js';
@@ -6,9 +8,12 @@ import { CatalogSchema } from './schema.js';
 import type { Table } from './table.js';
 
 export const MAIN_SCHEMA = 'main';
+/** What a catalog that accepts any name is listed as. DuckDB looks it up by this to learn its attach options. */
+export const DEFAULT_NAME = 'fns';
 
 /** Everything that one version of the author's code defines. */
 export class Registry {
+  /** When it changes, DuckDB forgets the listings and statistics that it has cached. */
   readonly version: number;
   readonly main = new CatalogSchema(MAIN_SCHEMA);
   /** What each `catalog()` was given. */
@@ -16,7 +21,6 @@ export class Registry {
   private readonly schemasByName = new Map([[MAIN_SCHEMA, this.main]]);
 
   constructor({ version, modules }: LoadedCode) {
-    this.version = version;
     for (const { path, exports } of modules) {
       try {
         for (const [exportName, value] of Object.entries(exports)) {
@@ -27,6 +31,8 @@ export class Registry {
         throw attribute(error, `Cannot load ${path}`);
       }
     }
+    const digests = this.tables.map(({ digest }) => digest);
+    this.version = digests.length > 0 ? hash(Buffer.from(`${version} ${digests}`)) || 1 : version;
   }
 
   /** The only name that `ATTACH` may give, if a catalog has one. */
@@ -58,11 +64,12 @@ export class Registry {
 
   private addCatalog(spec: AnyCatalogSpec): void {
     if (this.catalogs.includes(spec)) return;
-    const { name, settings, secrets, schemas = {} } = spec;
+    const { name, settings: declared = {}, secrets, schemas = {} } = spec;
     if (name !== undefined && name !== (this.name ?? name)) {
       throw new Error(`one worker serves one catalog, but the files name both ${this.name} and ${name}`);
     }
     this.catalogs.push(spec);
+    const settings = Object.fromEntries(Object.entries(declared).filter((one) => asSetting(...one).isAttachOption));
     for (const [schemaName, contents] of Object.entries(schemas)) {
       const schema = this.schema(schemaName);
       this.schemasByName.set(schemaName.toLowerCase(), schema);

@@ -13,7 +13,7 @@ import type { At, Table } from './table.js';
  */
 export const TABLE_ARGUMENT = 'vgi_table';
 
-type TableReference = readonly [schema: string, table: string, branch: number, ...([] | At)];
+type TableReference = readonly [schema: string, table: string, branch: number, digest: number, ...([] | At)];
 
 /** The function of one branch of a table, as DuckDB is told of it. */
 interface BranchFunction {
@@ -51,7 +51,7 @@ export function unnamedScanFunctions(registry: Registry, schema: string): Overlo
 export function scanCalls(registry: Registry, table: Table): Written<typeof ScanFunction>[] {
   return table.branches.map(({ positional, named }, branch) => {
     const { schema, name } = branchFunction(registry, table, branch);
-    const reference: TableReference = [table.schema, table.name, branch, ...(table.at ?? ([] as const))];
+    const reference: TableReference = [table.schema, table.name, branch, table.digest, ...(table.at ?? ([] as const))];
     const constants: (readonly [string, Constant])[] = [
       ...positional.map((constant, index) => [`arg_${index}`, constant] as const),
       ...named,
@@ -66,10 +66,11 @@ export async function scannedTable(
   registry: Registry,
   reference: string,
 ): Promise<{ table: Table; overloads: Overload[] }> {
-  const [schema, name, branch, ...at] = JSON.parse(reference) as TableReference;
+  const [schema, name, branch, digest, ...at] = JSON.parse(reference) as TableReference;
   const present = registry.schema(schema).tables.get(name.toLowerCase());
   const table = await present?.asOf(at.length === 2 ? at : undefined);
   const scan = table?.branches[branch];
   if (!table || !scan) throw new Error(`this worker no longer has the table ${schema}.${name}`);
+  if (table.digest !== digest) throw new Error(`${table} has changed since the query was planned: plan it again`);
   return { table, overloads: overloadsOf(String(table), scan.definition, []) };
 }

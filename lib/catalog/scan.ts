@@ -62,8 +62,8 @@ function constantFor({ name, type }: Parameter, value: unknown): Constant {
 }
 
 /**
- * A table function and its arguments, for a table's `scan`. Among several, `where` is a SQL condition that says which
- * rows this one supplies, so that DuckDB can skip it.
+ * A table function and its arguments, for a table's `scan`. Among several, `where` says which rows this one
+ * supplies, so that DuckDB can skip it. It may compare columns with constants, and join those with AND and OR.
  */
 export function scanOf<A>(
   definition: Definition<'table', { readonly args?: A }>,

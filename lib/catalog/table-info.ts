@@ -11,14 +11,14 @@ import type { AnyCatalogTable } from './table-spec.js';
 
 /** Describes a table to DuckDB. */
 export function tableInfo(registry: Registry, table: Table): Written<typeof TableInfo> {
-  const { spec, schema, branches } = table;
+  const { spec, schema } = table;
   const fields = [
     ...table.columns.map(([name, type]) => columnField(spec, name, type)),
     ...Object.entries(spec.generated ?? {}).map(([name, { type }]) => columnField(spec, name, type)),
   ];
   const positions = (names: string | readonly string[]): number[] =>
     [names].flat().map((name) => fields.findIndex((field) => field.name === name));
-  const isInlined = spec.inlineScan !== false && branches.length === 1 && branches[0]?.where === undefined;
+  const isInlined = spec.inlineScan !== false && !table.isUnion;
   return {
     name: table.name,
     schema_path: [schema],

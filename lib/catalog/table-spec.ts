@@ -39,7 +39,9 @@ export type ScanSource = Scan | Definition<'table'>;
 /** Everything about a table that is typed by its columns. */
 interface TableOptions<C, S, K, Name = keyof C & string> extends Annotations {
   /** An array of rows, or a generator that runs for each scan. */
-  readonly rows?: readonly ResultRow<C>[] | ((ctx: TableContext<None, C, S, K, 'default'>) => Yields<Output<C>>);
+  readonly rows?:
+    | readonly ResultRow<C>[]
+    | ((ctx: TableContext<None, C, AttachOptions<S>, K, 'default'>) => Yields<Output<C>>);
   /** In place of `rows`: a table function, `scanOf` one, or an array of those, whose rows are all in the table. */
   readonly scan?: ScanSource | readonly ScanSource[];
   /** Gives `rows` the query's filters as `ctx.filters`. The worker still applies them all. */

@@ -1,13 +1,15 @@
 import { attributed } from '../errors.js';
 import type { AnyDefinition } from '../functions/definition.js';
-import type { Secrets, Settings } from '../functions/environment.js';
+import { asSetting, type Secrets, type Settings } from '../functions/environment.js';
 import { table as tableFunction } from '../functions/table.js';
+import { hash } from '../loader/hash.js';
 import type { Columns, NamedType } from '../types/sql-type.js';
 import { Timestamp } from '../types/values/index.js';
+import { valueText } from '../types/values/value-text.js';
 import { Scan } from './scan.js';
 import { type AnyCatalogTable, checkTable, type PointInTime } from './table-spec.js';
 
-/** What the table's catalog declares for its `rows` functions. */
+/** Settings and secrets, as declared. A table's are its catalog's attach options and secrets. */
 export interface Environment {
   readonly settings?: Settings;
   readonly secrets?: Secrets;
@@ -23,6 +25,13 @@ export class Table {
   readonly array: readonly object[] | undefined;
   /** The table's rows are those of all of these. */
   readonly branches: readonly Scan[];
+  /**
+   * Whether DuckDB is to read it as a union of direct calls, which is the only way for a scan to be sent the settings.
+   * It then matches columns by name, and ignores the table's own statistics, generated columns and required filters.
+   */
+  readonly isUnion: boolean;
+  /** Stands for the columns and the declared statistics, which may have been read from data as the file loaded. */
+  readonly digest: number;
 
   constructor(
     readonly schema: string,
@@ -33,16 +42,29 @@ export class Table {
   ) {
     checkTable(spec);
     this.columns = Object.entries(spec.columns);
+    const declared = typeof spec.statistics === 'object' ? valueText(spec.statistics) : '';
+    this.digest = hash(Buffer.from(`${this} ${this.columns} ${declared}`));
     this.array = Array.isArray(spec.rows) ? [...spec.rows] : undefined;
     this.branches = [spec.scan ?? this.rowsFunction()]
       .flat()
       .map((source) => (source instanceof Scan ? source : new Scan(source as AnyDefinition, {})));
+    this.isUnion = this.branches.length > 1 || this.branches.some((branch) => branch.where || readsSettings(branch));
+    if (this.isUnion && (spec.generated ?? spec.requiredFilters)) {
+      throw new TypeError('generated and requiredFilters need a single scan, with no where, that reads no setting');
+    }
     for (const { definition } of this.branches) this.checkFunction(definition);
   }
 
   /** DuckDB asks for a table's statistics by name alone, so those of the present would be taken for the past's. */
   get hasStatistics(): boolean {
-    return this.at === undefined && Boolean(this.spec.statistics ?? this.array);
+    const { statistics, requiredFilters } = this.spec;
+    // DuckDB drops a filter that statistics prove true, and would then miss it among the required ones.
+    return this.at === undefined && Boolean(statistics ?? (this.array && !requiredFilters));
+  }
+
+  /** A scan that DuckDB prunes never reaches us, so only what is declared may be cached by default. */
+  get statisticsMaxAge(): number {
+    return this.spec.statisticsCacheMaxAgeSeconds ?? (typeof this.spec.statistics === 'object' ? Infinity : 0);
   }
 
   toString(): string {
@@ -61,9 +83,10 @@ export class Table {
 
   /** DuckDB does not compare the two, and would read the scan's bytes as the table's types. */
   checkScanColumns(scanned: readonly NamedType[]): void {
-    const spell = (columns: readonly NamedType[]): string => columns.map(([, type]) => seenAs(type)).join(', ');
+    const spell = (columns: readonly NamedType[]): string =>
+      columns.map(([name, type]) => `${this.isUnion ? `${name} ` : ''}${seenAs(type)}`).join(', ');
     // DuckDB numbers the generated columns as though the scan had them.
-    const compared = this.spec.generated ? scanned : scanned.slice(0, this.columns.length);
+    const compared = this.spec.generated || this.isUnion ? scanned : scanned.slice(0, this.columns.length);
     if (spell(compared) === spell(this.columns)) return;
     throw new TypeError(`its columns are (${spell(this.columns)}), but its scan returns (${spell(scanned)})`);
   }
@@ -90,6 +113,10 @@ export class Table {
       rows: (_, ctx) => (typeof rows === 'function' ? rows(ctx) : (array as never[])),
     }) as AnyDefinition;
   }
+}
+
+function readsSettings({ definition }: Scan): boolean {
+  return Object.entries(definition.spec.settings ?? {}).some((declared) => !asSetting(...declared).isAttachOption);
 }
 
 /** DuckDB sees an ENUM as VARCHAR. */

@@ -2,6 +2,8 @@ import { inspect } from 'node:util';
 import { Command } from 'commander';
 import { kindOf, type Overload } from '../catalog/overloads.js';
 import { MAIN_SCHEMA, type Registry } from '../catalog/registry.js';
+import type { CatalogSchema } from '../catalog/schema.js';
+import { syntaxErrors } from '../catalog/syntax.js';
 import { sqlString } from '../duckdb/quote.js';
 import type { Parameter } from '../functions/parameters.js';
 import type { Columns } from '../types/sql-type.js';
@@ -32,6 +34,9 @@ export function listCommand(): Command {
         ...items.filter((item) => item.heading === heading).flatMap(lines),
       ]);
       process.stdout.write(`${sections.map((section) => section.join('\n')).join('\n\n')}\n`);
+      const errors: string[] = [];
+      for (const name of registry.schemas) errors.push(...(await syntaxErrors(registry.schema(name))).values());
+      if (errors.length > 0) throw new Error(errors.join('\n'));
     });
 }
 
@@ -46,12 +51,33 @@ function itemsOf(registry: Registry): Item[] {
     const whole = registry
       .overloads(schema)
       .filter((one) => one.parameters.length === one.definition.parameters.length);
-    return whole.map((overload) => ({
+    const functions = whole.map((overload) => ({
       heading: HEADINGS[kindOf(overload.definition)],
       signature: `${prefix}${overload.name}(${overload.parameters.map(spellParameter).join(', ')}) → ${spellResult(overload)}`,
       description: overload.definition.spec.description,
     }));
+    return [...functions, ...catalogItems(registry.schema(schema), prefix)];
   });
+}
+
+function catalogItems({ tables, views, macros }: CatalogSchema, prefix: string): Item[] {
+  return [
+    ...[...tables.values()].map(({ name, columns, spec }) => {
+      const generated = Object.entries(spec.generated ?? {}).map(([column, { type }]) => [column, type]);
+      const spelt = [...columns, ...generated].map((column) => column.join(' ')).join(', ');
+      return { heading: 'Tables', signature: `${prefix}${name} (${spelt})`, description: spec.comment };
+    }),
+    ...[...views.values()].map(({ name, comment }) => ({
+      heading: 'Views',
+      signature: prefix + name,
+      description: comment,
+    })),
+    ...[...macros.values()].map(({ name, parameters = [], defaults = {}, table, comment }) => {
+      const spelt = parameters.map((one) => (one in defaults ? `${one} := ${spellValue(defaults[one])}` : one));
+      const signature = `${prefix}${name}(${spelt.join(', ')})${table === undefined ? '' : ' → TABLE'}`;
+      return { heading: 'Macros', signature, description: comment };
+    }),
+  ];
 }
 
 function spellParameter({ name, kind, type, columns, default: value }: Parameter): string {

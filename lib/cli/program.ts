@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { Command } from 'commander';
+import { DEFAULT_NAME } from '../catalog/registry.js';
 import { attachStatement } from '../duckdb/attach.js';
 import { shellLocation, workerCommand } from '../duckdb/location.js';
 import { errorMessage } from './error-message.js';
@@ -44,9 +45,12 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
       if (program.args[0]) throw new Error(`There is no command '${program.args[0]}'. See vgi-worker --help`);
       if (!functions) return program.help({ error: true });
       if (hasMovedStdio) return serveOnStdio({ functions, ...options });
-      await loadHere(functions);
+      const { registry } = await loadHere(functions);
       // The same arguments, with the files made absolute.
-      printAttachLine(args.map((arg) => (functions.includes(arg) ? resolve(arg) : arg)));
+      printAttachLine(
+        registry.name ?? DEFAULT_NAME,
+        args.map((arg) => (functions.includes(arg) ? resolve(arg) : arg)),
+      );
     });
   for (const option of limitOptions()) program.addOption(option);
   for (const command of COMMANDS) program.addCommand(command());
@@ -69,8 +73,8 @@ function report(error: unknown): void {
   process.exitCode = error instanceof Cancelled ? EXIT_CANCELLED : 1;
 }
 
-function printAttachLine(args: readonly string[]): void {
+function printAttachLine(name: string, args: readonly string[]): void {
   const location = shellLocation([...workerCommand([]), ...args]);
   console.error('DuckDB starts this worker itself. In a DuckDB that has loaded the vgi extension, run:\n');
-  process.stdout.write(`${attachStatement({ name: 'fns', location })};\n`);
+  process.stdout.write(`${attachStatement({ name, location })};\n`);
 }

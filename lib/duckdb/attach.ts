@@ -3,16 +3,19 @@ import { sqlName, sqlString } from './quote.js';
 
 export interface Attachment {
   readonly name: string;
+  /** The worker's own name for its catalog, where that differs. */
+  readonly catalog?: string;
   readonly location: string;
   /** Further options of `ATTACH`, such as `{ pool: false }`. */
   readonly options?: Readonly<Record<string, string | number | boolean>>;
 }
 
-export function attachStatement({ name, location, options = {} }: Attachment): string {
+export function attachStatement({ name, catalog = name, location, options = {} }: Attachment): string {
   const extras = Object.entries(options).map(
     ([option, value]) => `, ${sqlName(option)} ${typeof value === 'string' ? sqlString(value) : value}`,
   );
-  return `ATTACH ${sqlString(name)} (TYPE vgi, LOCATION ${sqlString(location)}${extras.join('')})`;
+  const alias = catalog === name ? '' : ` AS ${sqlName(name)}`;
+  return `ATTACH ${sqlString(catalog)}${alias} (TYPE vgi, LOCATION ${sqlString(location)}${extras.join('')})`;
 }
 
 /** Attaches a worker and makes its functions callable unqualified. New tables still go to the current database. */

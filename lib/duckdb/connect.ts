@@ -1,15 +1,17 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { attachWorker } from './attach.js';
+import { type Attachment, attachWorker } from './attach.js';
 import { type EngineOptions, loadExtension, openEngine } from './engine.js';
 import { shellLocation, workerCommand } from './location.js';
-import { shellWord } from './quote.js';
+import { shellWord, sqlString } from './quote.js';
 import { stderrRelay } from './stderr-relay.js';
 
 export interface ConnectOptions extends EngineOptions {
   /** The files that define the functions, relative to the working directory. */
   readonly functions: string | readonly string[];
-  /** The name that the worker is attached under: `fns` by default. A catalog that gives a `name` needs that one. */
+  /** The name that the worker is attached under: by default its catalog's `name`, or else `fns`. */
   readonly name?: string;
+  /** Values for the catalog's attach options. */
+  readonly attachOptions?: Attachment['options'];
   /** Environment variables for the worker, on top of this process's. */
   readonly env?: Readonly<Record<string, string>>;
 }
@@ -18,7 +20,13 @@ export interface ConnectOptions extends EngineOptions {
  * Opens an embedded DuckDB with the worker attached and its functions callable unqualified. The functions' logs and
  * console output appear on this process's stderr. Rejects if a file does not load. End with `closeSync()`.
  */
-export async function connect({ functions, name = 'fns', env, ...engine }: ConnectOptions): Promise<DuckDBConnection> {
+export async function connect({
+  functions,
+  name,
+  attachOptions,
+  env,
+  ...engine
+}: ConnectOptions): Promise<DuckDBConnection> {
   const command = shellLocation(workerCommand([functions].flat()), {
     VGI_WORKER_NODE: process.execPath,
     VGI_WORKER_LOG: 'stderr',
@@ -27,7 +35,9 @@ export async function connect({ functions, name = 'fns', env, ...engine }: Conne
   const connection = await openEngine(engine);
   try {
     await loadExtension(connection, 'vgi');
-    await attachWorker(connection, { name, location: `${command} 2>${shellWord(stderrRelay())}` });
+    const location = `${command} 2>${shellWord(stderrRelay())}`;
+    const catalog = String((await connection.runAndReadAll(`FROM vgi_catalogs(${sqlString(location)})`)).value(0, 0));
+    await attachWorker(connection, { name: name ?? catalog, catalog, location, options: attachOptions });
     return connection;
   } catch (error) {
     connection.closeSync();

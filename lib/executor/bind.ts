@@ -5,6 +5,7 @@ import type { Registry } from '../catalog/registry.js';
 import { scannedTable, TABLE_ARGUMENT } from '../catalog/scan-functions.js';
 import type { Table } from '../catalog/table.js';
 import { attributed } from '../errors.js';
+import type { Pushdown } from '../filters/filter.js';
 import type { AnyDefinition, AnySpec, AtBind } from '../functions/definition.js';
 import type { Parameter } from '../functions/parameters.js';
 import { fromField } from '../types/arrow.js';
@@ -32,6 +33,8 @@ export interface Bound<Spec = AnySpec> extends Planned {
   readonly table: readonly NamedType[] | undefined;
   /** The table of the catalog that this call reads, if that is why it was made. */
   readonly scanned?: Table;
+  /** Set for a stream that was handed filters or hints. */
+  readonly pushdown?: Pushdown;
 }
 
 /** Works from the request alone, since the process that runs a call may never have seen it planned. */

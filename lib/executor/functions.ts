@@ -5,6 +5,7 @@ import { BindRequest, type FUNCTION_METHODS, type InitRequest } from '../../prot
 import type { Read } from '../../protocol/record.js';
 import type { Handlers, Stream } from '../../protocol/service.js';
 import type { Registry } from '../catalog/registry.js';
+import { attributed } from '../errors.js';
 import type { BufferingSpec } from '../functions/buffering.js';
 import type { ScalarSpec } from '../functions/scalar.js';
 import type { TableSpec } from '../functions/table.js';
@@ -14,9 +15,10 @@ import { atBind, type Bound, bindCall, resultType } from './bind.js';
 import type { BufferingExecutor } from './buffering.js';
 import { Execution } from './execution.js';
 import { relationSchema } from './output-table.js';
-import { resultColumns } from './relation.js';
+import { type Opening, resultColumns } from './relation.js';
 import { rowTransformStream } from './row-transform.js';
 import { resultSchema, scalarStream } from './scalar.js';
+import type { WithStatistics } from './statistics.js';
 import { tableStream } from './table.js';
 import { TableInOutExecutor } from './table-in-out.js';
 
@@ -27,6 +29,8 @@ export interface Runtime {
   readonly store: StoreSource;
 }
 
+const statistics = (): Promise<typeof import('./statistics.js')> => import('./statistics.js');
+
 /** Plans and opens every shape but aggregates, which have calls of their own. */
 export class FunctionExecutor {
   private readonly tableInOut = new TableInOutExecutor();
@@ -34,13 +38,21 @@ export class FunctionExecutor {
 
   constructor(private readonly runtime: Runtime) {}
 
-  readonly handlers: Handlers<keyof typeof FUNCTION_METHODS> = {
+  readonly handlers: Handlers<keyof typeof FUNCTION_METHODS | 'catalog_table_column_statistics_get'> = {
     bind: async (request, call) => {
       const bound = await this.bind(request, call);
-      const schema = isScalar(bound)
-        ? resultSchema(await resultType(bound, call))
-        : relationSchema(await resultColumns(bound as Bound<TableSpec>, call));
-      return { output_schema: encodeSchema(schema) };
+      if (isScalar(bound)) return { output_schema: encodeSchema(resultSchema(await resultType(bound, call))) };
+      const relation = bound as Bound<TableSpec & WithStatistics>;
+      const { spec, scanned } = relation;
+      const columns = await resultColumns(relation, call);
+      if (scanned) await attributed(String(scanned), () => scanned.checkScanColumns(columns));
+      const planning = (spec.statistics || scanned?.hasStatistics) && (await statistics());
+      return {
+        output_schema: encodeSchema(relationSchema(columns)),
+        opaque_data: planning
+          ? await planning.planStatistics(relation, columns, request.attach_opaque_data, call)
+          : null,
+      };
     },
 
     table_function_cardinality: async ({ bind_call }, call) => {
@@ -50,7 +62,15 @@ export class FunctionExecutor {
       return { estimate, max: estimate };
     },
 
-    table_function_statistics: () => null,
+    table_function_statistics: async ({ bind_opaque_data: planned }) =>
+      planned?.length ? (await statistics()).functionStatistics(planned) : null,
+
+    catalog_table_column_statistics_get: async (request, call) => {
+      const { tables } = (await this.runtime.registry()).schema(request.schema_path[0]);
+      const table = tables.get(request.name.toLowerCase());
+      if (!table?.hasStatistics) return null;
+      return (await statistics()).sendTableStatistics(table, request, call, this.runtime.store);
+    },
 
     table_function_dynamic_to_string: async ({ global_execution_id }) => {
       const execution = new Execution(this.runtime.store, global_execution_id, true);
@@ -80,7 +100,8 @@ export class FunctionExecutor {
   };
 
   async init(request: Read<typeof InitRequest>, call: Call): Promise<Stream> {
-    const bound = await this.bind(BindRequest.decode(request.bind_call), call);
+    const site = BindRequest.decode(request.bind_call);
+    const bound = await this.bind(site, call);
     if (isScalar(bound)) {
       const returns = await resultType(bound, call);
       checkUnchanged(bound, resultSchema(returns), request.output_schema);
@@ -89,6 +110,18 @@ export class FunctionExecutor {
     const columns = await resultColumns(bound as Bound<TableSpec>, call);
     checkUnchanged(bound, relationSchema(columns), request.output_schema);
     const opening = { bound: bound as Bound<never>, columns, request, call, store: this.runtime.store };
+    const { bind_opaque_data: planned, pushdown_filters: filters } = request;
+    const checks = planned?.length
+      ? await (await statistics()).plannedChecks(opening, planned, site.attach_opaque_data)
+      : [];
+    const { filter_pushdown, sampling_pushdown } = bound.definition.traits;
+    if (checks.length === 0 && !filters && !filter_pushdown && !sampling_pushdown) return this.openRelation(opening);
+    const { screenedStream } = await import('./screening.js');
+    return screenedStream(opening, checks, (screened) => this.openRelation(screened));
+  }
+
+  private async openRelation(opening: Opening<never>): Promise<Stream> {
+    const { bound } = opening;
     if (bound.definition.shape === 'table') return tableStream(opening);
     if (bound.definition.shape === 'buffering') return (await this.buffering()).open(opening);
     return bound.table ? this.tableInOut.open(opening) : rowTransformStream(opening);

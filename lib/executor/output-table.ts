@@ -35,7 +35,7 @@ export class OutputTable {
     this.schema = relationSchema(this.sent);
   }
 
-  get context(): OutputContext<Columns> {
+  get context(): Pick<OutputContext<Columns>, 'columns' | 'projection'> {
     return { columns: Object.fromEntries(this.columns), projection: new Set(this.sent.map(([name]) => name)) };
   }
 

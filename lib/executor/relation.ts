@@ -3,6 +3,7 @@ import type { InitRequest } from '../../protocol/messages/functions.js';
 import type { Read } from '../../protocol/record.js';
 import type { Stream } from '../../protocol/service.js';
 import { attributed } from '../errors.js';
+import { NO_PUSHDOWN } from '../filters/filter.js';
 import type { ExecutionContext, OutputContext } from '../functions/context.js';
 import type { AnyBindContext, AtBind } from '../functions/definition.js';
 import { requireColumns } from '../functions/relation.js';
@@ -64,7 +65,13 @@ export function relationContext<Extra extends object>(
 ): AnyBindContext & OutputContext<Columns> & ExecutionContext & Extra {
   const shared = execution.context;
   const storage = input ? storingBatches(shared.storage, input) : shared.storage;
-  return createContext(bound, call, { ...output.context, ...shared, storage, ...(extra as Extra) });
+  return createContext(bound, call, {
+    ...output.context,
+    ...(bound.pushdown ?? NO_PUSHDOWN),
+    ...shared,
+    storage,
+    ...(extra as Extra),
+  });
 }
 
 interface ProducerStreamParts extends Pick<RelationParts, 'output' | 'execution'> {

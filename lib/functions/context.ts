@@ -1,4 +1,5 @@
 import type { Auth } from '../../protocol/call.js';
+import type { Pushdown } from '../filters/filter.js';
 import type { Storage } from '../state/storage.js';
 import type { Types } from './arguments.js';
 import type { SecretValues, SettingValues } from './environment.js';
@@ -37,7 +38,7 @@ export interface ExecutionContext {
 }
 
 /** What a callback that produces rows knows of them. */
-export interface OutputContext<C> {
+export interface OutputContext<C> extends Pushdown<C> {
   readonly columns: C;
   /** The columns that the query reads. Rows may leave out the others. */
   readonly projection: ReadonlySet<keyof C & string>;

@@ -23,9 +23,13 @@ export const RELATION_OPTIONS: Readonly<Record<string, Expectation>> = {
 export function relationTraits(spec: {
   readonly columns?: unknown;
   readonly projectionPushdown?: boolean;
+  readonly filterPushdown?: boolean;
 }): Partial<Traits> {
   if (spec.columns !== undefined && typeof spec.columns !== 'function') requireColumns(spec.columns);
-  return { projection_pushdown: spec.projectionPushdown ?? true };
+  return {
+    projection_pushdown: spec.projectionPushdown ?? true,
+    ...(spec.filterPushdown && { filter_pushdown: true, filter_semantic_profiles: ['vgi.duckdb.standard.v1'] }),
+  };
 }
 
 /** DuckDB fails badly on no columns, and renames those that differ only in case. */

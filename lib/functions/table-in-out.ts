@@ -82,7 +82,8 @@ export function tableInOut<
     requireOneOf('tableInOut', spec, 'columns');
   }
   return new Definition('tableInOut', spec, parameters, {
-    ...relationTraits(spec),
+    // Dropping rows would upset a transform's row numbers, and DuckDB repeats no pushdown for the finalize phase.
+    ...relationTraits({ ...spec, filterPushdown: spec.filterPushdown && !spec.transform && !spec.finalize }),
     function_type: 'TABLE',
     has_finalize: Boolean(spec.finalize),
     input_from_args: Boolean(spec.transform),

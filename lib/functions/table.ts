@@ -1,3 +1,4 @@
+import type { Statistics } from '../statistics/statistics.js';
 import type { Columns } from '../types/sql-type.js';
 import type { Arguments, NullHandling, Values } from './arguments.js';
 import type { Output, ResultColumns, Yields } from './batch.js';
@@ -18,6 +19,10 @@ type ScanContext<A, C, S, K, N, Split> = TableContext<A, C, S, K, N> & { readonl
 export interface TableSpec<A = Arguments, C = Columns, S = Settings, K = Secrets, N = NullHandling, Split = unknown>
   extends RelationSpec<A, S, K, N, BindContext<A, Values<A, N>, S, K>> {
   readonly columns: AtBind<C, BindContext<A, Values<A, N>, S, K>>;
+  /** What holds for every row, by column. DuckDB plans on it, and a row that breaks it fails the query. */
+  readonly statistics?: AtBind<NoInfer<Statistics<C>> | undefined, BindContext<A, Values<A, N>, S, K>>;
+  /** Hands `TABLESAMPLE SYSTEM` to the function as `ctx.sample`. It must then take the sample: nobody else will. */
+  readonly samplingPushdown?: boolean;
   /** Runs once for each scan, in its first stream, before anything else. */
   onInit?(ctx: TableContext<A, C, S, K, N>): void | PromiseLike<void>;
   /**
@@ -53,6 +58,8 @@ export function table<
 >(spec: TableSpec<A, C, S, K, N, Split>): Definition<'table', NoInfer<TableSpec<A, C, S, K, N, Split>>> {
   checkOptions('table', spec, {
     ...RELATION_OPTIONS,
+    statistics: 'any',
+    samplingPushdown: 'boolean',
     onInit: 'function',
     splits: 'function',
     maxStreams: 'count',
@@ -69,6 +76,7 @@ export function table<
     ...relationTraits(spec),
     function_type: 'TABLE',
     order_preservation: spec.order && ORDER[spec.order],
+    sampling_pushdown: spec.samplingPushdown,
     supports_batch_index: spec.batchIndex,
   });
 }
