@@ -71,6 +71,7 @@ export async function scannedTable(
   const table = await present?.asOf(at.length === 2 ? at : undefined);
   const scan = table?.branches[branch];
   if (!table || !scan) throw new Error(`this worker no longer has the table ${schema}.${name}`);
-  if (table.digest !== digest) throw new Error(`${table} has changed since the query was planned: plan it again`);
+  if (table.digest !== digest)
+    throw new Error(`the columns or declared statistics of ${table} changed after planning: run the query again`);
   return { table, overloads: overloadsOf(String(table), scan.definition, []) };
 }
