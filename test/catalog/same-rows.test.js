@@ -27,8 +27,21 @@ async function outcome(sql) {
   return String(sql.includes('LIMIT') ? rows : rows.sort());
 }
 
-/** Errors that the extension and DuckDB raise for a few filters before any worker is asked. */
-const NOT_SENT = /not eligible for v2 serialization|could not be serialized atomically|Invalid type for BETWEEN/;
+/** The extension cannot send a few filters. These are its messages, and the optimizers to turn off for each. */
+const WAYS_ROUND = [
+  ['could not be serialized atomically', 'join_filter_pushdown'],
+  ['not eligible for v2 serialization', 'statistics_propagation'],
+];
+
+async function workerOutcome(sql) {
+  const first = await outcome(sql).catch((error) => error.message);
+  const [, optimizer] = WAYS_ROUND.find(([message]) => first.includes(message)) ?? [];
+  if (!optimizer) return first;
+  await db.run(`SET disabled_optimizers = '${optimizer}'`);
+  const second = await outcome(sql).catch((error) => error.message);
+  await db.run('RESET disabled_optimizers');
+  return second;
+}
 
 async function compare(t, queries, sources) {
   const found = [];
@@ -37,9 +50,11 @@ async function compare(t, queries, sources) {
     const table = `t${index % tables.length}`;
     const source = sources[Math.floor(index / tables.length) % sources.length](table);
     const sql = text.replace('$table', source);
-    const actual = await outcome(sql).catch((error) => error.message);
-    if (NOT_SENT.test(actual)) continue;
-    const expected = await outcome(text.replace('$table', `native.${table}`));
+    const expected = await outcome(text.replace('$table', `native.${table}`)).catch(() => undefined);
+    if (expected === undefined) continue;
+    const actual = await workerOutcome(sql);
+    // DuckDB itself fails on a range of nested values, unless statistics spare it the comparison.
+    if (actual.includes('Invalid type for BETWEEN')) continue;
     if (actual !== expected) found.push({ sql, actual, expected });
     compared++;
   }
