@@ -1,0 +1,62 @@
+import t from 'tap';
+import { Registry } from '#lib/catalog/registry';
+import {
+  ANY,
+  BIGINT,
+  buffering,
+  constant,
+  LIST,
+  named,
+  scalar,
+  TABLE,
+  table,
+  tableInOut,
+  UUID,
+  VARCHAR,
+  varargs,
+} from '#lib/index';
+
+const compute = () => null;
+const rows = () => [];
+const columns = { n: BIGINT };
+const returns = BIGINT;
+const register = (exports) => new Registry({ version: 1, modules: [{ path: 'f.ts', exports }] });
+
+t.test('a mistaken definition is refused where it is written', async (t) => {
+  const mistakes = [
+    [() => scalar({ returns }), 'scalar() needs compute or computeBatch'],
+    [() => scalar({ returns, compute, computeBatch: compute }), 'not both'],
+    [() => scalar({ returns, compute, nullhandling: 'special' }), 'scalar() has no option nullhandling'],
+    [() => scalar({ returns, compute, nullHandling: 'SPECIAL' }), "must be one of 'default', 'special'"],
+    [() => scalar({ returns, compute, concurrency: 0 }), 'a whole number above 0'],
+    [
+      () => scalar({ returns: 'BIGINT', compute }),
+      "returns must be a type from vgi-worker, such as VARCHAR or LIST(BIGINT), not 'BIGINT'",
+    ],
+    [() => scalar({ args: { a: LIST }, returns, compute }), 'The argument a must be a type'],
+    [() => scalar({ args: { a: named(BIGINT) }, returns, compute }), 'cannot take a as a named argument'],
+    [() => scalar({ args: { a: varargs(ANY), b: BIGINT }, returns, compute }), 'The varargs a must come last'],
+    [() => scalar({ args: { a: constant(BIGINT, { default: 1 }), b: BIGINT }, returns, compute }), 'b needs a default'],
+    [
+      () => table({ args: { a: named(BIGINT, 'x') }, columns, rows }),
+      "The default of a: expected BIGINT but got the string 'x'",
+    ],
+    [() => table({ columns: { a: BIGINT, A: BIGINT }, rows }), 'Two columns are called A'],
+    [() => table({ args: { data: TABLE() }, columns, rows }), 'cannot take data as a TABLE argument'],
+    [() => tableInOut({ args: { n: BIGINT }, columns, process: rows }), 'needs exactly one TABLE()'],
+    [
+      () => tableInOut({ args: { n: BIGINT }, columns, transform: rows, finalize: rows }),
+      'A row transform cannot have finalize',
+    ],
+    [() => buffering({ args: { data: TABLE() } }), 'buffering() needs finalize'],
+  ];
+  for (const [define, message] of mistakes) t.throws(define, { message }, message);
+});
+
+t.test('overloads that cannot be told apart are refused at load', async (t) => {
+  const taking = (type) => table({ args: { a: type }, columns, rows });
+  t.throws(() => register({ f: [taking(BIGINT), taking(BIGINT)] }), {
+    cause: { message: 'f(BIGINT) is defined twice' },
+  });
+  t.throws(() => register({ f: [taking(VARCHAR), taking(UUID)] }), { cause: { message: 'arrive alike' } });
+});
