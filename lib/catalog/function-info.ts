@@ -18,7 +18,7 @@ export function functionInfo(schema: string, overload: Overload): Written<typeof
     parameterField(parameterNames[index] as string, parameter, isTable),
   );
   return {
-    name,
+    name: overload.publishedName ?? name,
     schema_path: [schema],
     description: spec.description ?? '',
     examples: spec.examples?.map((sql) => ({ sql, description: '' })),

@@ -1,4 +1,4 @@
-import { type CATALOG_METHODS, forEachChange, type SchemaInfo } from '../../protocol/messages/catalog.js';
+import { type CATALOG_METHODS, forEachChange, type MacroInfo, type SchemaInfo } from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
 import type { Handlers, RequestOf } from '../../protocol/service.js';
 import { attach, describeCatalogs } from './attach.js';
@@ -6,6 +6,7 @@ import { functionInfo } from './function-info.js';
 import { type FunctionKind, kindOf, type Overload } from './overloads.js';
 import { MAIN_SCHEMA, type Registry } from './registry.js';
 import { scanCalls, unnamedScanFunctions } from './scan-functions.js';
+import type { CatalogSchema } from './schema.js';
 import { macroInfos, viewInfos } from './sql-object-info.js';
 import type { Table } from './table.js';
 import { tableInfo } from './table-info.js';
@@ -72,11 +73,12 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
       const macros = [...schema.macros.values()].filter(
         ({ table }) => (table !== undefined) === (type === 'TABLE_MACRO'),
       );
-      return { items: await macroInfos(schema, macros) };
+      return { items: [...(await macroInfos(schema, macros)), ...(type === 'TABLE_MACRO' ? [] : scalarMacros(schema))] };
     },
     async catalog_macro_get({ schema_path: [schemaName], name }) {
       const schema = (await registry()).schema(schemaName);
-      return { items: await macroInfos(schema, named(schema.macros, name)) };
+      const ours = scalarMacros(schema).filter((macro) => macro.name.toLowerCase() === name.toLowerCase());
+      return { items: [...(await macroInfos(schema, named(schema.macros, name))), ...ours] };
     },
 
     catalog_copy_from_formats: noItems,
@@ -101,8 +103,14 @@ async function findTable(registry: Registry, request: RequestOf<'catalog_table_g
 }
 
 function functionsOf(registry: Registry, schema: string, kind: FunctionKind): Overload[] {
-  const own = registry.overloads(schema).filter(({ definition }) => kindOf(definition) === kind);
+  const published = registry.schema(schema).published.flatMap(({ overloads }) => overloads);
+  const own = published.filter(({ definition }) => kindOf(definition) === kind);
   return kind === 'TABLE' ? [...own, ...unnamedScanFunctions(registry, schema)] : own;
+}
+
+/** The macros that stand in front of scalars with constants. */
+function scalarMacros({ published }: CatalogSchema): Written<typeof MacroInfo>[] {
+  return published.flatMap(({ macro }) => macro ?? []);
 }
 
 /** A count of 0 saves DuckDB the call that would list that kind. */
@@ -116,7 +124,7 @@ function schemaInfo(registry: Registry, name: string): Written<typeof SchemaInfo
       table: tables.size,
       view: views.size,
       index: 0,
-      macro: macros.size,
+      macro: macros.size + scalarMacros(registry.schema(name)).length,
       scalar_function: functionsOf(registry, name, 'SCALAR').length,
       aggregate_function: functionsOf(registry, name, 'AGGREGATE').length,
       table_function: functionsOf(registry, name, 'TABLE').length,

@@ -4,6 +4,8 @@ import type { Parameter } from '../functions/parameters.js';
 /** One signature, as DuckDB is told of it. */
 export interface Overload {
   readonly name: string;
+  /** The name that DuckDB calls, where a macro has taken `name`. */
+  readonly publishedName?: string;
   readonly definition: AnyDefinition;
   /** The definition's parameters, less the defaulted ones that this signature leaves out. */
   readonly parameters: readonly Parameter[];

@@ -1,6 +1,7 @@
 import { type AnyDefinition, Definition } from '../functions/definition.js';
 import type { AnySchemaSpec } from './catalog.js';
 import { type Overload, overloadsOf } from './overloads.js';
+import { type Publication, publish } from './scalar-constants.js';
 import { checkedMacro, checkedView, type Macro, type View } from './sql-objects.js';
 import { type Environment, Table } from './table.js';
 
@@ -12,6 +13,7 @@ export class CatalogSchema {
   readonly macros = new Map<string, Macro>();
   comment: string | undefined;
   readonly tags: Record<string, string> = {};
+  private publications: Publication[] | undefined;
 
   constructor(readonly name: string) {
     if (name === '') throw new TypeError('A schema needs a name');
@@ -19,6 +21,21 @@ export class CatalogSchema {
 
   get overloads(): Overload[] {
     return [...this.functions.values()].flat();
+  }
+
+  /** The functions as DuckDB is told of them. Read it only once everything has been added. */
+  get published(): readonly Publication[] {
+    this.publications ??= [...this.functions.values()].map((overloads) => publish(this.name, overloads));
+    return this.publications;
+  }
+
+  /** The signatures that a call of this name may mean, whether it follows what was published or what was defined. */
+  callable(name: string): Overload[] {
+    const key = name.toLowerCase();
+    const published = this.published
+      .flatMap(({ overloads }) => overloads)
+      .filter((overload) => (overload.publishedName ?? overload.name).toLowerCase() === key);
+    return published.length > 0 ? published : (this.functions.get(key) ?? []);
   }
 
   /** Adds the definition, or each one in an array. Anything else is skipped, since a file may export what it likes. */

@@ -49,6 +49,7 @@ export function rowSource({ definition, inputs, args }: Signature): RowSource {
   const values = inputs.map((_, index) => `value${index}`);
   const skipsNulls = definition.spec.nullHandling !== 'special' && inputs.length > 0;
   const members = definition.parameters.flatMap((parameter) => {
+    if (parameter.isHidden) return [];
     const key = literalKey(parameter.name);
     if (parameter.isConstant)
       return parameter.name in args ? `${key}: constants[${JSON.stringify(parameter.name)}]` : [];
@@ -83,7 +84,7 @@ export function batchArguments(
   const kept = rows ? vectors.map((vector, index) => pick(vector, rows, inputs[index] as Input)) : vectors;
   const columns: Record<string, unknown> = { ...args };
   for (const parameter of definition.parameters) {
-    if (parameter.isConstant) continue;
+    if (parameter.isConstant || parameter.isHidden) continue;
     const own = kept.filter((_, index) => inputs[index]?.parameter === parameter);
     columns[parameter.name] = parameter.kind === 'varargs' ? own : own[0];
   }

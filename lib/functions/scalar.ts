@@ -28,6 +28,11 @@ export interface ScalarSpec<A = Arguments, R = SqlType, S = Settings, K = Secret
   readonly volatility?: keyof typeof STABILITY;
   /** How many promises from `compute` may be pending at once in each DuckDB thread. The default is 16. */
   readonly concurrency?: number;
+  /**
+   * Advanced: publishes constants in the protocol's own form, with nothing around them. DuckDB then takes `f(x, 1)` and
+   * `f(x, 2)` in one query for the same call, and **gives a wrong result** for one of them.
+   */
+  readonly rawConstants?: boolean;
   /** Gives the result for one row, or a promise of it. Return `null` for NULL, and throw to fail the row. */
   compute?(args: Values<A, N>, ctx: ScalarContext<A, R, S, K, N>): Awaitable<NoInfer<Result<R>> | null>;
   /** Gives one result for each of `ctx.rowCount` rows. Unless NULL handling is special, rows with a NULL are left out. */
@@ -51,6 +56,7 @@ export function scalar<
     returns: 'any',
     volatility: Object.keys(STABILITY),
     concurrency: 'count',
+    rawConstants: 'boolean',
     compute: 'function',
     computeBatch: 'function',
   });

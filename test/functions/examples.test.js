@@ -15,7 +15,7 @@ t.test('echo and collect_sum', async (t) => {
 
 t.test('top_k', async (t) => {
   await db.same(t, 'FROM top_k(25, (FROM clicks))', 'FROM clicks ORDER BY score DESC LIMIT 25', { ordered: true });
-  const odd = "(SELECT unnest([1, NULL, 'NaN', '-Infinity', 'Infinity', 'Infinity']::DOUBLE[]) AS score)";
+  const odd = "(SELECT unnest(['1', NULL, 'NaN', '-Infinity', 'Infinity', 'Infinity']::DOUBLE[]) AS score)";
   await db.same(t, `FROM top_k(9, ${odd})`, `FROM ${odd} ORDER BY score DESC`, { ordered: true });
 });
 

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { eventually } from '../support/eventually.js';
@@ -27,7 +27,7 @@ t.test('a yielded object may be changed afterwards', async (t) => {
 
 t.test('defaults, named arguments and overloads', async (t) => {
   t.strictSame(await db.column("SELECT label FROM squares(2, 5, UNIT := 'kg', prefix := '#')"), ['#5kg', '#6kg']);
-  await db.same(t, "FROM series(3), series('a')", "SELECT 3::BIGINT, 'a'");
+  await db.same(t, "FROM series(3) a, series('a') b", "SELECT 3::BIGINT, 'a'");
   await db.fails(t, 'FROM squares(NULL)', 'squares: count cannot be NULL');
   await db.fails(t, 'FROM squares(1, prefix := NULL)', 'prefix cannot be NULL');
 });
@@ -39,11 +39,8 @@ t.test('columns chosen at bind', async (t) => {
 });
 
 t.test('a plan whose types have since changed does not run', async (t) => {
-  const path = join(directory, 'type');
-  await db.run(`PREPARE stale AS FROM fns.type_from_file('${path}')`);
-  writeFileSync(path, 'DOUBLE');
-  const outcome = await db.value('EXECUTE stale').catch((error) => error.message);
-  t.match(String(outcome), /^1$|\(value BIGINT\) when the query was planned, but now returns \(value DOUBLE\)/);
+  const message = '(value BIGINT) when the query was planned, but now returns (value DOUBLE)';
+  await db.fails(t, `FROM fickle('${join(directory, 'bound')}')`, message);
 });
 
 t.test('projection and cardinality reach the planner', async (t) => {
