@@ -1,4 +1,9 @@
-import { type CATALOG_METHODS, forEachChange, type MacroInfo, type SchemaInfo } from '../../protocol/messages/catalog.js';
+import {
+  type CATALOG_METHODS,
+  forEachChange,
+  type MacroInfo,
+  type SchemaInfo,
+} from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
 import type { Handlers, RequestOf } from '../../protocol/service.js';
 import { attach, describeCatalogs } from './attach.js';
@@ -73,7 +78,9 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
       const macros = [...schema.macros.values()].filter(
         ({ table }) => (table !== undefined) === (type === 'TABLE_MACRO'),
       );
-      return { items: [...(await macroInfos(schema, macros)), ...(type === 'TABLE_MACRO' ? [] : scalarMacros(schema))] };
+      return {
+        items: [...(await macroInfos(schema, macros)), ...(type === 'TABLE_MACRO' ? [] : scalarMacros(schema))],
+      };
     },
     async catalog_macro_get({ schema_path: [schemaName], name }) {
       const schema = (await registry()).schema(schemaName);

@@ -18,7 +18,13 @@ export interface Publication {
   readonly macro?: Written<typeof MacroInfo>;
 }
 
-const FINGERPRINT: Parameter = { name: '_constants', kind: 'positional', type: UBIGINT, isConstant: false, isHidden: true };
+const FINGERPRINT: Parameter = {
+  name: '_constants',
+  kind: 'positional',
+  type: UBIGINT,
+  isConstant: false,
+  isHidden: true,
+};
 
 /** The types whose defaults survive as a macro's. */
 const MACRO_DEFAULT_TYPES = new Set(['BOOLEAN', 'VARCHAR', 'ENUM', 'INTEGER', 'BIGINT', 'DOUBLE']);
@@ -32,7 +38,9 @@ export function publish(schema: string, overloads: readonly Overload[]): Publica
   const others = overloads.filter((overload) => !scalars.includes(overload));
   const { name } = first;
   if (others.length > 0 || !fitOneMacro(definitions)) {
-    const adapted = definitions.map((definition) => (isAtRisk(definition) ? constantsAsColumns(definition) : definition));
+    const adapted = definitions.map((definition) =>
+      isAtRisk(definition) ? constantsAsColumns(definition) : definition,
+    );
     return { overloads: [...others, ...signatures(name, adapted)] };
   }
   const publishedName = `_${name}`;
@@ -68,7 +76,12 @@ function withFingerprint({ shape, spec, parameters, traits }: AnyDefinition): An
 }
 
 /** The macro that callers see: it passes its arguments on, with a hash of the constants as one more column. */
-function macroFor(schema: string, name: string, target: string, definitions: readonly AnyDefinition[]): Written<typeof MacroInfo> {
+function macroFor(
+  schema: string,
+  name: string,
+  target: string,
+  definitions: readonly AnyDefinition[],
+): Written<typeof MacroInfo> {
   const { parameters, spec } = definitions[0] as AnyDefinition;
   const names = parameters.map((parameter) => sqlName(parameter.name));
   const hashed = names

@@ -16,7 +16,11 @@ export function constantsAsColumns(definition: AnyDefinition): AnyDefinition {
   const checks = new WeakMap<object, Promise<void> | undefined>();
 
   /** Calls `compute` once the constants are known to be constant, and accepted. */
-  function whenBound<T>(ctx: AnyBindContext, passed: (name: string) => ArrayLike<unknown>, compute: () => T): T | Promise<T> {
+  function whenBound<T>(
+    ctx: AnyBindContext,
+    passed: (name: string) => ArrayLike<unknown>,
+    compute: () => T,
+  ): T | Promise<T> {
     const isFirst = !checks.has(ctx.args);
     for (const { name, default: fallback } of constants) {
       const values = passed(name);
@@ -39,15 +43,26 @@ export function constantsAsColumns(definition: AnyDefinition): AnyDefinition {
   const adapted: ScalarSpec = {
     ...spec,
     onBind: undefined,
-    returns: typeof returns === 'function' ? (bind) => returns(Object.assign(bind, { args: unknownArgs(constants) })) : returns,
+    returns:
+      typeof returns === 'function'
+        ? (bind) => returns(Object.assign(bind, { args: unknownArgs(constants) }))
+        : returns,
     compute:
       compute &&
       ((args: Args, ctx) =>
-        whenBound(ctx, (name) => (args[name] === undefined ? [] : [args[name]]), () => compute(Object.assign(args, ctx.args), ctx))),
+        whenBound(
+          ctx,
+          (name) => (args[name] === undefined ? [] : [args[name]]),
+          () => compute(Object.assign(args, ctx.args), ctx),
+        )),
     computeBatch:
       computeBatch &&
       ((columns: Args, ctx) =>
-        whenBound(ctx, (name) => (columns[name] ?? []) as ArrayLike<unknown>, () => computeBatch(Object.assign(columns, ctx.args) as never, ctx) as never)),
+        whenBound(
+          ctx,
+          (name) => (columns[name] ?? []) as ArrayLike<unknown>,
+          () => computeBatch(Object.assign(columns, ctx.args) as never, ctx) as never,
+        )),
   };
   const parameters = definition.parameters.map((parameter) => ({ ...parameter, isConstant: false }));
   return new Definition(definition.shape, adapted, parameters, definition.traits);

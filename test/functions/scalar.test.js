@@ -40,12 +40,20 @@ t.test('constants, defaults and onBind', async (t) => {
 
 t.test('calls that differ only in a constant stay different', async (t) => {
   await db.same(t, 'SELECT pad(s, 6), pad(s, 7) FROM t', "SELECT lpad(s, 6, '.'), lpad(s, 7, '.') FROM t");
-  await db.same(t, 'SELECT max(pad(s, 6)), max(pad(s, 7)) FROM t', "SELECT max(lpad(s, 6, '.')), max(lpad(s, 7, '.')) FROM t");
+  await db.same(
+    t,
+    'SELECT max(pad(s, 6)), max(pad(s, 7)) FROM t',
+    "SELECT max(lpad(s, 6, '.')), max(lpad(s, 7, '.')) FROM t",
+  );
   await db.same(t, "SELECT joined('-', s, s), joined('+', s, s) FROM t", "SELECT s || '-' || s, s || '+' || s FROM t");
   await db.same(t, 'SELECT scaled(x), scaled(x, 2), scaled(x, 3, 1) FROM t', 'SELECT x, x * 2 + 0.5, x * 3 + 1 FROM t');
   const roundings = 'SELECT rounded(x), rounded(x, 2), rounded(x, 5) FROM t WHERE i = 1';
   await db.same(t, roundings, 'SELECT 0.3::DECIMAL(18,3), 0.25::DECIMAL(18,3), 0.25::DOUBLE');
-  t.strictSame(await db.value('SELECT [raw_pad(s, 3), raw_pad(s, 4)] FROM t WHERE i = 1'), ['.é1', '.é1'], 'the defect itself');
+  t.strictSame(
+    await db.value('SELECT [raw_pad(s, 3), raw_pad(s, 4)] FROM t WHERE i = 1'),
+    ['.é1', '.é1'],
+    'the defect itself',
+  );
 });
 
 t.test('constants that travel as columns are still checked', async (t) => {
