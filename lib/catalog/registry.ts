@@ -59,7 +59,7 @@ export class Registry {
   }
 
   lookUp(schema: string | undefined, name: string): readonly Overload[] {
-    return this.schema(schema).functions.get(name.toLowerCase()) ?? [];
+    return this.schema(schema).callable(name);
   }
 
   private addCatalog(spec: AnyCatalogSpec): void {

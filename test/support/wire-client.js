@@ -9,7 +9,7 @@ import { encodeSchema } from '#protocol/ipc/schema';
 import { encodeStream, StreamDecoder } from '#protocol/ipc/stream';
 import { InitRequest, StreamHeader } from '#protocol/messages/functions';
 import { RequestEnvelope } from '#protocol/request';
-import { start } from '../cli/run.js';
+import { start } from '../cli/binary.js';
 
 const NO_COLUMNS = new Schema([]);
 const VERSIONS = { 'vgi_rpc.request_version': '1', 'vgi_rpc.protocol': 'vgi.v2', 'vgi_rpc.protocol_version': '2.0.0' };
