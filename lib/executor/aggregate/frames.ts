@@ -3,7 +3,7 @@ import { copyValue } from '../../state/portable.js';
 import { keptRows, rowSource, type Vectors } from '../arguments.js';
 import { compile } from '../codegen.js';
 import { type AddRows, extender, sliceOf } from './fold.js';
-import type { States } from './states.js';
+import { requireSync, type States } from './states.js';
 
 /** Gives the unchecked result for one frame of a partition. */
 export type EvaluateFrame = (frame: readonly RowRange[]) => unknown;
@@ -58,9 +58,9 @@ function byAuthor(states: States, vectors: Vectors, rowCount: number): EvaluateF
   let evaluate: EvaluateFrame | undefined;
   return (frame) => {
     try {
-      evaluate ??= bound.spec.window?.(readRows(vectors, rowCount, bound.args), states.contextOf(bound));
+      evaluate ??= requireSync(bound.spec.window?.(readRows(vectors, rowCount, bound.args), states.contextOf(bound)));
       if (typeof evaluate !== 'function') throw new TypeError('it must return a function of the frame');
-      return evaluate(frame);
+      return requireSync(evaluate(frame));
     } catch (error) {
       throw states.failure(error, 'window');
     }

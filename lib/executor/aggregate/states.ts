@@ -78,7 +78,7 @@ export class States implements Partials {
   finish(state: unknown): unknown {
     if (state === undefined) return this.spec.empty ?? null;
     try {
-      return this.spec.finalize(state, this.finalizeContext);
+      return requireSync(this.spec.finalize(state, this.finalizeContext));
     } catch (error) {
       throw this.failure(error, 'finalize');
     }
@@ -108,7 +108,7 @@ export class States implements Partials {
     const { codec } = this.spec;
     try {
       if (!codec) return encodeState(state);
-      const bytes = codec.encode(state);
+      const bytes = requireSync(codec.encode(state));
       if (!(bytes instanceof Uint8Array)) throw new TypeError(`expected a Uint8Array but got ${describeValue(bytes)}`);
       // The codec may write into one buffer each time.
       return new Uint8Array(bytes);
@@ -144,9 +144,13 @@ export class States implements Partials {
 
 export function requireState(state: unknown): unknown {
   if (state === undefined) throw new TypeError('it must return the state, but returned undefined');
-  if (state instanceof Promise) {
-    state.catch(() => {});
+  return requireSync(state);
+}
+
+export function requireSync<T>(result: T): T {
+  if (result instanceof Promise) {
+    result.catch(() => {});
     throw new TypeError('it returned a promise, but the callbacks of an aggregate cannot be async');
   }
-  return state;
+  return result;
 }
