@@ -1,6 +1,6 @@
 // Compiles and runs the examples in the README and the manual. To try some pages only, name them as arguments.
 //
-// Each page gets a folder with a copy of examples/ and its data files, and a functions.ts that has `shout`.
+// Each page gets a folder with a copy of examples/ and its data files, a report.sql, and a functions.ts that has `shout`.
 //   ts, js   A whole module. One with exports is served to the page's SQL, and one without is run.
 //   sql      Each `-- → a, b` line is a row of the statement above it. There are also `no rows` and `Error: words`.
 //   sh       Its `vgi-worker` commands must succeed.
@@ -58,6 +58,7 @@ function layOut(page) {
   cpSync(projectPath('examples'), join(folder, 'examples'), { recursive: true });
   if (!page.blocks.some(isPipeline)) cpSync(projectPath('examples/sales.csv'), join(folder, 'sales.csv'));
   write(join(folder, 'functions.ts'), SHOUT);
+  write(join(folder, 'report.sql'), "FROM 'sales.csv'");
   for (const block of page.blocks) {
     if (block.fileName || isModule(block) || isPipeline(block)) write(join(folder, nameOf(block)), block.text);
   }
