@@ -5,6 +5,7 @@ import { DEFAULT_NAME } from '../catalog/registry.js';
 import { attachStatement } from '../duckdb/attach.js';
 import { shellLocation, workerCommand } from '../duckdb/location.js';
 import { errorMessage } from './error-message.js';
+import { initCommand } from './init.js';
 import { inspectCommand } from './inspect.js';
 import { Cancelled } from './interrupt.js';
 import { listCommand } from './list.js';
@@ -14,7 +15,7 @@ import { runCommand } from './run.js';
 import { sqlCommand } from './sql.js';
 import { type StdioOptions, serveOnStdio } from './stdio.js';
 
-const COMMANDS = [sqlCommand, runCommand, listCommand, inspectCommand];
+const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, inspectCommand];
 
 /** What a shell reports for a command that SIGINT ended. */
 const EXIT_CANCELLED = 130;
