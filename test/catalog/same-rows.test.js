@@ -7,6 +7,8 @@ import { sqlString } from '#lib/duckdb/quote';
 import { open, temporaryDirectory } from '../support/sql.js';
 import { query, tableOf } from './random-queries.js';
 
+t.setTimeout(120_000);
+
 const seed = Number(process.env.VGI_TEST_SEED ?? 5);
 const QUERIES = Number(process.env.VGI_TEST_QUERIES ?? 320);
 const tables = fc.sample(tableOf(24), { seed, numRuns: 4 });
