@@ -32,7 +32,10 @@ export interface BufferingSpec<A = Arguments, C = Columns, S = Settings, K = Sec
   readonly sinkOrderDependent?: boolean;
   /** Reads the finalize streams one at a time, in the order that `combine` gave. */
   readonly sourceOrderDependent?: boolean;
-  /** Gives `process` a `ctx.batchIndex`, from which source order can be restored after parallel sinks. */
+  /**
+   * Gives `process` a `ctx.batchIndex`, from which source order can be restored after parallel sinks. The extension
+   * crashes if the input is then a `UNION ALL` of a table and a source without row groups.
+   */
   readonly inputBatchIndex?: boolean;
   /** Runs once for each execution, before the first batch. */
   onInit?(ctx: BufferingContext<A, C, S, K, N>): Awaitable<void>;
