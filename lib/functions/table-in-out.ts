@@ -87,8 +87,6 @@ export function tableInOut<
     function_type: 'TABLE',
     has_finalize: Boolean(spec.finalize),
     input_from_args: Boolean(spec.transform),
-    // Where DuckDB tries to keep the order of rows from several finalize streams, it invalidates the database.
-    order_preservation: spec.parallel && spec.finalize ? 'NO_ORDER_GUARANTEE' : null,
     max_workers: (spec.parallel ?? !isStateful) ? null : 1,
   });
 }
