@@ -1,0 +1,82 @@
+// One DuckDB in which every contender runs, and the queries that they run in it.
+import { DOUBLE, DuckDBScalarFunction, VARCHAR } from '@duckdb/node-api';
+import { attachStatement } from '#lib/duckdb/attach';
+import { loadExtension, openEngine } from '#lib/duckdb/engine';
+
+export const FUNCTIONS = 'fixtures/bench/functions.ts';
+
+/** These two cost the engine the same whatever a worker does, so they would hide the difference between workers. */
+const ENGINE_EXTRAS_OFF = 'SET vgi_exchange_input_dedup = false; SET vgi_result_cache = false';
+
+/**
+ * @param workers for each catalog name, a `location`, with any `attach` options and `extensions` that it needs
+ * @param options `threads`, and `defaults` to leave the extension's settings as they come
+ */
+export async function openBench(workers, { threads, defaults = false }) {
+  const connection = await openEngine({ config: { threads: String(threads) } });
+  const extensions = Object.values(workers).flatMap((worker) => worker.extensions ?? []);
+  for (const extension of new Set(['vgi', ...extensions])) await loadExtension(connection, extension);
+  if (!defaults) await connection.run(ENGINE_EXTRAS_OFF);
+  // Otherwise a worker would be discarded for idling while a slower one takes its turn.
+  await connection.run('SET vgi_worker_pool_idle_limit_seconds = 600');
+  registerInProcess(connection);
+
+  const answer = async (sql) => JSON.stringify((await connection.runAndReadAll(sql)).getRowsJson());
+  const attach = (name, { location, attach: options }) => connection.run(attachStatement({ name, location, options }));
+
+  return {
+    answer,
+    attach,
+    close: () => connection.closeSync(),
+
+    /**
+     * Gives a function that runs the workload and throws unless DuckDB's own SQL agrees. `name` is one of the workers,
+     * `inProcess` or `builtIn`.
+     */
+    async query(name, workload, rows = workload.rows) {
+      const fill = (sql) => sql.replace(/\bt\b/, `t${rows}`).replace('$rows', rows);
+      if (/\bt\b/.test(workload.sql)) {
+        await connection.run(
+          `CREATE TABLE IF NOT EXISTS t${rows} AS SELECT ${workload.columns} FROM range(${rows}) r(i)`,
+        );
+      }
+      const expected = await answer(fill(workload.builtIn));
+      const sql = fill(
+        name === 'builtIn' ? workload.builtIn : workload.sql.replace('fns.', workers[name] ? `${name}.` : ''),
+      );
+      let attached;
+      return async () => {
+        if (workers[name]) await (attached ??= attachOnce(name));
+        const actual = await answer(sql);
+        if (actual !== expected) throw new Error(`${name} gave ${actual} and not ${expected} for ${sql}`);
+      };
+    },
+  };
+
+  async function attachOnce(name) {
+    if ((await answer(`FROM duckdb_databases() WHERE database_name = '${name}'`)) === '[]')
+      await attach(name, workers[name]);
+  }
+}
+
+/** The scalars as a Node program would write them without a worker. */
+function registerInProcess(connection) {
+  const register = (name, parameterTypes, mainFunction) =>
+    connection.registerScalarFunction(
+      DuckDBScalarFunction.create({ name, parameterTypes, returnType: parameterTypes[0], mainFunction }),
+    );
+  register('plus', [DOUBLE, DOUBLE], (_info, input, output) => {
+    const [left, right, rowCount] = [input.getColumnVector(0), input.getColumnVector(1), input.rowCount];
+    for (let row = 0; row < rowCount; row++) {
+      const a = left.getItem(row);
+      const b = right.getItem(row);
+      output.setItem(row, a === null || b === null ? null : a + b);
+    }
+    output.flush();
+  });
+  register('shout', [VARCHAR], (_info, input, output) => {
+    const [texts, rowCount] = [input.getColumnVector(0), input.rowCount];
+    for (let row = 0; row < rowCount; row++) output.setItem(row, texts.getItem(row)?.toUpperCase() ?? null);
+    output.flush();
+  });
+}

@@ -1,0 +1,78 @@
+// How time, memory and the store grow with the input, and what each transport costs.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { needing, startTransport, TRANSPORTS } from '../support/servers.js';
+import { FUNCTIONS, openBench } from './engine.js';
+import { directorySize, takeTurns, watch } from './measure.js';
+import { figure, ratio, startTable } from './report.js';
+import { lists, workloads } from './workloads.js';
+
+const THREADS = 2;
+const SIZES = [2_000_000, 20_000_000];
+/** Long enough for a worker to notice that its query has ended. */
+const SETTLE_MS = 1500;
+
+async function onNewWorker(workload, rows, runs) {
+  const ours = await startTransport('stdio', { functions: FUNCTIONS });
+  const bench = await openBench({ ours }, { threads: THREADS });
+  const query = await bench.query('ours', workload, rows);
+  const peaks = await watch(query, ours.stateDir);
+  const { time } = await takeTurns({ time: query }, runs);
+  await sleep(peaks.store > 0 ? SETTLE_MS : 0);
+  const left = directorySize(ours.stateDir);
+  bench.close();
+  return { ...peaks, time, left };
+}
+
+export async function scaling({ runs }) {
+  const printRow = startTable(`${SIZES.map(figure).join(' and ')} rows, ${THREADS} threads`, [
+    'Workload',
+    'Milliseconds',
+    'Growth',
+    'Peak MB of a worker',
+    'Peak MB of the store',
+  ]);
+  const names = ['numeric', 'text', 'table-rows', 'echo', 'groups-10k', 'ordered-10k'];
+  for (const workload of [...names.map((name) => workloads[name]), lists]) {
+    const results = [];
+    for (const rows of SIZES) results.push(await onNewWorker(workload, rows, Math.min(runs, 3)));
+    const both = (key) => results.map((result) => figure(result[key])).join(' → ');
+    printRow(workload.title, both('time'), ratio(results[1].time / results[0].time), both('memory'), both('store'));
+  }
+}
+
+export async function memory() {
+  const printRow = startTable('Memory', ['Case', 'Peak MB of a worker', 'Peak MB of the store', 'KB left behind']);
+  const kilobyteRows = { ...workloads.buffering, columns: `i, repeat(md5(i::VARCHAR), 32) AS s` };
+  const cases = [
+    ['Idle, after one scalar call', workloads.numeric, 1],
+    ['Buffering 1 GB', kilobyteRows, 1 << 20],
+  ];
+  for (const [title, workload, rows] of cases) {
+    const { memory, store, left } = await onNewWorker(workload, rows, 0);
+    printRow(title, figure(memory), figure(store), figure(left * 1024));
+  }
+}
+
+export async function transports({ runs }) {
+  const rows = 1_000_000;
+  const chosen = ['numeric', 'text', 'table', 'echo', 'buffering', 'groups-10'].map((name) => workloads[name]);
+  const printRow = startTable(`Transports, ${figure(rows)} rows on one thread, in milliseconds`, [
+    'Transport',
+    ...chosen.map(({ title }) => title),
+  ]);
+  for (const [name, programs] of Object.entries(TRANSPORTS)) {
+    const { skip } = needing(...programs);
+    if (skip) {
+      printRow(name, skip);
+      continue;
+    }
+    const ours = await startTransport(name, { functions: FUNCTIONS });
+    const bench = await openBench({ ours }, { threads: 1 });
+    const queries = [];
+    for (const workload of chosen) queries.push(await bench.query('ours', workload, rows));
+    await takeTurns(queries, 1);
+    printRow(name, ...Object.values(await takeTurns(queries, Math.min(runs, 3))).map(figure));
+    bench.close();
+    await ours.stop();
+  }
+}

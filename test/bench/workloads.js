@@ -1,0 +1,85 @@
+// Each workload is one query over a table `t`. In `sql`, `fns.` stands for whoever is running it, and `builtIn` is the
+// same question in DuckDB's own SQL, which gives the expected answer.
+//
+// `peerRows` and `inProcess` say who else takes part. The peer gets fewer rows where it would take minutes.
+
+const ROWS = 2_000_000;
+
+const BASE = `i, i * 0.5::DOUBLE AS x, 'user-' || i || '@example.org' AS s`;
+const WIDE = Array.from({ length: 100 }, (_, column) => `i + ${column} AS c${column}`).join(', ');
+
+function scalar(title, call, builtIn, { columns = BASE, digest = 'sum(hash(%))', ...rest } = {}) {
+  const query = (expression) => `SELECT ${digest.replace('%', expression)} FROM t`;
+  return { title, columns, sql: query(`fns.${call}`), builtIn: query(builtIn), rows: ROWS, ...rest };
+}
+
+function relation(title, select, call, builtIn, rest) {
+  const query = (source) => `SELECT ${select} FROM ${source}`;
+  return { title, columns: BASE, sql: query(`fns.${call}`), builtIn: query(builtIn), rows: ROWS, ...rest };
+}
+
+function aggregate(title, query, name, rest) {
+  const digest = (call) => `SELECT count(*), bit_xor(hash(k, v)) FROM (${query.replace('f(', `${call}(`)}) r(k, v)`;
+  return { title, columns: BASE, sql: digest(`fns.main.${name}`), builtIn: digest('avg'), rows: ROWS, ...rest };
+}
+
+const grouped = (groups, call = 'f(x)') => `SELECT i % ${groups}, ${call} FROM t GROUP BY 1`;
+const TOTALS = 'sum(i), sum(length(s))';
+const COUNTED = 'range($rows) r(n)';
+const numeric = (title, call, rest) => scalar(title, call, 'x + x', { digest: 'sum(%)', ...rest });
+
+export const workloads = {
+  numeric: numeric('Numeric scalar', 'plus(x, x)', { peerRows: ROWS, inProcess: true }),
+  text: scalar('Text scalar', 'shout(s)', 'upper(s)', { peerRows: ROWS, inProcess: true }),
+  table: relation('Table, batch form', 'sum(n)', 'count_in_batches($rows)', COUNTED, { peerRows: ROWS }),
+  echo: relation('Table-in-out', TOTALS, 'echo((FROM t))', 't', { peerRows: ROWS }),
+  buffering: relation('Buffering', TOTALS, 'replay((FROM t))', 't', { peerRows: ROWS, peerRuntimes: ['bun'] }),
+  'groups-10': aggregate('Aggregate, 10 groups', grouped(10), 'average', { peerRows: ROWS / 4 }),
+  'groups-10k': aggregate('Aggregate, 10,000 groups', grouped(10_000), 'average', { peerRows: 20_000 }),
+  'groups-1m': aggregate('Aggregate, 1,000,000 groups', grouped(1_000_000), 'average'),
+
+  'ordered-10': aggregate('Order-preserving aggregate, 10 groups', grouped(10), 'ordered_average'),
+  'ordered-10k': aggregate('Order-preserving aggregate, 10,000 groups', grouped(10_000), 'ordered_average'),
+  'order-by': aggregate('`agg(x ORDER BY y)`, 10,000 groups', grouped(10_000, 'f(x ORDER BY i)'), 'ordered_average', {
+    rows: 200_000,
+  }),
+  window: aggregate(
+    'Moving window of 100 rows',
+    'SELECT i, f(x) OVER (ORDER BY i ROWS 99 PRECEDING) FROM t',
+    'ordered_average',
+    { rows: 200_000 },
+  ),
+  'non-ascii': scalar('Text scalar, non-ASCII', 'shout(s)', 'upper(s)', {
+    columns: `'żółć-' || i || '@пример.рф' AS s`,
+    peerRows: ROWS / 4,
+    inProcess: true,
+  }),
+  nulls: numeric('Numeric scalar, 90% NULL', 'plus(x, x)', {
+    columns: 'if(hash(i) % 10 = 0, i * 0.5::DOUBLE, NULL) AS x',
+    peerRows: ROWS,
+    inProcess: true,
+  }),
+  nested: scalar('LIST to STRUCT scalar', 'summarize(l)', '{total: list_sum(l), items: len(l)}', {
+    columns: '[i, i + 1, i + 2, i + 3]::DOUBLE[] AS l',
+  }),
+  decimal: scalar('DECIMAL scalar', 'same_decimal(d)', 'd', { columns: '(i * 0.01)::DECIMAL(18, 2) AS d' }),
+  timestamp: scalar('TIMESTAMP scalar', 'same_timestamp(m)', 'm', { columns: 'make_timestamp(i * 1000003) AS m' }),
+  'table-rows': relation('Table, row form', 'sum(n)', 'count_in_rows($rows)', COUNTED),
+  'echo-rows': relation('Table-in-out, row by row', TOTALS, 'echo_rows((FROM t))', 't'),
+  wide: relation('Table-in-out, 100 columns', 'sum(COLUMNS(*))', 'echo((FROM t))', 't', {
+    columns: WIDE,
+    rows: 200_000,
+    peerRows: 200_000,
+  }),
+};
+
+/** Shown beside `numeric` under default settings, where it escapes the removal of duplicate inputs. */
+export const volatile = numeric('Numeric scalar, declared volatile', 'volatile_plus(x, x)');
+
+/** Every group's state grows with its rows. */
+export const lists = {
+  title: 'List-building aggregate, 10 groups',
+  columns: BASE,
+  sql: 'SELECT sum(len(l)), sum(list_sum(l)) FROM (SELECT fns.gather(x) AS l FROM t GROUP BY i % 10)',
+  builtIn: 'SELECT sum(len(l)), sum(list_sum(l)) FROM (SELECT list(x) AS l FROM t GROUP BY i % 10)',
+};
