@@ -10,12 +10,23 @@ import { inspectCommand } from './inspect.js';
 import { Cancelled } from './interrupt.js';
 import { listCommand } from './list.js';
 import { loadHere } from './load-here.js';
-import { examples, functionsOption, limitOptions } from './options.js';
+import { examples, functionsOption, limitOptions, parseSeconds, storeOption } from './options.js';
 import { runCommand } from './run.js';
+import { serveCommand } from './serve.js';
+import { serveOnSocket } from './socket.js';
 import { sqlCommand } from './sql.js';
 import { type StdioOptions, serveOnStdio } from './stdio.js';
 
+<<<<<<< Updated upstream
 const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, inspectCommand];
+=======
+const COMMANDS = [sqlCommand, runCommand, listCommand, inspectCommand, serveCommand];
+
+interface ProgramOptions extends Partial<StdioOptions> {
+  readonly unix?: string;
+  readonly idleTimeout: number;
+}
+>>>>>>> Stashed changes
 
 /** What a shell reports for a command that SIGINT ended. */
 const EXIT_CANCELLED = 130;
@@ -33,6 +44,9 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
     .helpCommand(true)
     .addOption(functionsOption())
     .option('--record <directory>', "save each process's requests and replies, for `inspect`")
+    .addOption(storeOption())
+    .option('--unix <path>', "serve on a Unix socket. DuckDB passes this for a LOCATION of 'launch:…'")
+    .option('--idle-timeout <seconds>', 'with --unix, exit after this long unused (0: never)', parseSeconds, 300)
     .addHelpText(
       'after',
       examples(
@@ -42,9 +56,11 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
       ),
     )
     .allowExcessArguments()
-    .action(async ({ functions, ...options }: Partial<StdioOptions>) => {
+    .action(async ({ functions, unix, idleTimeout, ...options }: ProgramOptions) => {
       if (program.args[0]) throw new Error(`There is no command '${program.args[0]}'. See vgi-worker --help`);
       if (!functions) return program.help({ error: true });
+      if (unix && options.record) throw new Error('--record works only on stdin and stdout, not with --unix');
+      if (unix) return serveOnSocket(unix, idleTimeout, { functions, ...options });
       if (hasMovedStdio) return serveOnStdio({ functions, ...options });
       const { registry } = await loadHere(functions);
       // The same arguments, with the files made absolute.

@@ -1,7 +1,7 @@
-import type { Store, StoreSource } from './store.js';
+import { type Store, StoreError, type StoreSource } from './store.js';
 
 export function isRedisLocation(location: string | undefined): location is string {
-  return /^rediss?:\/\//.test(location ?? '');
+  return /^rediss?:\/\//i.test(location ?? '');
 }
 
 /**
@@ -11,9 +11,14 @@ export function isRedisLocation(location: string | undefined): location is strin
 export function lazyStore(location?: string): StoreSource {
   let opening: Promise<Store> | undefined;
   return () => {
-    opening ??= isRedisLocation(location)
-      ? import('./redis/redis-store.js').then(({ RedisStore }) => new RedisStore(location))
-      : import('./local/local-store.js').then(({ openLocalStore }) => openLocalStore(location));
+    opening ??= openStore(location);
     return opening;
   };
+}
+
+async function openStore(location: string | undefined): Promise<Store> {
+  if (isRedisLocation(location)) return new (await import('./redis/redis-store.js')).RedisStore(location);
+  // The location is not quoted, since it may hold a password.
+  if (location?.includes('://')) throw new StoreError('The store must be a directory, or a redis:// or rediss:// URL');
+  return (await import('./local/local-store.js')).openLocalStore(location || undefined);
 }

@@ -47,6 +47,7 @@ await t.test('the Redis store', needing('redis-server'), async (t) => {
     const { message } = await stranger.secret().catch((error) => error);
     t.match(message, /^The Redis store at 127.0.0.1:\d+ cannot be used: WRONGPASS/);
     t.notMatch(message, 'not-the-password');
+    await t.rejects(lazyStore('reddis://:password@127.0.0.1')(), { message: /^The store must be a directory/ });
   });
 
   await t.test('state that Redis restores from an older snapshot is not read', async (t) => {

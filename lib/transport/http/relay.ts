@@ -5,6 +5,7 @@ import { shareSecret } from '../../state/redis/redis-store.js';
 import { IS_ALIVE, ignore, PROCESS_PREFIX, Session } from '../../state/redis/session.js';
 import type { Request } from './gateway.js';
 import { type Reply, replicaGone } from './reply.js';
+import type { Sealer } from './seal.js';
 
 const MESSAGE_AGE_MS = 10 * 60_000;
 /** How often a replica that we are waiting for is checked for signs of life. */
@@ -22,9 +23,7 @@ interface Notice {
 
 export interface RelayOptions {
   readonly location: string;
-  readonly replica: string;
-  /** Put back if Redis has lost it, so that a replica which starts later agrees with those already running. */
-  readonly secret: Uint8Array;
+  readonly sealer: Sealer;
   serve(request: Request): Promise<Reply>;
 }
 
@@ -46,7 +45,7 @@ export class Relay {
 
   /** Once this has succeeded, a lost connection is made again. */
   async connect(): Promise<void> {
-    const { location, replica, secret } = this.options;
+    const { location, sealer } = this.options;
     const onEnd = (): void => {
       if (!this.session) return;
       this.session = undefined;
@@ -54,8 +53,9 @@ export class Relay {
       void this.reconnect();
     };
     const onMessage = (notice: string): unknown => this.receive(notice).catch(ignore);
-    this.session = await Session.open(location, { name: replica, onEnd, onMessage });
-    await shareSecret(this.session, secret).catch(ignore);
+    this.session = await Session.open(location, { name: sealer.replica, onEnd, onMessage });
+    // After a restart Redis has no secret, and all replicas take that of the first to come back.
+    sealer.secret = await shareSecret(this.session, sealer.secret).catch(() => sealer.secret);
   }
 
   async forward(owner: string, { body, ...request }: Request): Promise<Reply> {
@@ -64,7 +64,7 @@ export class Relay {
     try {
       return await new Promise<Reply>((resolve, reject) => {
         this.waiters.set(number, { resolve, reject });
-        this.post(owner, { from: this.options.replica, number, request }, body).catch(reject);
+        this.post(owner, { from: this.options.sealer.replica, number, request }, body).catch(reject);
         watch = setInterval(() => this.requireAlive(owner).catch(reject), WATCH_MS);
       });
     } finally {
@@ -102,13 +102,14 @@ export class Relay {
   private async receive(text: string): Promise<void> {
     const notice: Notice = JSON.parse(text);
     const { from, number, request, reply } = notice;
-    const { replica, serve } = this.options;
+    const { sealer, serve } = this.options;
+    const { replica } = sealer;
     const body = await this.connection.send<Buffer | null>('GETDEL', messageKey(replica, notice));
     if (request && body) {
-      // A body that could not be stored still gets its notice, which fails the request.
       const { body: answer, ...rest } = await serve({ ...request, body });
       await this.post(from, { from: replica, number, reply: rest }, answer);
     } else if (request) {
+      // A notice with neither request nor reply says that the body was lost.
       await this.post(from, { from: replica, number }, Buffer.alloc(0));
     } else if (reply && body) {
       this.waiters.get(number)?.resolve({ ...reply, body });

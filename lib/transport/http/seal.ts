@@ -14,7 +14,8 @@ export class Sealer {
   /** This process's name among the replicas. */
   readonly replica = randomBytes(OWNER_BYTES).toString('hex');
 
-  constructor(private readonly secret: Uint8Array) {}
+  /** @param secret the store's, which changes only if the store loses it */
+  constructor(public secret: Uint8Array) {}
 
   /** @param purpose what it is, in a user's words. It opens only for the same purpose and `scope`. */
   seal(purpose: string, content: Uint8Array, scope?: Uint8Array): Buffer {

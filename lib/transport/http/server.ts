@@ -64,11 +64,11 @@ class HttpServer {
 
   async start(): Promise<void> {
     const { service, gateway, server } = this;
-    const { host, port, redis, secret } = this.options;
+    const { host, port, redis } = this.options;
     if (redis) {
       const { Relay } = await import('./relay.js');
       const serve = (request: Request): Promise<Reply> => this.serve(request);
-      this.relay = new Relay({ location: redis, replica: this.sealer.replica, secret, serve });
+      this.relay = new Relay({ location: redis, sealer: this.sealer, serve });
       await this.relay.connect();
     }
     await once(server.listen(port, host), 'listening');

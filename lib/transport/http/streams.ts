@@ -15,6 +15,8 @@ const TOKEN_KEY = 'vgi_rpc.stream_state#b64';
 const TOKEN = 'stream token';
 /** The client never says that an exchange is over, and may vanish from a scan. After this long it has probably left. */
 const STALE_MS = 5_000;
+/** By then the extension has given up, at its default timeout, so a turn that hangs cannot hold its place for ever. */
+const LONGEST_TURN_MS = 30 * 60_000;
 
 export interface StreamLimits {
   readonly maxStreams: number;
@@ -38,8 +40,9 @@ interface OpenStream {
   readonly substream: string | undefined;
   readonly expiry: NodeJS.Timeout;
   nextTurn: number;
-  /** Infinity during a turn. */
-  quietSince: number;
+  isWorking: boolean;
+  /** When a turn last began or ended. */
+  usedAt: number;
 }
 
 /** The streams that live in this process, each between one request and the next. */
@@ -75,7 +78,8 @@ export class Streams {
 
   /** Gives the frames that follow the header. They hold no rows, so an `init` that is repeated loses none. */
   add(stream: Stream, call: Call, substream: string | undefined): Buffer[] {
-    const expire = (): unknown => (open.quietSince === Infinity ? open.expiry.refresh() : this.abandon(open));
+    const expire = (): unknown =>
+      open.isWorking && performance.now() - open.usedAt < LONGEST_TURN_MS ? open.expiry.refresh() : this.abandon(open);
     const open: OpenStream = {
       id: ++this.lastId,
       stream,
@@ -84,7 +88,8 @@ export class Streams {
       substream,
       expiry: setTimeout(expire, this.limits.streamTimeout * 1000).unref(),
       nextTurn: 0,
-      quietSince: performance.now(),
+      isWorking: false,
+      usedAt: performance.now(),
     };
     this.open.set(open.id, open);
     if (substream) this.inputs.set(substream, open);
@@ -130,7 +135,8 @@ export class Streams {
 
   private async answer(open: OpenStream, input: DecodedBatch): Promise<Reply> {
     const { stream, call } = open;
-    open.quietSince = Infinity;
+    open.isWorking = true;
+    open.usedAt = performance.now();
     this.open.delete(open.id);
     this.open.set(open.id, open);
     try {
@@ -144,7 +150,8 @@ export class Streams {
       if (!stream.survivesErrors) await this.abandon(open);
       return errorReply(this.service, error, call);
     } finally {
-      open.quietSince = performance.now();
+      open.isWorking = false;
+      open.usedAt = performance.now();
       if (this.open.has(open.id)) open.expiry.refresh();
     }
   }
@@ -191,8 +198,8 @@ export class Streams {
   }
 }
 
-function isStale({ quietSince }: OpenStream): boolean {
-  return performance.now() - quietSince > STALE_MS;
+function isStale({ isWorking, usedAt }: OpenStream): boolean {
+  return !isWorking && performance.now() - usedAt > STALE_MS;
 }
 
 function replyKey(stream: number, turn: number): string {
