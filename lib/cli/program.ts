@@ -17,16 +17,12 @@ import { serveOnSocket } from './socket.js';
 import { sqlCommand } from './sql.js';
 import { type StdioOptions, serveOnStdio } from './stdio.js';
 
-<<<<<<< Updated upstream
-const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, inspectCommand];
-=======
-const COMMANDS = [sqlCommand, runCommand, listCommand, inspectCommand, serveCommand];
+const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, inspectCommand, serveCommand];
 
 interface ProgramOptions extends Partial<StdioOptions> {
   readonly unix?: string;
   readonly idleTimeout: number;
 }
->>>>>>> Stashed changes
 
 /** What a shell reports for a command that SIGINT ended. */
 const EXIT_CANCELLED = 130;
