@@ -3,6 +3,7 @@ import { lstatSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
 import type { Service } from '../../protocol/service.js';
 import { type Guarded, guardProcess } from './process-guard.js';
+import { withoutStreamingWindows } from './shared-service.js';
 import { serveClient } from './socket-client.js';
 import { Escort } from './socket-escort.js';
 
@@ -15,11 +16,12 @@ export interface SocketOptions {
 /** Serves any number of clients at once on a Unix socket that only this user can reach. Resolves once it listens. */
 export async function serveSocket(service: Service, { path, idleSeconds }: SocketOptions): Promise<void> {
   const clients = new Set<Guarded>();
+  const shared = withoutStreamingWindows(service);
   const escort = new Escort();
   let idleTimer: NodeJS.Timeout | undefined;
 
   const server = createServer((socket) => {
-    const client = serveClient(service, socket, escort, async () => {
+    const client = serveClient(shared, socket, escort, async () => {
       await client.abandon();
       if (clients.delete(client) && clients.size === 0) waitIdle();
     });

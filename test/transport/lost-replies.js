@@ -28,7 +28,7 @@ export async function survivesLostReplies(t, worker, servers) {
     'init/exchange',
     'init/init',
     'aggregate_update',
-    'aggregate_streaming_chunk',
+    'aggregate_finalize',
     'table_buffering_process',
     'table_buffering_combine',
   ];

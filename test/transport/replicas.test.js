@@ -39,6 +39,12 @@ await t.test('two replicas behind nginx', needing(...TRANSPORTS.replicas), async
       );
   });
 
+  await t.test('two running windows in opposite directions, which streaming would get wrong', async (t) => {
+    const both = (sum) =>
+      `SELECT (${sum}(n) OVER (ORDER BY n))::BIGINT, (${sum}(n) OVER (ORDER BY n DESC))::BIGINT FROM range(50) t(n)`;
+    await db.same(t, both('running_total'), both('sum'));
+  });
+
   await t.test('a replica killed in mid-scan fails the query, and the other carries on', async (t) => {
     t.match(await interrupt('SIGKILL'), { outcome: GONE, afterwards: 449985000n });
   });

@@ -16,7 +16,6 @@ export const LOOKALIKES = [
   [summed('split_numbers(6)'), summed('range(6000) t(n)')],
   [summed(`with_total((${ONES}))`), summed(`(${ONES} UNION ALL SELECT -9000)`)],
   [`SELECT total(n), any_order_total(n) FROM (${ONES})`, 'SELECT 9000::BIGINT, 9000::BIGINT'],
-  [summed(`(SELECT running_total(1) ${RUNNING} AS n FROM range(9000) t(n))`), summed('range(1, 9001) t(n)')],
   [summed(`spooled((SELECT doubled(n) AS n FROM (${ONES})))`), summed(`(SELECT 2 * n AS n FROM (${ONES}))`)],
   [`FROM counted((${ONES}))`, "SELECT unnest(['first', 'second']), 9000::BIGINT"],
   [summed(`spooled(${TRIPLETS})`), summed(TRIPLETS)],
@@ -29,6 +28,10 @@ const ANSWERS = [
   ['SELECT TRY(unlucky(i)) FROM range(150) t(i)', 'SELECT if(i % 100 = 13, NULL, i) FROM range(150) t(i)'],
   ['SELECT count(*) FROM (SELECT doubled(n) FROM big LIMIT 3)', 'SELECT 3::BIGINT'],
   ['FROM numbers(1000000000000) LIMIT 3', 'FROM range(3)'],
+  [
+    `SELECT running_total(n) ${RUNNING} FROM range(300) t(n)`,
+    `SELECT (sum(n) ${RUNNING})::BIGINT FROM range(300) t(n)`,
+  ],
   ['FROM numbers(0)', 'FROM range(0)'],
   [summed('with_total((SELECT n FROM big))'), 'SELECT count(*) + 1, sum(0 * n) FROM big'],
   ['FROM with_total((SELECT n FROM big)) LIMIT 2', 'FROM range(2)'],

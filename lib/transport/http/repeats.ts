@@ -7,6 +7,7 @@
 //   every other reply, which tells neighbours apart as long as one sink's calls can be told from another's.
 import { createHash } from 'node:crypto';
 import type { Service } from '../../../protocol/service.js';
+import { relisted } from '../shared-service.js';
 import type { Reply } from './reply.js';
 import { type ReplyCache, replyLost } from './reply-cache.js';
 
@@ -97,15 +98,11 @@ export class Repeats {
 
 /** Gives a buffering function without batch indexes one sink at a time, since nothing would tell the calls of several apart. */
 export function withSingleSinks(service: Service): Service {
-  const list = service.handlers.catalog_schema_contents_functions;
-  const listWithSingleSinks: typeof list = async (request, call) => ({
-    items: (await list?.(request, call))?.items?.map((info) =>
-      info.function_type === 'TABLE_BUFFERING' && !info.requires_input_batch_index
-        ? { ...info, sink_order_dependent: true }
-        : info,
-    ),
-  });
-  return { ...service, handlers: { ...service.handlers, catalog_schema_contents_functions: listWithSingleSinks } };
+  return relisted(service, (listing) =>
+    listing.function_type === 'TABLE_BUFFERING' && !listing.requires_input_batch_index
+      ? { ...listing, sink_order_dependent: true }
+      : listing,
+  );
 }
 
 function digest(mark: string, body: Buffer): string {

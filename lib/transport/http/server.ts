@@ -4,6 +4,7 @@ import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Service } from '../../../protocol/service.js';
 import { guardProcess } from '../process-guard.js';
+import { withoutStreamingWindows } from '../shared-service.js';
 import { authenticate, type BodyLimits, Refusal, readBody } from './admission.js';
 import { Exchange } from './exchange.js';
 import { Gateway, type Request } from './gateway.js';
@@ -33,7 +34,7 @@ export interface HttpOptions extends BodyLimits, StreamLimits {
 
 /** Serves until the process is told to stop. Resolves once it listens. */
 export function serveHttp(service: Service, options: HttpOptions): Promise<void> {
-  return new HttpServer(service, options).start();
+  return new HttpServer(withoutStreamingWindows(service), options).start();
 }
 
 class HttpServer {
