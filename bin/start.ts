@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { openCache } from '../lib/loader/cache.js';
+import { hash } from '../lib/loader/hash.js';
 
 /** Filled in by the build. V8 checks cached code only against the length of its source. */
 declare const BUNDLE_DIGEST: string;
@@ -16,7 +17,8 @@ function loadBundle(): Bundle {
   const cache = openCache();
   // A serving worker runs other functions than a command does.
   const role = process.argv[2] === '--moved-stdio' ? 'worker' : 'command';
-  const key = `${BUNDLE_DIGEST}-${role}-${process.version}-${process.arch}.v8`;
+  // Bytecode remembers its file, which another installed copy would then name in its stack traces.
+  const key = `${BUNDLE_DIGEST}-${hash(Buffer.from(filename))}-${role}-${process.version}-${process.arch}.v8`;
   const cachedData = cache.read(key);
   const source = `(function (exports, require, __filename) {${readFileSync(filename, 'utf8')}\n})`;
   const script = new Script(source, { filename, cachedData });

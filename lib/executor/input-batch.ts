@@ -8,7 +8,7 @@ import type { NamedType } from '../types/sql-type.js';
 import type { Vectors } from './arguments.js';
 import { compile, literalKey } from './codegen.js';
 
-/** What the batches of one `TABLE` argument share: column names, types and readers. */
+/** What the batches of one `TABLE` argument share: column names, types and readers. @internal */
 export class InputTable {
   readonly positions: ReadonlyMap<string, number>;
   private readonly readers = new WeakMap<Field, ColumnReader>();
@@ -51,7 +51,7 @@ export class InputTable {
   }
 }
 
-/** A batch as an author sees it. Nothing is decoded until it is read. */
+/** A batch as an author sees it. Nothing is decoded until it is read. @internal */
 export class InputBatch implements Batch {
   readonly rowCount: number;
   readonly #table: InputTable;

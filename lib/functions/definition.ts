@@ -38,7 +38,7 @@ export type AnyBindContext = BindContext<Arguments, Record<string, unknown>, Set
 
 export type AnySpec = CommonSpec<Arguments, Settings, Secrets, NullHandling, AnyBindContext>;
 
-/** How a definition presents itself to DuckDB, beyond its name and arguments. */
+/** How a definition presents itself to DuckDB, beyond its name and arguments. @internal */
 export type Traits = Partial<Written<typeof FunctionInfo>> & Pick<Written<typeof FunctionInfo>, 'function_type'>;
 
 /** A function that a worker can serve. Export it from a functions file, or put it in a catalog. */

@@ -20,6 +20,7 @@ export const RELATION_OPTIONS: Readonly<Record<string, Expectation>> = {
   filterPushdown: 'boolean',
 };
 
+/** @internal */
 export function relationTraits(spec: {
   readonly columns?: unknown;
   readonly projectionPushdown?: boolean;

@@ -2,8 +2,8 @@ import { attribute } from '../errors.js';
 import type { AggregateSpec } from '../functions/aggregate.js';
 import type { Definition } from '../functions/definition.js';
 import type { Value } from '../types/values/value-types.js';
-import { Group } from './aggregate.js';
 import { agree } from './closeness.js';
+import { Group } from './group.js';
 import {
   type History,
   type Random,

@@ -67,7 +67,8 @@ function layOut(page) {
 function succeeds(t, command, cwd, message = command) {
   const { status, stdout, stderr } = spawnSync('sh', ['-c', command], { cwd, encoding: 'utf8', timeout: 90_000 });
   if (status === 0) t.pass(message);
-  else t.fail(message, { status, output: stdout + stderr, at: null, stack: '' });
+  else t.fail(message, { status, output: (stdout + stderr).replace(/^\/.*\.ts\n/gm, ''), at: null, stack: '' });
+  return stdout;
 }
 
 /** Writes each module's JavaScript beside it. */
@@ -75,9 +76,16 @@ function compile(t) {
   const files = pages.flatMap((page) =>
     page.blocks.filter(({ language }) => language === 'ts').map((block) => join(folderOf(page), nameOf(block))),
   );
-  const compilerOptions = { target: 'ES2023', module: 'NodeNext', types: ['node'], strict: true, skipLibCheck: true };
+  const compilerOptions = {
+    target: 'ES2023',
+    module: 'NodeNext',
+    types: ['node'],
+    strict: true,
+    skipDefaultLibCheck: true,
+  };
   write(join(root, 'tsconfig.json'), JSON.stringify({ compilerOptions, files, include: ['examples', 'fixtures'] }));
-  succeeds(t, 'node_modules/typescript/bin/tsc', root, 'every module and example compiles');
+  const read = succeeds(t, 'node_modules/typescript/bin/tsc --listFiles', root, 'every module and example compiles');
+  t.notOk(read.includes('apache-arrow'), "the declarations leave out Arrow's: mark what names it @internal");
 }
 
 async function plainDuckDB(t) {
@@ -130,6 +138,7 @@ async function runPage(t, page) {
   }
 }
 
+t.setTimeout(0);
 install();
 pages.forEach(layOut);
 compile(t);

@@ -87,7 +87,11 @@ const tarball = shellWord(join(root, packed));
 sh(`git clone --quiet . ${shellWord(join(root, 'clone'))}`, projectPath('.'));
 const gitUrl = shellWord(`git+${pathToFileURL(join(root, 'clone'))}`);
 
-for (const [source, specifier] of Object.entries({ tarball, 'git URL': gitUrl })) {
+const sources = [
+  { source: 'tarball', specifier: tarball, globalSpecifier: tarball },
+  { source: 'git URL', specifier: gitUrl, globalSpecifier: `"$(npm pack --silent ${gitUrl})"` },
+];
+for (const { source, specifier, globalSpecifier } of sources) {
   await t.test(`from a ${source}, into a project`, { timeout: 0 }, async (t) => {
     const project = newProject(`project from ${source}`);
     sh(`npm install ${specifier}`, project);
@@ -96,15 +100,24 @@ for (const [source, specifier] of Object.entries({ tarball, 'git URL': gitUrl })
 
   await t.test(`from a ${source}, globally`, { timeout: 0 }, async (t) => {
     const prefix = folder(`prefix from ${source}`);
-    sh(`npm install --global --prefix ${shellWord(prefix)} ${specifier}`, root);
+    sh(`npm install --global --prefix ${shellWord(prefix)} ${globalSpecifier}`, prefix);
     await works(t, join(prefix, 'bin/vgi-worker'), folder(`no project for ${source}`));
   });
 }
 
+await t.test(
+  'npm cannot build a global install from git, so the failure says to pack it',
+  { timeout: 0 },
+  async (t) => {
+    const { output } = attempt(`npm install --global --prefix ${shellWord(folder('unused prefix'))} ${gitUrl}`, root);
+    t.match(output, 'npm install --global "$(npm pack --silent git+URL)"');
+  },
+);
+
 await t.test('init, and the declarations', { timeout: 0 }, async (t) => {
   sh(`${shellWord(join(root, 'prefix from tarball/bin/vgi-worker'))} init 'my functions'`, root);
   const project = folder('my functions');
-  t.notMatch(sh('npm install', project), /allowScripts/);
+  t.notMatch(sh('npm install', project), /install-scripts +(sqlite3|esbuild)/);
   t.match(sh('npm start', project), /NORTH!.*17\.5/);
 
   writeFileSync(join(project, 'embedded.ts'), "export { connect } from 'vgi-worker/duckdb';\n");
@@ -121,11 +134,11 @@ await t.test('without the addon, the message gives a command that mends it', { t
   const project = withExamples(folder('project from tarball'));
   const prefix = folder('prefix from tarball');
   const installs = [
-    [join(project, 'node_modules'), 'npx vgi-worker', /npm pkg .*?=false/],
+    [join(project, 'node_modules'), 'node_modules/.bin/vgi-worker', /npm pkg .*/],
     [
       join(prefix, 'lib/node_modules/vgi-worker/node_modules'),
       shellWord(`${prefix}/bin/vgi-worker`),
-      /npm rebuild --global .*=false/,
+      /npm rebuild --global .*/,
     ],
   ];
   const env = { npm_config_ignore_scripts: 'true', npm_config_prefix: prefix };
@@ -133,7 +146,6 @@ await t.test('without the addon, the message gives a command that mends it', { t
     rmSync(join(modules, 'sqlite3/build'), { recursive: true });
     const { output } = attempt(`${binary} ${STORING_QUERY}`, project, env);
     t.match(output, advice);
-    t.comment(output);
     sh(advice.exec(output)[0], project, env);
     t.equal(sh(`${binary} ${STORING_QUERY}`, project, env), 'sum\n10\n');
   }

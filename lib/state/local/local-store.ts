@@ -13,7 +13,6 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { type Lists, type Roster, requireExecutionId, type Store, StoreError, stateGone } from '../store.js';
 import { hasCode, StateDirectory } from './directory.js';
 import { createRosterFile, RosterFile } from './roster-file.js';
@@ -29,13 +28,12 @@ export function openLocalStore(location: string | undefined): Store {
 
 /** The addon is missing where npm was not allowed to run its install script, or the package came from another machine. */
 function loadSqlite(): Promise<typeof import('./sqlite-lists.js')> {
-  return import('./sqlite-lists.js').catch((cause) => {
-    throw new StoreError(
-      `This query stores state with the sqlite3 package, which did not load for ${fileURLToPath(import.meta.url)}. ` +
-        'To build it, run in that project: npm pkg set allowScripts.sqlite3=true --json && npm rebuild sqlite3 --ignore-scripts=false. ' +
-        'For a global install: npm rebuild --global sqlite3 --allow-scripts=sqlite3 --ignore-scripts=false',
-      { cause },
-    );
+  return import('./sqlite-lists.js').catch((error: Error) => {
+    throw new StoreError(`This query stores state with the sqlite3 package, which did not load: ${error.message.split(/ Tried:|\n/)[0]}
+To build it, run in the project where vgi-worker is installed:
+  npm pkg set allowScripts.sqlite3=true --json && npm rebuild sqlite3 --ignore-scripts=false
+or for a global install:
+  npm rebuild --global sqlite3 --allow-scripts=sqlite3 --ignore-scripts=false`);
   });
 }
 

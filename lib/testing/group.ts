@@ -1,0 +1,56 @@
+import { decodeStream } from '../../protocol/ipc/stream.js';
+import { BindRequest } from '../../protocol/messages/functions.js';
+import { Registry } from '../catalog/registry.js';
+import { attribute } from '../errors.js';
+import { extender, updater } from '../executor/aggregate/fold.js';
+import { type BoundAggregate, States } from '../executor/aggregate/states.js';
+import { argumentReader } from '../executor/arguments.js';
+import { bindCall, resultType } from '../executor/bind.js';
+import { normalize } from '../types/columns/write.js';
+import type { Input } from './input.js';
+import type { TestCall } from './test-call.js';
+
+/** The steps that a worker takes for one group, to be taken in any order. A state of `undefined` has had no rows. */
+export class Group {
+  private readonly extend: ReturnType<typeof extender>;
+  private readonly read: ReturnType<typeof argumentReader>;
+
+  private constructor(
+    readonly states: States,
+    readonly input: Input,
+  ) {
+    this.extend = extender(updater(states));
+    this.read = argumentReader(states.bound, input.schema.fields, 'implicit');
+  }
+
+  static async bind({ code, bindCall: request, input, call }: TestCall): Promise<Group> {
+    const site = BindRequest.decode(request);
+    const bound = (await bindCall(new Registry(code), site, 'AGGREGATE', call)) as BoundAggregate;
+    return new Group(new States(bound, await resultType(bound, call), call), input);
+  }
+
+  /** The result for all of the rows. */
+  answer(): unknown {
+    const state = this.update(undefined);
+    return this.result(state === undefined ? state : this.states.check(state));
+  }
+
+  /** Adds the rows at `indexes`: by default, all. */
+  update(state: unknown, indexes?: readonly number[]): unknown {
+    let current = state;
+    for (const batch of this.input.batches(indexes)) {
+      const { columns, rowCount } = decodeStream(batch);
+      current = this.extend(current, this.read(columns), 0, rowCount);
+    }
+    return current;
+  }
+
+  result(state: unknown): unknown {
+    const { returns, bound } = this.states;
+    try {
+      return normalize(returns, this.states.finish(state));
+    } catch (error) {
+      throw attribute(error, `${bound.name}, result`);
+    }
+  }
+}
