@@ -34,6 +34,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
   const lastWords = process.env.VGI_WORKER_LAST_WORDS;
   let hasAnswered = false;
   let inputHasEnded = false;
+  let hasFailed = false;
   let graceTimer: NodeJS.Timeout | undefined;
 
   const connection = new Connection(service, {
@@ -55,6 +56,8 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
   }
 
   function stopOn(error: unknown): void {
+    if (hasFailed) return;
+    hasFailed = true;
     // Anything else is a failed read or write, which means that the client has left.
     if (error instanceof FramingError) process.stderr.write(`vgi-worker: ${error.message}\n`);
     stop(error instanceof FramingError ? 1 : 0);
