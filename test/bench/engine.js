@@ -21,6 +21,7 @@ export async function openBench(workers, { threads, defaults = false }) {
   await connection.run('SET vgi_worker_pool_idle_limit_seconds = 600');
   registerInProcess(connection);
 
+  const attached = new Set();
   const answer = async (sql) => JSON.stringify((await connection.runAndReadAll(sql)).getRowsJson());
   const attach = (name, { location, attach: options }) => connection.run(attachStatement({ name, location, options }));
 
@@ -44,19 +45,15 @@ export async function openBench(workers, { threads, defaults = false }) {
       const sql = fill(
         name === 'builtIn' ? workload.builtIn : workload.sql.replace('fns.', workers[name] ? `${name}.` : ''),
       );
-      let attached;
+      // A worker starts with its first query, so that whoever watches that query sees the process appear.
       return async () => {
-        if (workers[name]) await (attached ??= attachOnce(name));
+        if (workers[name] && !attached.has(name)) await attach(name, workers[name]);
+        attached.add(name);
         const actual = await answer(sql);
         if (actual !== expected) throw new Error(`${name} gave ${actual} and not ${expected} for ${sql}`);
       };
     },
   };
-
-  async function attachOnce(name) {
-    if ((await answer(`FROM duckdb_databases() WHERE database_name = '${name}'`)) === '[]')
-      await attach(name, workers[name]);
-  }
 }
 
 /** The scalars as a Node program would write them without a worker. */

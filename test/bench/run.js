@@ -27,6 +27,9 @@ program
   .option('--chart <file>', 'draw the comparison at the first thread count as SVG')
   .parse();
 
+// Where this is set, every Node process spends tens of milliseconds parsing certificates that no worker here uses.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
 const options = program.opts();
 const names = program.args.length > 0 ? program.args : EVERYTHING;
 console.log(`${cpus().length} ${process.arch} cores, ${process.platform}, Node ${process.version}`);

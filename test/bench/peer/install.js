@@ -14,6 +14,7 @@ export const PEER_VERSIONS = {
 };
 
 const folder = projectPath(`.bench/peer-${Object.values(PEER_VERSIONS).join('-')}`);
+const npmEnv = { ...process.env };
 
 /** The `LOCATION` of the SDK's worker on `bun` or `node`, serving a catalog of that name. */
 export function peerLocation(runtime) {
@@ -21,7 +22,7 @@ export function peerLocation(runtime) {
     mkdirSync(folder, { recursive: true });
     const manifest = { private: true, dependencies: PEER_VERSIONS, allowScripts: { bun: true, node: true } };
     writeFileSync(join(folder, 'package.json'), JSON.stringify(manifest));
-    execFileSync('npm', ['install', '--no-audit', '--no-fund'], { cwd: folder, stdio: ['ignore', 2, 2] });
+    execFileSync('npm', ['install', '--no-audit', '--no-fund'], { cwd: folder, env: npmEnv, stdio: ['ignore', 2, 2] });
   }
   const functions = join(folder, 'functions.mjs');
   copyFileSync(new URL('functions.mjs', import.meta.url), functions);
