@@ -86,6 +86,12 @@ export class Connection {
     this.isAbandoned = true;
   }
 
+  /** As {@link failNow}, for input that we will not take, which may be the start of the next call. */
+  refuse(error: unknown): void {
+    this.call ??= new Call();
+    this.failNow(error);
+  }
+
   private enqueue(frame: Frame): void {
     this.wire.observe?.(frame);
     this.queue.push(frame);

@@ -14,3 +14,6 @@ export class ProtocolError extends Error {
 
 /** Bytes that cannot be cut into messages. Nothing after them can be trusted, so the connection ends. */
 export class FramingError extends Error {}
+
+/** A frame that is too large to take. The client that sent it is sound, so it can be told why. */
+export class OversizeError extends FramingError {}

@@ -1,6 +1,6 @@
 import { writevSync } from 'node:fs';
 import { Connection } from '../../protocol/connection.js';
-import { FramingError } from '../../protocol/errors.js';
+import { FramingError, OversizeError } from '../../protocol/errors.js';
 import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
 import { leaveLastWords } from './last-words.js';
@@ -34,7 +34,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
   const lastWords = process.env.VGI_WORKER_LAST_WORDS;
   let hasAnswered = false;
   let inputHasEnded = false;
-  let hasFailed = false;
+  let hasRefused = false;
   let graceTimer: NodeJS.Timeout | undefined;
 
   const connection = new Connection(service, {
@@ -55,12 +55,28 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     graceTimer = setTimeout(() => stop(0), isPatient ? GRACE_WITH_BACKLOG_MS : GRACE_AFTER_INPUT_MS);
   }
 
+  function reportRefusal(error: FramingError): void {
+    if (!hasRefused) process.stderr.write(`vgi-worker: ${error.message}\n`);
+    hasRefused = true;
+  }
+
   function stopOn(error: unknown): void {
-    if (hasFailed) return;
-    hasFailed = true;
     // Anything else is a failed read or write, which means that the client has left.
-    if (error instanceof FramingError) process.stderr.write(`vgi-worker: ${error.message}\n`);
-    stop(error instanceof FramingError ? 1 : 0);
+    if (error instanceof FramingError) reportRefusal(error);
+    stop(hasRefused ? 1 : 0);
+  }
+
+  /** DuckDB reads an error only once it has written its whole frame, so the rest of an oversize one is dropped. */
+  function onData(chunk: Buffer, length: number): void {
+    if (hasRefused) return void graceTimer?.refresh();
+    try {
+      connection.receive(chunk, length);
+    } catch (error) {
+      if (!(error instanceof OversizeError)) throw error;
+      reportRefusal(error);
+      connection.refuse(error);
+      graceTimer = setTimeout(() => stop(1), GRACE_AFTER_INPUT_MS);
+    }
   }
 
   function failStalledCall(): void {
@@ -74,8 +90,9 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
 
   connection.served.then(() => stop(0), stopOn);
   const socket = readDescriptor(input, {
-    onData: (chunk, length) => connection.receive(chunk, length),
+    onData,
     onEnd() {
+      if (hasRefused) return stop(1);
       inputHasEnded = true;
       restartGrace();
       connection.endInput();

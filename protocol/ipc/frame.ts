@@ -1,4 +1,4 @@
-import { FramingError } from '../errors.js';
+import { FramingError, OversizeError } from '../errors.js';
 import { limits } from '../limits.js';
 import { FlatTable } from './flatbuffer.js';
 
@@ -51,7 +51,7 @@ function declaredBodyLength(head: Buffer): number {
 
 function withinLimit(size: number): number {
   if (size <= limits.maxFrameBytes) return size;
-  throw new FramingError(`a frame of ${size} bytes is over the limit of ${limits.maxFrameBytes} (--max-frame-bytes)`);
+  throw new OversizeError(`a frame of ${size} bytes is over the limit of ${limits.maxFrameBytes} (--max-frame-bytes)`);
 }
 
 /** `bytes` is exactly one frame, which {@link measureFrame} has accepted. */

@@ -1,7 +1,7 @@
 import { Message } from 'apache-arrow/ipc/metadata/message';
 import { ProtocolError } from '../errors.js';
 import { limits } from '../limits.js';
-import type { Schema } from './arrow.js';
+import { DataType, type Field, type Schema } from './arrow.js';
 import type { FlatTable } from './flatbuffer.js';
 import { END_OF_STREAM, MESSAGE, type MessageFrame, PREFIX_BYTES, splitFrames } from './frame.js';
 
@@ -24,6 +24,7 @@ export function decodeSchema(frame: MessageFrame): Schema {
   if (frame.kind !== 'schema' || !header) throw new ProtocolError('an Arrow stream must start with a schema');
   verify(header, frame.bytes.length);
   const schema = Message.decode(new Uint8Array(frame.bytes.subarray(PREFIX_BYTES))).header() as Schema;
+  for (const field of schema.fields) checkType(field.type);
   if (decoded.size >= MAX_REMEMBERED_SCHEMAS) decoded.clear();
   decoded.set(key, schema);
   return schema;
@@ -74,4 +75,19 @@ function verify(schema: FlatTable, frameBytes: number): void {
   };
   verifyMetadata(visit(schema, SCHEMA.metadata));
   for (const field of visit(schema, SCHEMA.fields)) verifyField(field, 0);
+}
+
+/** apache-arrow also builds types that Arrow does not have, which cannot even be printed. */
+function checkType(type: DataType): void {
+  const children: readonly (Field | undefined)[] = type.children ?? [];
+  const isList = DataType.isList(type) || DataType.isLargeList(type) || DataType.isFixedSizeList(type);
+  if (
+    (DataType.isInt(type) && ![8, 16, 32, 64].includes(type.bitWidth)) ||
+    (isList && !children[0]) ||
+    (DataType.isMap(type) && children[0]?.type.children?.length !== 2)
+  ) {
+    throw new ProtocolError('an Arrow schema is damaged: it has an impossible type');
+  }
+  if (DataType.isDictionary(type)) for (const part of [type.indices, type.dictionary]) checkType(part);
+  else for (const child of children) if (child) checkType(child.type);
 }
