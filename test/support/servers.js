@@ -128,7 +128,8 @@ const transports = {
   /** DuckDB starts this process, and it ends by itself once it is idle. */
   launch({ functions, args, env }) {
     const words = ['env', ...Object.entries(env).map((pair) => pair.join('=')), ...workerCommand(functions), ...args];
-    const attach = { launcher_state_dir: temporaryDirectory(), launcher_idle_timeout: 5 };
+    // The extension refuses two sets of options for one command, so the folder follows from the command.
+    const attach = { launcher_state_dir: `${env.VGI_WORKER_STATE_DIR}-sockets`, launcher_idle_timeout: 5 };
     return { location: `launch:${words.map(shellWord).join(' ')}`, attach };
   },
 
