@@ -81,7 +81,8 @@ export function exactUnscaled(type: DecimalType, value: unknown): bigint {
 }
 
 // DuckDB keeps every timestamp within what microseconds can hold, from 290309-12-22 (BC).
-const EARLIEST_NANOS = -9_223_372_022_400_000_000_000n;
+const EARLIEST_MICROS = -9_223_372_022_400_000_000n;
+const EARLIEST_NANOS = EARLIEST_MICROS * 1000n;
 const LATEST_NANOS = (INFINITE_TICKS - 1n) * 1000n;
 
 export function exactTicks(type: SqlType, unit: TimestampUnit, value: unknown): bigint {
@@ -92,6 +93,7 @@ export function exactTicks(type: SqlType, unit: TimestampUnit, value: unknown): 
       const reason = value.zone ? 'which has a time zone; drop it with withZone(undefined)' : NO_ZONE;
       throw ValueError.expected(type, value, reason);
     }
+    if (unit === 'us' && value.unit === unit && value.ticks >= EARLIEST_MICROS) return value.ticks;
     nanos = value.ticks * NANOS_PER_TICK[value.unit];
   } else if (value instanceof Date && !Number.isNaN(value.getTime())) {
     nanos = BigInt(value.getTime()) * NANOS_PER_TICK.ms;

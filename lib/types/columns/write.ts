@@ -70,12 +70,14 @@ export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
       return new fixed.FixedBuilder(type, fixed.interval, capacity);
     case 'VARCHAR': {
       const bits = type.dictionaryIndexBits;
-      return bits ? new DictionaryBuilder(bits, columnBuilder(INDEX_TYPES[bits], capacity)) : new TextBuilder(type);
+      return bits
+        ? new DictionaryBuilder(bits, columnBuilder(INDEX_TYPES[bits], capacity))
+        : new TextBuilder(type, capacity);
     }
     case 'ENUM':
-      return new TextBuilder(type, memberCheck(type, type.members));
+      return new TextBuilder(type, capacity, memberCheck(type, type.members));
     case 'JSON':
-      return new TextBuilder(type, jsonCheck(type));
+      return new TextBuilder(type, capacity, jsonCheck(type));
     case 'BLOB':
     case 'GEOMETRY':
     case 'BIT':

@@ -1,77 +1,92 @@
+import { transcode } from 'node:buffer';
 import type { ArrayData } from '../../../../protocol/ipc/array-data.js';
 import { type SqlType, VARCHAR } from '../../sql-type.js';
 import { bytesOf } from '../typed-arrays.js';
 import { ValueError } from '../value-error.js';
-import { Builder, type ColumnBuilder } from './builder.js';
+import { Builder, type ColumnBuilder, grown } from './builder.js';
 import { MAX_COLUMN_BYTES } from './bytes.js';
 
-/** Keeps each join far below the longest string that the engine allows. */
+/** Keeps the pending text far below the longest string that the engine allows. */
 const MAX_PENDING_UNITS = 1 << 24;
 
-/** Strings cannot change, so they wait to be joined and encoded in one call, which is several times faster. */
+/** V8 answers this at once for a string that it keeps in one byte a character. */
+const BEYOND_LATIN1 = /[\u0100-\uffff]/;
+
+const encoder = new TextEncoder();
+
+/** Strings cannot change, so they wait end to end to be encoded in one call, which is several times faster. */
 export class TextBuilder extends Builder {
-  private pending: string[] = [];
-  private pendingUnits = 0;
-  private readonly chunks: { bytes: Buffer; ends: Int32Array }[] = [];
+  private pending = '';
+  /** Where each row ends: in bytes for the rows that are encoded, and in units of `pending` for the rest. */
+  private offsets: Int32Array;
+  private encodedRows = 0;
+  private readonly chunks: Uint8Array[] = [];
   private encodedBytes = 0;
 
   /** `check` throws for well-formed text that the type still does not allow. */
   constructor(
     private readonly type: SqlType,
+    capacity: number,
     private readonly check?: (text: string) => unknown,
   ) {
     super();
+    this.offsets = new Int32Array(capacity + 1);
   }
 
   get byteLength(): number {
-    return this.encodedBytes + this.pendingUnits + this.length * 4;
+    return this.encodedBytes + this.pending.length + this.length * 4;
   }
 
   append(value: unknown): void {
     if (typeof value === 'string' && value.isWellFormed()) {
       this.check?.(value);
-      if (this.pendingUnits + value.length > MAX_PENDING_UNITS) this.encode();
-      this.pending.push(value);
-      this.pendingUnits += value.length;
+      if (this.pending.length + value.length > MAX_PENDING_UNITS) this.encode();
+      this.pending += value;
     } else if (value === null) {
       this.markNull();
-      this.pending.push('');
     } else {
       const reason = typeof value === 'string' ? 'which has half of a surrogate pair' : undefined;
       throw ValueError.expected(this.type, value, reason);
     }
-    this.length++;
+    const end = ++this.length;
+    if (end === this.offsets.length) this.offsets = grown(this.offsets, end + 1);
+    this.offsets[end] = this.pending.length;
   }
 
   finish(): ArrayData {
     this.encode();
-    const offsets = new Int32Array(this.length + 1);
-    let row = 1;
-    for (const { ends } of this.chunks) {
-      offsets.set(ends, row);
-      row += ends.length;
-    }
-    const parts = this.chunks.map((chunk) => chunk.bytes);
-    return this.assemble([bytesOf(offsets), parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts)]);
+    const { chunks } = this;
+    const bytes = chunks.length === 1 ? (chunks[0] as Uint8Array) : Buffer.concat(chunks);
+    return this.assemble([bytesOf(this.offsets, 4 * (this.length + 1)), bytes]);
   }
 
   private encode(): void {
-    const { pending, encodedBytes } = this;
-    const bytes = Buffer.from(pending.join(''));
+    const { pending, offsets, encodedBytes, length } = this;
+    const bytes = toUtf8(pending);
     if (encodedBytes + bytes.length > MAX_COLUMN_BYTES) throw new ValueError('one batch holds more than 2 GiB of text');
-    const isAscii = bytes.length === this.pendingUnits;
-    const ends = new Int32Array(pending.length);
-    let at = 0;
-    for (let row = 0; row < pending.length; row++) {
-      const units = (pending[row] as string).length;
-      at = isAscii ? at + units : skipUnits(bytes, at, units);
-      ends[row] = encodedBytes + at;
+    const isAscii = bytes.length === pending.length;
+    if (!isAscii || encodedBytes > 0) {
+      for (let end = this.encodedRows + 1, units = 0, at = 0; end <= length; end++) {
+        const next = offsets[end] as number;
+        at = isAscii ? next : skipUnits(bytes, at, next - units);
+        units = next;
+        offsets[end] = encodedBytes + at;
+      }
     }
-    this.chunks.push({ bytes, ends });
+    this.chunks.push(bytes);
     this.encodedBytes += bytes.length;
-    this.pending = [];
-    this.pendingUnits = 0;
+    this.encodedRows = length;
+    this.pending = '';
   }
+}
+
+/** Takes a third to a half of the time of `Buffer.from`, which measures the text before it encodes it. */
+function toUtf8(text: string): Uint8Array {
+  if (!BEYOND_LATIN1.test(text)) {
+    const ascii = Buffer.allocUnsafe(text.length);
+    if (encoder.encodeInto(text, ascii).read === text.length) return ascii;
+  }
+  return transcode(Buffer.from(text, 'utf16le'), 'utf16le', 'utf8');
 }
 
 /** The position in UTF-8 that is `units` UTF-16 code units after `start`. */
@@ -109,7 +124,7 @@ export function jsonCheck(type: SqlType): (text: string) => void {
 
 export class DictionaryBuilder extends Builder {
   private readonly positions = new Map<unknown, number>();
-  private readonly values = new TextBuilder(VARCHAR);
+  private readonly values = new TextBuilder(VARCHAR, 0);
 
   constructor(
     private readonly indexBits: number,
