@@ -45,6 +45,10 @@ export class Call {
     this.logs.push({ level, message });
   }
 
+  get hasLogs(): boolean {
+    return this.logs.length > 0;
+  }
+
   takeLogs(): readonly LogEntry[] {
     return this.logs.splice(0);
   }

@@ -16,6 +16,9 @@ const RecordEnvelope = record({ result: bin });
 const RawEnvelope = record({ result: optional(bin) });
 const DECLINE_SHARED_MEMORY = new Map([['vgi_rpc.transport.shm', 'false']]);
 
+/** The reply that says nothing, which is what an aggregate answers to every batch. */
+let acknowledgement: readonly Buffer[] | undefined;
+
 export interface Outcome {
   /** One whole IPC stream: the reply, the stream's header, or an error. */
   readonly frames: Buffer[];
@@ -51,6 +54,12 @@ async function answerUnary(service: Service, name: MethodName, batch: DecodedBat
   const value = await handler(fields, call);
 
   if (reply === 'void') return voidReply(call);
+  if (reply !== NO_FIELDS || call.hasLogs) return resultReply(call, reply, value);
+  acknowledgement ??= resultReply(call, reply, value);
+  return [...acknowledgement];
+}
+
+function resultReply(call: Call, reply: Exclude<Method['reply'], 'void'>, value: unknown): Buffer[] {
   const envelope = reply === 'raw' ? RawEnvelope : RecordEnvelope;
   const result = reply === 'raw' ? (value as Uint8Array) : reply.encode(value as never);
   return replyFrames(call, envelope.schema, envelope.write({ result }));

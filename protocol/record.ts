@@ -9,7 +9,6 @@ import {
   mapped,
   type ReadFields,
   readCell,
-  struct,
   type WireType,
   type WrittenFields,
 } from './wire-types.js';
@@ -43,7 +42,8 @@ export class RecordType<F extends Fields = Fields> {
   }
 
   write(record: WrittenFields<F>): WireBatch {
-    return { rowCount: 1, columns: struct(this.fields).write([record]).children };
+    const values = record as Record<string, never>;
+    return { rowCount: 1, columns: this.entries.map((entry) => entry[1].write([values[entry[0]] as never])) };
   }
 
   decode(bytes: Uint8Array): ReadFields<F> {

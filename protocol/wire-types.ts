@@ -1,7 +1,7 @@
 import { ProtocolError } from './errors.js';
 import type { ArrayData } from './ipc/array-data.js';
 import * as arrow from './ipc/arrow.js';
-import { readInt64 } from './ipc/flatbuffer.js';
+import { readInt64, viewOf } from './ipc/flatbuffer.js';
 import { isValid, NO_BYTES } from './ipc/layout.js';
 
 /**
@@ -28,30 +28,30 @@ function array(length: number, buffers: Uint8Array[], children: ArrayData[] = []
   return { length, nullCount: 0, buffers: [NO_BYTES, ...buffers], children };
 }
 
-function bufferAt({ buffers }: ArrayData, index: number): Buffer {
-  const { buffer, byteOffset, length } = buffers[index] as Uint8Array;
-  return Buffer.from(buffer, byteOffset, length);
+/** Values, offsets or indices: what follows the validity bitmap. */
+function valuesOf({ buffers }: ArrayData): DataView {
+  return viewOf(buffers[1] as Uint8Array);
 }
 
 function bitmap(bits: readonly unknown[]): Uint8Array {
   const bytes = new Uint8Array(Math.ceil(bits.length / 8));
-  for (const [index, bit] of bits.entries()) if (bit) (bytes[index >> 3] as number) |= 1 << (index & 7);
+  for (let at = 0; at < bits.length; at++) if (bits[at]) (bytes[at >> 3] as number) |= 1 << (at & 7);
   return bytes;
 }
 
 function offsetsOf(items: readonly ({ readonly length: number } | undefined)[], width: number): Uint8Array {
   const offsets = Buffer.alloc((items.length + 1) * width);
   let total = 0;
-  for (const [index, item] of items.entries()) {
-    total += item?.length ?? 0;
+  for (let index = 0; index < items.length; index++) {
+    total += items[index]?.length ?? 0;
     offsets.writeInt32LE(total, (index + 1) * width);
   }
   return offsets;
 }
 
 function rangeOf(data: ArrayData, row: number, width: number): [start: number, end: number] {
-  const offsets = bufferAt(data, 1);
-  return [offsets.readInt32LE(row * width), offsets.readInt32LE((row + 1) * width)];
+  const offsets = valuesOf(data);
+  return [offsets.getInt32(row * width, true), offsets.getInt32((row + 1) * width, true)];
 }
 
 export function fieldOf(name: string, type: WireType): arrow.Field {
@@ -67,12 +67,12 @@ export function readCell<Read>(type: WireType<Read>, data: ArrayData, row: numbe
 function fixed<Value>(
   arrowType: () => arrow.DataType,
   width: number,
-  read: (bytes: Buffer, at: number) => Value,
+  read: (view: DataView, at: number) => Value,
   write: (bytes: Buffer, value: Value, at: number) => void,
 ): WireType<Value, Value> {
   return {
     arrowType,
-    read: (data, row) => read(bufferAt(data, 1), row * width),
+    read: (data, row) => read(valuesOf(data), row * width),
     write(values) {
       const bytes = Buffer.alloc(values.length * width);
       for (const [row, value] of values.entries()) if (value !== undefined) write(bytes, value, row * width);
@@ -84,9 +84,18 @@ function fixed<Value>(
 function binary(arrowType: () => arrow.DataType, width: number): WireType<Buffer, Uint8Array | undefined> {
   return {
     arrowType,
-    read: (data, row) => bufferAt(data, 2).subarray(...rangeOf(data, row, width)),
-    write: (values) =>
-      array(values.length, [offsetsOf(values, width), Buffer.concat(values.map((value) => value ?? NO_BYTES))]),
+    read(data, row) {
+      const [start, end] = rangeOf(data, row, width);
+      const { buffer, byteOffset } = data.buffers[2] as Uint8Array;
+      return Buffer.from(buffer, byteOffset + start, end - start);
+    },
+    write(values) {
+      const parts = values.filter((value) => value !== undefined);
+      return array(values.length, [
+        offsetsOf(values, width),
+        parts.length > 1 ? Buffer.concat(parts) : (parts[0] ?? NO_BYTES),
+      ]);
+    },
   };
 }
 
@@ -108,13 +117,13 @@ const writeInt64 = (bytes: Buffer, value: number, at: number): number => bytes.w
 export const i32 = fixed<number>(
   () => new arrow.Int32(),
   4,
-  (bytes, at) => bytes.readInt32LE(at),
+  (view, at) => view.getInt32(at, true),
   (bytes, value, at) => bytes.writeInt32LE(value, at),
 );
 export const f64 = fixed<number>(
   () => new arrow.Float64(),
   8,
-  (bytes, at) => bytes.readDoubleLE(at),
+  (view, at) => view.getFloat64(at, true),
   (bytes, value, at) => bytes.writeDoubleLE(value, at),
 );
 export const i64 = fixed(() => new arrow.Int64(), 8, readInt64, writeInt64);
@@ -130,21 +139,24 @@ export const str = mapped(
 
 export const bool: WireType<boolean, boolean | undefined> = {
   arrowType: () => new arrow.Bool(),
-  read: (data, row) => (bufferAt(data, 1).readUInt8(row >> 3) & (1 << (row & 7))) !== 0,
+  read: (data, row) => (valuesOf(data).getUint8(row >> 3) & (1 << (row & 7))) !== 0,
   write: (values) => array(values.length, [bitmap(values)]),
 };
 
 export function oneOf<const Name extends string>(...names: readonly Name[]): WireType<Name, Name> {
+  let dictionary: ArrayData | undefined;
   return {
     arrowType: () => new arrow.Dictionary(new arrow.Utf8(), new arrow.Int16()),
     read(data, row) {
-      const name = str.read(data.dictionary as ArrayData, bufferAt(data, 1).readUInt16LE(2 * row)) as Name;
+      const name = str.read(data.dictionary as ArrayData, valuesOf(data).getUint16(2 * row, true)) as Name;
       if (!names.includes(name)) throw new ProtocolError(`expected one of ${names.join(', ')}, got ${name}`);
       return name;
     },
     write(values) {
-      const indices = Int16Array.from(values, (name) => Math.max(0, names.indexOf(name)));
-      return { ...array(values.length, [new Uint8Array(indices.buffer)]), dictionary: str.write(names) };
+      dictionary ??= str.write(names);
+      const indices = Buffer.alloc(2 * values.length);
+      values.forEach((name, row) => void indices.writeInt16LE(Math.max(0, names.indexOf(name)), 2 * row));
+      return { ...array(values.length, [indices]), dictionary };
     },
   };
 }
@@ -167,6 +179,8 @@ export function optional<Read, Written>(
 }
 
 export function list<Read, Written>(item: WireType<Read, Written>): WireType<Read[], readonly Written[] | undefined> {
+  /** Most lists in a catalog are empty. */
+  let noItems: ArrayData | undefined;
   return {
     arrowType: () => new arrow.List(new arrow.Field('item', item.arrowType(), true)),
     read(data, row) {
@@ -175,8 +189,11 @@ export function list<Read, Written>(item: WireType<Read, Written>): WireType<Rea
       for (let index = start; index < end; index++) items.push(readCell(item, data.children[0] as ArrayData, index));
       return items;
     },
-    write: (values) =>
-      array(values.length, [offsetsOf(values, 4)], [item.write(values.flatMap((items) => items ?? []))]),
+    write(values) {
+      const items = values.flatMap((items) => items ?? []);
+      noItems ??= item.write([]);
+      return array(values.length, [offsetsOf(values, 4)], [items.length === 0 ? noItems : item.write(items)]);
+    },
   };
 }
 

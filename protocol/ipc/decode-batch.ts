@@ -52,18 +52,18 @@ class ArrayLoader {
   }
 
   load(type: DataType): ArrayData {
-    const { bytes } = this.frame;
+    const { view } = this.header;
     const layout = layoutOf(type);
     const node = locate(this.nodes, this.nodesTaken++, 16);
     let bufferCount = BUFFER_COUNTS[layout.kind];
     if (layout.kind === 'view') {
-      bufferCount += readInt64(bytes, locate(this.header.span(BATCH.viewBufferCounts, 8), this.viewsTaken++, 8));
+      bufferCount += readInt64(view, locate(this.header.span(BATCH.viewBufferCounts, 8), this.viewsTaken++, 8));
     }
     const buffers: Uint8Array[] = [];
     while (buffers.length < bufferCount) buffers.push(this.nextBuffer());
     const data: ArrayData = {
-      length: checkLength(readInt64(bytes, node)),
-      nullCount: readInt64(bytes, node + 8),
+      length: checkLength(readInt64(view, node)),
+      nullCount: readInt64(view, node + 8),
       buffers,
       children: childFields(type).map((child) => this.load(child.type)),
       dictionary: layout.kind === 'dictionary' ? this.dictionary((type as Dictionary).id) : undefined,
@@ -74,9 +74,10 @@ class ArrayLoader {
 
   private nextBuffer(): Uint8Array {
     const { bytes, bodyStart } = this.frame;
+    const { view } = this.header;
     const at = locate(this.buffers, this.buffersTaken++, 16);
-    const offset = readInt64(bytes, at);
-    const length = readInt64(bytes, at + 8);
+    const offset = readInt64(view, at);
+    const length = readInt64(view, at + 8);
     if (length === 0) return NO_BYTES;
     if (offset < 0 || offset % 8 !== 0 || length < 0 || bodyStart + offset + length > bytes.length) {
       throw new ProtocolError(`an Arrow buffer of ${length} bytes at ${offset} lies outside the message body`);

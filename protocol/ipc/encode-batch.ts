@@ -1,5 +1,5 @@
 import type { ArrayData, WireBatch } from './array-data.js';
-import type { DataType, Dictionary, Schema } from './arrow.js';
+import type { DataType, Dictionary, Field, Schema } from './arrow.js';
 import { encodeBatchHeader } from './encode-header.js';
 import { childFields, emptyArray, layoutOf } from './layout.js';
 
@@ -28,9 +28,10 @@ function appendMessage(frames: Buffer[], types: readonly DataType[], batch: Wire
       const { id, dictionary } = type as Dictionary;
       appendMessage(frames, [dictionary], { rowCount: data.dictionary.length, columns: [data.dictionary] }, id);
     }
-    for (const [index, child] of childFields(type).entries()) flatten(child.type, data.children[index] as ArrayData);
+    const children = childFields(type);
+    for (let at = 0; at < children.length; at++) flatten((children[at] as Field).type, data.children[at] as ArrayData);
   };
-  for (const [index, type] of types.entries()) flatten(type, batch.columns[index] as ArrayData);
+  for (let at = 0; at < types.length; at++) flatten(types[at] as DataType, batch.columns[at] as ArrayData);
 
   const offsets: number[] = [];
   let bodyLength = 0;

@@ -1,4 +1,5 @@
 import type { ArrayData } from './array-data.js';
+import { viewOf } from './flatbuffer.js';
 
 export interface BatchHeader {
   readonly rowCount: number;
@@ -31,8 +32,8 @@ const template = Buffer.alloc(TABLES_END).fill(255, 0, 4);
 for (const { at, slots } of [MESSAGE_VTABLE, BATCH_VTABLE, DICTIONARY_VTABLE, PAIR_VTABLE]) {
   for (const [index, slot] of slots.entries()) template.writeUInt16LE(slot, at + 2 * index);
 }
-link(template, ROOT, MESSAGE.at);
-link(template, DICTIONARY.data, BATCH.at);
+link(viewOf(template), ROOT, MESSAGE.at);
+link(viewOf(template), DICTIONARY.data, BATCH.at);
 template.writeInt32LE(MESSAGE.at - MESSAGE_VTABLE.at, MESSAGE.at);
 template.writeInt32LE(DICTIONARY.at - DICTIONARY_VTABLE.at, DICTIONARY.at);
 template.writeInt32LE(BATCH.at - BATCH_VTABLE.at, BATCH.at);
@@ -48,38 +49,41 @@ export function encodeBatchHeader(header: BatchHeader): Buffer {
 
   const frame = Buffer.allocUnsafe(size + bodyLength).fill(0, TABLES_END, size);
   frame.set(template);
-  frame.writeInt32LE(size - ROOT, 4);
+  const view = viewOf(frame);
+  view.setInt32(4, size - ROOT, true);
   frame[MESSAGE.kind] = dictionaryId === undefined ? KIND.batch : KIND.dictionary;
-  link(frame, MESSAGE.header, dictionaryId === undefined ? BATCH.at : DICTIONARY.at);
-  writeSize(frame, MESSAGE.bodyLength, bodyLength);
-  writeSize(frame, DICTIONARY.id, dictionaryId ?? 0);
-  writeSize(frame, BATCH.length, header.rowCount);
+  link(view, MESSAGE.header, dictionaryId === undefined ? BATCH.at : DICTIONARY.at);
+  writeSize(view, MESSAGE.bodyLength, bodyLength);
+  writeSize(view, DICTIONARY.id, dictionaryId ?? 0);
+  writeSize(view, BATCH.length, header.rowCount);
 
-  let at = startVector(frame, BATCH.nodes, TABLES_END, nodes.length);
-  for (const node of nodes) at = writeSize(frame, writeSize(frame, at, node.length), node.nullCount);
-  at = startVector(frame, BATCH.buffers, at, buffers.length);
-  for (const [index, buffer] of buffers.entries()) {
-    at = writeSize(frame, writeSize(frame, at, offsets[index] as number), buffer.length);
+  let at = startVector(view, BATCH.nodes, TABLES_END, nodes.length);
+  for (const node of nodes) at = writeSize(view, writeSize(view, at, node.length), node.nullCount);
+  at = startVector(view, BATCH.buffers, at, buffers.length);
+  for (let index = 0; index < buffers.length; index++) {
+    at = writeSize(view, writeSize(view, at, offsets[index] as number), (buffers[index] as Uint8Array).length);
   }
-  at = startVector(frame, BATCH.viewBufferCounts, at, viewBufferCounts.length);
-  for (const count of viewBufferCounts) at = writeSize(frame, at, count);
-  writePairs(frame, startVector(frame, MESSAGE.metadata, at, pairs.length), pairs);
+  at = startVector(view, BATCH.viewBufferCounts, at, viewBufferCounts.length);
+  for (const count of viewBufferCounts) at = writeSize(view, at, count);
+  writePairs(frame, view, startVector(view, MESSAGE.metadata, at, pairs.length), pairs);
   return frame;
 }
 
-function link(frame: Buffer, pointer: number, target: number): void {
-  frame.writeUInt32LE(target - pointer, pointer);
+function link(view: DataView, pointer: number, target: number): void {
+  view.setUint32(pointer, target - pointer, true);
 }
 
 /** Writes an int64 whose high half is already zero, and returns where it ends. */
-function writeSize(frame: Buffer, at: number, size: number): number {
-  return frame.writeUInt32LE(size, at) + 4;
+function writeSize(view: DataView, at: number, size: number): number {
+  view.setUint32(at, size, true);
+  return at + 8;
 }
 
 /** Puts the count just before the next 8-byte boundary, and returns where the items start. */
-function startVector(frame: Buffer, pointer: number, at: number, count: number): number {
-  link(frame, pointer, at + 4);
-  return frame.writeUInt32LE(count, at + 4);
+function startVector(view: DataView, pointer: number, at: number, count: number): number {
+  link(view, pointer, at + 4);
+  view.setUint32(at + 4, count, true);
+  return at + 8;
 }
 
 /** A string takes its length, its bytes and a NUL, padded to 4 bytes. */
@@ -87,15 +91,20 @@ function textBytes(text: string): number {
   return 4 + Math.ceil((Buffer.byteLength(text) + 1) / 4) * 4;
 }
 
-function writePairs(frame: Buffer, vector: number, pairs: readonly (readonly [string, string])[]): void {
+function writePairs(
+  frame: Buffer,
+  view: DataView,
+  vector: number,
+  pairs: readonly (readonly [string, string])[],
+): void {
   let at = vector + 4 * pairs.length;
   for (const [index, pair] of pairs.entries()) {
     const table = at;
-    link(frame, vector + 4 * index, table);
+    link(view, vector + 4 * index, table);
     frame.writeInt32LE(table - PAIR_VTABLE.at, table);
     at += 12;
     for (const [part, text] of pair.entries()) {
-      link(frame, table + 4 + 4 * part, at);
+      link(view, table + 4 + 4 * part, at);
       frame.writeUInt32LE(frame.write(text, at + 4), at);
       at += textBytes(text);
     }

@@ -15,38 +15,40 @@ export class FlatTable {
   private readonly vtableBytes: number;
 
   private constructor(
-    readonly bytes: Buffer,
+    private readonly bytes: Buffer,
+    /** Of the same bytes. It checks bounds at a fraction of the cost of Buffer's methods. */
+    readonly view: DataView,
     private readonly position: number,
   ) {
-    this.vtable = position - bytes.readInt32LE(position);
-    this.vtableBytes = bytes.readUInt16LE(this.vtable);
+    this.vtable = position - view.getInt32(position, true);
+    this.vtableBytes = view.getUint16(this.vtable, true);
   }
 
   /** Follows the offset stored at `pointer`. */
-  static at(bytes: Buffer, pointer: number): FlatTable {
-    return new FlatTable(bytes, pointer + bytes.readUInt32LE(pointer));
+  static at(bytes: Buffer, pointer: number, view: DataView = viewOf(bytes)): FlatTable {
+    return new FlatTable(bytes, view, pointer + view.getUint32(pointer, true));
   }
 
   byte(field: number): number {
     const at = this.locate(field);
-    return at && this.bytes.readUInt8(at);
+    return at && this.view.getUint8(at);
   }
 
   int64(field: number): number {
     const at = this.locate(field);
-    return at && readInt64(this.bytes, at);
+    return at && readInt64(this.view, at);
   }
 
   table(field: number): FlatTable | undefined {
     const at = this.locate(field);
-    return at === 0 ? undefined : FlatTable.at(this.bytes, at);
+    return at === 0 ? undefined : FlatTable.at(this.bytes, at, this.view);
   }
 
   span(field: number, itemBytes: number): Span {
     const at = this.locate(field);
     if (at === 0) return NO_ITEMS;
-    const start = at + this.bytes.readUInt32LE(at) + 4;
-    const count = this.bytes.readUInt32LE(start - 4);
+    const start = at + this.view.getUint32(at, true) + 4;
+    const count = this.view.getUint32(start - 4, true);
     if (start + count * itemBytes > this.bytes.length) throw new RangeError('a vector runs past its message');
     return { start, count };
   }
@@ -54,7 +56,7 @@ export class FlatTable {
   tables(field: number): FlatTable[] {
     const { start, count } = this.span(field, 4);
     const tables: FlatTable[] = [];
-    for (let index = 0; index < count; index++) tables.push(FlatTable.at(this.bytes, start + 4 * index));
+    for (let index = 0; index < count; index++) tables.push(FlatTable.at(this.bytes, start + 4 * index, this.view));
     return tables;
   }
 
@@ -65,12 +67,19 @@ export class FlatTable {
 
   private locate(field: number): number {
     const slot = 4 + 2 * field;
-    const offset = slot < this.vtableBytes ? this.bytes.readUInt16LE(this.vtable + slot) : 0;
+    const offset = slot < this.vtableBytes ? this.view.getUint16(this.vtable + slot, true) : 0;
     return offset && this.position + offset;
   }
 }
 
 /** Exact up to 2^53, which is far past every length that passes our checks. */
-export function readInt64(bytes: Buffer, at: number): number {
-  return bytes.readInt32LE(at + 4) * 2 ** 32 + bytes.readUInt32LE(at);
+export function readInt64(view: DataView, at: number): number {
+  const high = view.getInt32(at + 4, true);
+  const low = view.getUint32(at, true);
+  // Multiplying would make every length a heap number until the caller is optimized.
+  return high === 0 ? low : high * 2 ** 32 + low;
+}
+
+export function viewOf({ buffer, byteOffset, length }: Uint8Array): DataView {
+  return new DataView(buffer, byteOffset, length);
 }

@@ -25,6 +25,7 @@ export const BUFFER_COUNTS: Readonly<Record<Layout['kind'], number>> = {
   bytes: 3,
 };
 
+const NO_CHILDREN: readonly arrow.Field[] = [];
 const FLOAT_BITS = { [Precision.HALF]: 16, [Precision.SINGLE]: 32, [Precision.DOUBLE]: 64 };
 const INTERVAL_BITS = {
   [IntervalUnit.YEAR_MONTH]: 32,
@@ -32,7 +33,18 @@ const INTERVAL_BITS = {
   [IntervalUnit.MONTH_DAY_NANO]: 128,
 };
 
+const layouts = new WeakMap<arrow.DataType, Layout>();
+
 export function layoutOf(type: arrow.DataType): Layout {
+  let layout = layouts.get(type);
+  if (!layout) {
+    layout = findLayout(type);
+    layouts.set(type, layout);
+  }
+  return layout;
+}
+
+function findLayout(type: arrow.DataType): Layout {
   switch (type.typeId as Type) {
     case Type.Null:
       return { kind: 'null' };
@@ -81,7 +93,7 @@ export function layoutOf(type: arrow.DataType): Layout {
 
 /** A dictionary type reports the children of its values, but its own array has none. */
 export function childFields(type: arrow.DataType): readonly arrow.Field[] {
-  return type.typeId === Type.Dictionary ? [] : (type.children ?? []);
+  return type.typeId === Type.Dictionary ? NO_CHILDREN : (type.children ?? NO_CHILDREN);
 }
 
 export function emptyArray(type: arrow.DataType): ArrayData {
