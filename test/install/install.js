@@ -43,7 +43,7 @@ function sh(command, cwd, env) {
   return output;
 }
 
-/** Offers the addon that is built here to sqlite3's install script, which would compile it again for each install. */
+/** Offers the addon that is built here to sqlite3's install script, so that only one install compiles it. */
 function prebuiltSqlite() {
   const sqlite = projectPath('node_modules/sqlite3');
   const { version } = JSON.parse(readFileSync(join(sqlite, 'package.json'), 'utf8'));
@@ -88,13 +88,13 @@ sh(`git clone --quiet . ${shellWord(join(root, 'clone'))}`, projectPath('.'));
 const gitUrl = shellWord(`git+${pathToFileURL(join(root, 'clone'))}`);
 
 const sources = [
-  { source: 'tarball', specifier: tarball, globalSpecifier: tarball },
+  { source: 'tarball', compiles: true, specifier: tarball, globalSpecifier: tarball },
   { source: 'git URL', specifier: gitUrl, globalSpecifier: `"$(npm pack --silent ${gitUrl})"` },
 ];
-for (const { source, specifier, globalSpecifier } of sources) {
+for (const { source, compiles, specifier, globalSpecifier } of sources) {
   await t.test(`from a ${source}, into a project`, { timeout: 0 }, async (t) => {
     const project = newProject(`project from ${source}`);
-    sh(`npm install ${specifier}`, project);
+    sh(`npm install ${specifier}`, project, compiles && { npm_config_build_from_source: 'true' });
     await works(t, join(project, 'node_modules/.bin/vgi-worker'), project);
   });
 

@@ -31,9 +31,9 @@ function loadSqlite(): Promise<typeof import('./sqlite-lists.js')> {
   return import('./sqlite-lists.js').catch((error: Error) => {
     throw new StoreError(`This query stores state with the sqlite3 package, which did not load: ${error.message.split(/ Tried:|\n/)[0]}
 To build it, run in the project where vgi-worker is installed:
-  npm pkg set allowScripts.sqlite3=true --json && npm rebuild sqlite3 --ignore-scripts=false
+  npm pkg set allowScripts.sqlite3=true --json && npm rebuild vgi-worker sqlite3 --ignore-scripts=false
 or for a global install:
-  npm rebuild --global sqlite3 --allow-scripts=sqlite3 --ignore-scripts=false`);
+  npm rebuild --global vgi-worker sqlite3 --allow-scripts=sqlite3 --ignore-scripts=false`);
   });
 }
 

@@ -1,0 +1,21 @@
+// Runs before sqlite3's install script. Where that finds no binary to download, it compiles, and passes an absolute
+// include path to the compiler unquoted, so a space in it fails the whole install. The relative path has none.
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+
+function findRecipe() {
+  try {
+    return createRequire(import.meta.url).resolve('sqlite3/binding.gyp');
+  } catch {
+    // In a clone, npm may run this before it has fetched anything.
+    return undefined;
+  }
+}
+
+const recipe = findRecipe();
+if (recipe && /\s/.test(recipe)) {
+  const mended = readFileSync(recipe, 'utf8').replace(/(?<=require\('node-addon-api'\)\.)include\b/g, 'include_dir');
+  // It may be a hard link into a package manager's store.
+  rmSync(recipe);
+  writeFileSync(recipe, mended);
+}
