@@ -83,7 +83,7 @@ function compile(t) {
     strict: true,
     skipDefaultLibCheck: true,
   };
-  write(join(root, 'tsconfig.json'), JSON.stringify({ compilerOptions, files, include: ['examples', 'fixtures'] }));
+  write(join(root, 'tsconfig.json'), JSON.stringify({ compilerOptions, include: [...files, 'examples', 'fixtures'] }));
   const read = succeeds(t, 'node_modules/typescript/bin/tsc --listFiles', root, 'every module and example compiles');
   t.notOk(read.includes('apache-arrow'), "the declarations leave out Arrow's: mark what names it @internal");
 }

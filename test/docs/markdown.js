@@ -36,10 +36,9 @@ export function sqlSteps(text) {
     }));
 }
 
-/** The `vgi-worker` commands of a shell block that end by themselves and need nothing else. */
+/** The `vgi-worker` commands of a shell block. A `needs` comment excuses its own line, or at the top, all of them. */
 export function shellCommands(text) {
-  const commands = text.match(/^(?:npx )?vgi-worker (?:"[^"]*"|'[^']*'|\\\n|[^\n"'#])*.*/gm) ?? [];
-  return commands
-    .filter((command) => !NEEDS.test(command) && !/^\S* ?vgi-worker serve|--unix/.test(command))
-    .map((command) => command.replace(/^npx /, ''));
+  if (text.startsWith('# needs ')) return [];
+  const commands = text.match(/(?<=^|^npx |^exec )vgi-worker (?:"[^"]*"|'[^']*'|\\\n|[^\n"'#])*.*/gm) ?? [];
+  return commands.filter((command) => !NEEDS.test(command));
 }
