@@ -41,13 +41,13 @@ export const workloads = {
   'ordered-10': aggregate('Order-preserving aggregate, 10 groups', grouped(10), 'ordered_average'),
   'ordered-10k': aggregate('Order-preserving aggregate, 10,000 groups', grouped(10_000), 'ordered_average'),
   'order-by': aggregate('`agg(x ORDER BY y)`, 10,000 groups', grouped(10_000, 'f(x ORDER BY i)'), 'ordered_average', {
-    rows: 200_000,
+    rows: 100_000,
   }),
   window: aggregate(
     'Moving window of 100 rows',
     'SELECT i, f(x) OVER (ORDER BY i ROWS 99 PRECEDING) FROM t',
     'ordered_average',
-    { rows: 200_000 },
+    { rows: 100_000 },
   ),
   'non-ascii': scalar('Text scalar, non-ASCII', 'shout(s)', 'upper(s)', {
     columns: `'żółć-' || i || '@пример.рф' AS s`,

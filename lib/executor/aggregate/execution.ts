@@ -150,17 +150,23 @@ export class AggregateExecution {
 }
 
 /** Reads 64-bit ids as two halves, because a bigint for each row would cost more than the update. */
-function groupIds(column: ArrayData | undefined, rowCount: number): Float64Array {
+function groupIds(column: ArrayData | undefined, rowCount: number): Int32Array | Float64Array {
   const bytes = column?.buffers[1];
   if (!bytes || bytes.length < 8 * rowCount || column.nullCount > 0) throw new ProtocolError('expected group ids');
-  const halves = new Uint32Array(bytes.buffer, bytes.byteOffset, 2 * rowCount);
-  const ids = new Float64Array(rowCount);
-  let highBits = 0;
+  const halves = new Int32Array(bytes.buffer, bytes.byteOffset, 2 * rowCount);
+  const ids = new Int32Array(rowCount);
+  let excess = 0;
   for (let row = 0; row < rowCount; row++) {
-    const high = halves[2 * row + 1] as number;
-    highBits |= high;
-    ids[row] = high * 2 ** 32 + (halves[2 * row] as number);
+    const low = halves[2 * row] as number;
+    excess |= (halves[2 * row + 1] as number) | (low >> 31);
+    ids[row] = low;
   }
-  if (highBits >>> 21 !== 0) throw new ProtocolError('a group id is out of range');
+  return excess === 0 ? ids : largeGroupIds(new BigUint64Array(bytes.buffer, bytes.byteOffset, rowCount));
+}
+
+function largeGroupIds(values: BigUint64Array): Float64Array {
+  const ids = new Float64Array(values.length);
+  for (let row = 0; row < ids.length; row++) ids[row] = Number(values[row]);
+  if (!ids.every(Number.isSafeInteger)) throw new ProtocolError('a group id is out of range');
   return ids;
 }
