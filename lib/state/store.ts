@@ -51,7 +51,15 @@ export interface Lists {
   take(key: string): Promise<Uint8Array | undefined>;
   /** Replaces the entry at `position` and all before it with `value`, at that position. Without that entry, does nothing. */
   collapse(key: string, position: number, value: Uint8Array): Promise<void>;
+  /** A back end offers this if it can keep bulk input more cheaply than in a list. The key must serve nothing else. */
+  tape?(key: string): Promise<Tape>;
   close(): Promise<void>;
+}
+
+/** Arrow streams that are only appended, and then read through once all writers are done. It goes with its lists. */
+export interface Tape {
+  append(value: Uint8Array): Promise<void>;
+  read(): AsyncIterable<Uint8Array>;
 }
 
 /** What one writer says of itself. The store gives meaning only to `status`. */

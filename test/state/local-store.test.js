@@ -23,6 +23,39 @@ async function filled(store, id, value = Buffer.alloc(50_000, 'x')) {
 
 await t.test('the contract', (t) => storeContract(t, join(parent, 'contract')));
 
+await t.test('a tape gives back what every handle appended, or says that it cannot', async (t) => {
+  const { root, store } = await storeIn('tapes');
+  const values = ['first', 'second', 'third'].map((word) => Buffer.alloc(10_000, word));
+  const readAll = async (lists) => {
+    const read = [];
+    for await (const value of (await lists.tape('k')).read()) read.push(value);
+    return Buffer.concat(read).toString();
+  };
+  const cases = [
+    ['untouched', () => {}],
+    ['deleted', (path) => fs.rmSync(path), /state is gone/],
+    ['emptied', (path) => fs.truncateSync(path), /damaged/],
+    ['cut', (path) => fs.truncateSync(path, 15_000), /damaged/],
+    ['zeroed', (path) => fs.writeFileSync(path, fs.readFileSync(path).fill(0, 23)), /damaged/],
+    ['changed', (path) => fs.writeFileSync(path, fs.readFileSync(path).fill('x', 500, 501)), /damaged/],
+  ];
+  for (const [name, damage, expected] of cases) {
+    const handles = [await store.create(name), await store.open(name)];
+    const tapes = await Promise.all(handles.map((lists) => lists.tape('k')));
+    for (const [index, tape] of tapes.entries()) await tape.append(values[index]);
+    const path = pathsUnder(root).find((path) => path.includes(name) && path.endsWith('.tape'));
+    t.equal(fs.statSync(path).mode & 0o777, 0o600);
+    damage(path);
+    const finish = async () => {
+      await (await handles[0].tape('k')).append(values[2]);
+      return readAll(handles[1]);
+    };
+    if (expected) await t.rejects(finish(), expected, name);
+    else t.ok((await finish()) === values.join(''), name);
+    await Promise.all(handles.map((lists) => lists.close()));
+  }
+});
+
 await t.test('everything is private, whatever the umask', async (t) => {
   const umask = process.umask(0);
   t.teardown(() => process.umask(umask));

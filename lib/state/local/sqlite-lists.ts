@@ -1,9 +1,10 @@
 import { existsSync, utimes, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { type Entry, GRACE_MS, type Lists, stateGone } from '../store.js';
+import { type Entry, GRACE_MS, type Lists, stateGone, type Tape } from '../store.js';
 import type { StateDirectory } from './directory.js';
 import { type Database, openDatabase, type Parameter } from './sqlite.js';
+import { TapeFile } from './tape-file.js';
 
 // State need not outlive the machine, so nothing waits for the disk. The log still undoes a killed process's half write.
 const SESSION = 'PRAGMA synchronous = OFF; PRAGMA journal_size_limit = 16777216;';
@@ -110,6 +111,17 @@ class SqliteLists implements Lists {
 
   async collapse(key: string, position: number, value: Uint8Array): Promise<void> {
     await this.query(COLLAPSE, crc32(value), value, position, key);
+  }
+
+  /** SQLite would write each value twice, on another thread. The list only records that the file must exist. */
+  async tape(key: string): Promise<Tape> {
+    const tape = new TapeFile(`${this.path}.${Buffer.from(key).toString('hex')}.tape`, this.directory);
+    const [marks = []] = await this.read([key]);
+    if (marks.length === 0) {
+      tape.start();
+      await this.put(key, new Uint8Array());
+    }
+    return tape;
   }
 
   close(): Promise<void> {

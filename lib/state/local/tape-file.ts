@@ -1,0 +1,81 @@
+// A tape is a file of records, each its length, its checksum and its bytes. Appending is atomic, so writers need no lock.
+// The first record is an opening mark, which tells a file that was emptied from one that is new.
+import { closeSync, constants, fstatSync, openSync, readSync, writevSync } from 'node:fs';
+import { crc32 } from 'node:zlib';
+import { stateGone, type Tape } from '../store.js';
+import { hasCode, type StateDirectory } from './directory.js';
+
+const HEADER_BYTES = 8;
+const OPENING = Buffer.from('vgi-worker tape');
+const APPEND = constants.O_WRONLY | constants.O_APPEND;
+
+export class TapeFile implements Tape {
+  constructor(
+    private readonly path: string,
+    private readonly directory: StateDirectory,
+  ) {}
+
+  /** Does no harm to a tape that another process has just started. */
+  start(): void {
+    this.write(APPEND | constants.O_CREAT, OPENING);
+  }
+
+  async append(value: Uint8Array): Promise<void> {
+    this.write(APPEND, value);
+  }
+
+  async *read(): AsyncGenerator<Uint8Array, void> {
+    let descriptor: number | undefined;
+    try {
+      descriptor = openSync(this.path, 'r');
+      yield* records(descriptor);
+    } catch (error) {
+      throw this.explain(error);
+    } finally {
+      if (descriptor !== undefined) closeSync(descriptor);
+    }
+  }
+
+  private write(flags: number, value: Uint8Array): void {
+    let descriptor: number | undefined;
+    try {
+      descriptor = openSync(this.path, flags, 0o600);
+      const written = writevSync(descriptor, [Uint32Array.of(value.length, crc32(value)), value]);
+      if (written !== HEADER_BYTES + value.length) throw new Error('a write was cut short, as when the disk is full');
+    } catch (error) {
+      throw this.explain(error);
+    } finally {
+      if (descriptor !== undefined) closeSync(descriptor);
+    }
+  }
+
+  private explain(error: unknown): Error {
+    return hasCode(error, 'ENOENT') ? stateGone() : this.directory.explain(error);
+  }
+}
+
+function* records(descriptor: number): Generator<Uint8Array, void> {
+  let left = fstatSync(descriptor).size;
+  const take = (length: number): Buffer => {
+    if (length > left) throw damaged();
+    left -= length;
+    const bytes = Buffer.allocUnsafeSlow(length);
+    if (readSync(descriptor, bytes) !== length) throw damaged();
+    return bytes;
+  };
+  const next = (): Buffer => {
+    const [length = 0, checksum] = new Uint32Array(take(HEADER_BYTES).buffer);
+    const value = take(length);
+    if (length === 0 || crc32(value) !== checksum) throw damaged();
+    return value;
+  };
+  if (!next().equals(OPENING)) throw damaged();
+  while (left > 0) {
+    const value = next();
+    if (!value.equals(OPENING)) yield value;
+  }
+}
+
+function damaged(): Error {
+  return new Error('a stored value is damaged');
+}
