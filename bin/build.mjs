@@ -47,8 +47,11 @@ async function buildBundle() {
     banner: { js: `'use strict';\nconst bundleUrl = require('node:url').pathToFileURL(__filename).href;` },
     write: false,
   });
-  writeFileSync('dist/bundle.cjs', outputFiles[0].contents);
-  return createHash('sha256').update(outputFiles[0].contents).digest('hex').slice(0, 16);
+  // esbuild escapes all but comments and regular expressions. As pure ASCII, the bundle needs no decoding at start-up.
+  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  const ascii = outputFiles[0].text.replace(/[\u0080-\uffff]/g, escaped);
+  writeFileSync('dist/bundle.cjs', ascii);
+  return createHash('sha256').update(ascii).digest('hex').slice(0, 16);
 }
 
 async function buildStart(digest) {
