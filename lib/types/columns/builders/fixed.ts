@@ -47,7 +47,8 @@ export class FixedBuilder extends Builder {
 
 function setInt128(view: DataView, at: number, value: bigint): void {
   view.setBigInt64(at, value, true);
-  view.setBigInt64(at + 8, value >> 64n, true);
+  // A shift makes a new bigint, which most values can do without. The bytes start as zeros.
+  if (BigInt.asUintN(64, value) !== value) view.setBigInt64(at + 8, value >> 64n, true);
 }
 
 export const hugeint: Encoding = {

@@ -27,8 +27,9 @@ function fixedReader(width: number, decode: (view: DataView, at: number) => unkn
 
 function int128(view: DataView, at: number): bigint {
   const low = view.getBigInt64(at, true);
-  const high = view.getBigInt64(at + 8, true);
-  return high === low >> 63n ? low : (high << 64n) | BigInt.asUintN(64, low);
+  const sign = view.getInt32(at + 4, true) >> 31;
+  if (view.getInt32(at + 8, true) === sign && view.getInt32(at + 12, true) === sign) return low;
+  return (view.getBigInt64(at + 8, true) << 64n) | BigInt.asUintN(64, low);
 }
 
 export const readBoolean: Reader = (data, live) => {
