@@ -25,8 +25,8 @@ export async function arrow({ runs }) {
     'Ratio',
   ]);
   for (const width of [2, 20]) {
-    const column = Float64Array.from({ length: ROWS }, (_, row) => row / 2);
-    const table = tableFromArrays(Object.fromEntries(Array.from({ length: width }, (_, at) => [`c${at}`, column])));
+    const column = () => Float64Array.from({ length: ROWS }, (_, row) => row / 2);
+    const table = tableFromArrays(Object.fromEntries(Array.from({ length: width }, (_, at) => [`c${at}`, column()])));
     for (const [step, actions] of Object.entries(steps(table))) {
       await takeTurns(actions, 1);
       const { ours, theirs } = await takeTurns(actions, runs);
@@ -38,9 +38,9 @@ export async function arrow({ runs }) {
 
 /** A scalar's batches share one long stream. Each call of an aggregate holds streams of one batch, schema included. */
 function steps(table) {
-  const [batch] = table.batches;
+  const batches = new Array(REPEATS).fill(table.batches[0]);
   const short = tableToIPC(table);
-  const long = tableToIPC(new Table(new Array(REPEATS).fill(batch)));
+  const long = tableToIPC(new Table(batches));
   const decoded = decodeStream(short);
   strictEqual(tableFromIPC(encodeStream(decoded.schema, decoded)).toString(), table.toString());
 
@@ -57,13 +57,7 @@ function steps(table) {
     },
     'Write to a long stream': {
       ours: repeat(() => encodeBatch(decoded.schema, decoded)),
-      theirs() {
-        const writer = new RecordBatchStreamWriter();
-        repeat(() => {
-          writer.write(batch);
-          writer.toUint8Array(true);
-        })();
-      },
+      theirs: () => RecordBatchStreamWriter.writeAll(batches).toUint8Array(true),
     },
     'Read a stream of one': {
       ours: repeat(() => decodeStream(short)),
