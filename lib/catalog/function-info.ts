@@ -7,6 +7,7 @@ import { asSetting } from '../functions/environment.js';
 import type { Parameter } from '../functions/parameters.js';
 import { toField } from '../types/arrow.js';
 import { isSqlType } from '../types/sql-type.js';
+import { valueText } from '../types/values/value-text.js';
 import { kindOf, type Overload } from './overloads.js';
 
 /** Describes one signature to DuckDB. */
@@ -43,13 +44,22 @@ export function functionInfo(schema: string, overload: Overload): Written<typeof
   };
 }
 
-function parameterField(name: string, { kind, type, isConstant }: Parameter, isTable: boolean): Field {
+function parameterField(name: string, parameter: Parameter, isTable: boolean): Field {
+  const { kind, type, isConstant } = parameter;
   const metadata = new Map<string, string>();
   if (kind === 'named') metadata.set('vgi_arg', 'named');
   if (kind === 'varargs') metadata.set('vgi_varargs', 'true');
   if (isConstant && !isTable) metadata.set('vgi_const', 'true');
+  if (parameter.default !== undefined) metadata.set('vgi_default', asJson(parameter.default));
   if (type.id !== 'ANY') return toField(name, type, metadata);
   return new Field(name, new Null(), true, metadata.set('vgi_type', kind === 'table' ? 'table' : 'any'));
+}
+
+/** For people to read in `vgi_function_arguments()`. What JSON has no form for is given as text. */
+function asJson(value: unknown): string {
+  if (typeof value === 'bigint') return String(value);
+  const isPlain = value === null || ['string', 'boolean'].includes(typeof value) || Number.isFinite(value);
+  return JSON.stringify(isPlain ? value : valueText(value).replace(/^'(.*)'$/s, '$1'));
 }
 
 function resultField(returns: unknown): Field {

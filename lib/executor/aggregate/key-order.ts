@@ -21,12 +21,14 @@ export function streamingRefusal(reason: string): Error {
  * Checks a chunk's keys and moves the cursor past them.
  *
  * @param seen the partitions of earlier chunks
+ * @param allowsTies whether the author has taken every frame to be `ROWS`
  * @returns each partition that starts in this chunk, with its first row
  */
 export function checkKeys(
   cursor: Cursor,
   seen: ReadonlySet<string>,
   chunk: { partitionKeys: KeyColumns; orderKeys: KeyColumns; rowCount: number },
+  allowsTies: boolean,
 ): Map<string, number> {
   const { partitionKeys, orderKeys, rowCount } = chunk;
   const started = new Map<string, number>();
@@ -35,7 +37,11 @@ export function checkKeys(
     const partition = keysAt(partitionKeys, row);
     const order = keysAt(orderKeys, row);
     if (cursor.last && compare(cursor.last.partition, partition) === 0) {
-      checkStep(cursor.directions, cursor.last.order, order);
+      if (!checkStep(cursor.directions, cursor.last.order, order) && !allowsTies) {
+        throw streamingRefusal(
+          'rows have equal ORDER BY keys, and the extension does not say whether the frame is ROWS',
+        );
+      }
     } else {
       const identity = Buffer.from(encodeState(partition)).toString('latin1');
       if (seen.has(identity) || started.has(identity)) throw streamingRefusal("a partition's rows are scattered");
@@ -46,16 +52,17 @@ export function checkKeys(
   return started;
 }
 
-function checkStep(directions: number[], before: unknown[], after: unknown[]): void {
+/** Returns whether the keys differ. */
+function checkStep(directions: number[], before: unknown[], after: unknown[]): boolean {
   for (let key = 0; key < after.length; key++) {
     const sign = compare(before[key], after[key]);
     if (sign === 0) continue;
     const kind = 2 * key + (before[key] === null || after[key] === null ? 1 : 0);
     directions[kind] ??= sign;
     if (directions[kind] !== sign) throw streamingRefusal('its rows did not arrive in the order of their keys');
-    return;
+    return true;
   }
-  throw streamingRefusal('rows have equal ORDER BY keys, and the extension does not say whether the frame is ROWS');
+  return false;
 }
 
 /** -1, 0 or 1, for two values of one SQL type, as DuckDB sorts them by default: NaN and then NULL come last. */
