@@ -34,6 +34,9 @@ export interface CheckOptions {
 /** Bounds the search for a smaller example, where only many rows show the fault. */
 const MAX_SHRINK_ATTEMPTS = 1000;
 
+/** Results this close may come from a sketch that is working as it should. */
+const NEAR = 0.05;
+
 interface Disagreement {
   readonly history: History;
   readonly inOrder: History;
@@ -106,6 +109,7 @@ function report({ history, inOrder, actual, expected }: Disagreement, rows: read
     `    gives ${show(expected)}, but`,
     `  ${spell(history, rows)}`,
     `    gives ${show(actual)}`,
+    ...(agree(actual, expected, [], NEAR) ? ['If the aggregate only estimates, set the option tolerance'] : []),
   ].join('\n');
 }
 

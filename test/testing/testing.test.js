@@ -199,5 +199,6 @@ await t.test('checkAggregate names what is wrong, with the fewest rows that show
   const nearly = { ...sum, combine: (source, target) => source + target + 0.001 };
   t.equal(await check(nearly, HUNDRED, { tolerance: 0.01 }), 5050);
   const reports = await Promise.all([1, 1, 2].map((seed) => failure(check(nearly, HUNDRED, { seed }))));
+  t.match(reports[0], 'set the option tolerance');
   t.equal(new Set(reports).size, 2, 'the seed decides the example');
 });
