@@ -12,6 +12,12 @@ export class ProtocolError extends Error {
   }
 }
 
+/** Whatever a decoder threw, as a fault of the message: an offset that leaves its buffer surfaces as a RangeError. */
+export function asDamage(thrown: unknown): ProtocolError {
+  if (thrown instanceof ProtocolError) return thrown;
+  return new ProtocolError(`an Arrow message is damaged: ${(thrown as Error).message}`);
+}
+
 /** Bytes that cannot be cut into messages. Nothing after them can be trusted, so the connection ends. */
 export class FramingError extends Error {}
 

@@ -1,5 +1,5 @@
 import { Message } from 'apache-arrow/ipc/metadata/message';
-import { ProtocolError } from '../errors.js';
+import { asDamage, ProtocolError } from '../errors.js';
 import { limits } from '../limits.js';
 import { DataType, type Field, type Schema } from './arrow.js';
 import type { FlatTable } from './flatbuffer.js';
@@ -34,7 +34,11 @@ export function decodeSchema(frame: MessageFrame): Schema {
 export function decodeSchemaBlob(bytes: Uint8Array): Schema {
   const [frame] = splitFrames(bytes);
   if (!frame || frame.kind === 'end') throw new ProtocolError('expected an Arrow schema, but found none');
-  return decodeSchema(frame);
+  try {
+    return decodeSchema(frame);
+  } catch (cause) {
+    throw asDamage(cause);
+  }
 }
 
 export function encodeSchema(schema: Schema): Buffer {

@@ -1,4 +1,4 @@
-import { ProtocolError } from '../errors.js';
+import { asDamage, ProtocolError } from '../errors.js';
 import type { ArrayData, WireBatch } from './array-data.js';
 import type { Schema } from './arrow.js';
 import { decodeBatch } from './decode-batch.js';
@@ -29,8 +29,7 @@ export class StreamDecoder {
       else throw new ProtocolError('an Arrow stream has a second schema');
       return undefined;
     } catch (cause) {
-      if (cause instanceof ProtocolError) throw cause;
-      throw new ProtocolError(`an Arrow message is damaged: ${(cause as Error).message}`);
+      throw asDamage(cause);
     }
   }
 
