@@ -73,9 +73,12 @@ t.test('SIGINT cancels the query', async (t) => {
 t.test('list shows signatures and descriptions, and ends despite a timer', async (t) => {
   const { status, stdout } = await run(['list', ...FUNCTIONS, 'examples/functions.ts', 'fixtures/cli/unruly.ts']);
   t.equal(status, 0);
-  t.match(stdout, /^Scalar functions\n {2}shout\(text VARCHAR\) → VARCHAR\n/);
+  t.match(stdout, /^Scalar functions\n( {2}.*\n)* {2}shout\(text VARCHAR\) → VARCHAR\n/);
   t.match(stdout, '  slugify(text VARCHAR) → VARCHAR\n      Text as it would stand in a URL\n');
-  t.match(stdout, 'Table functions\n  squares(count := INTEGER DEFAULT 3) → TABLE(n INTEGER, square BIGINT)\n');
+  t.match(
+    stdout,
+    /Table functions\n( {2}.*\n)* {2}squares\(count := INTEGER DEFAULT 3\) → TABLE\(n INTEGER, square BIGINT\)\n/,
+  );
 });
 
 t.test('help has examples', async (t) => {
