@@ -1,5 +1,6 @@
 import type { ArrayData } from '../../protocol/ipc/array-data.js';
-import { type Field, Schema } from '../../protocol/ipc/arrow.js';
+import { DataType, type Field, Schema } from '../../protocol/ipc/arrow.js';
+import { childFields } from '../../protocol/ipc/layout.js';
 import { attribute } from '../errors.js';
 import type { OutputContext } from '../functions/context.js';
 import { sameLayout, toField } from '../types/arrow.js';
@@ -81,7 +82,9 @@ export class OutputTable {
     const target = this.schema.fields[index] as Field;
     const source = InputBatch.untouched(batch, target.name);
     if (!source) return undefined;
-    const fits = this.passesThrough.get(source.field) ?? sameLayout(source.field, target);
+    // DuckDB wraps an INTERVAL of too many hours as it sends it, which only reading it shows.
+    const fits =
+      this.passesThrough.get(source.field) ?? (sameLayout(source.field, target) && !holdsInterval(target.type));
     this.passesThrough.set(source.field, fits);
     return fits ? source.data : undefined;
   }
@@ -89,4 +92,8 @@ export class OutputTable {
 
 function noSuchColumn(functionName: string, index: number): never {
   throw new Error(`${functionName} has no column at position ${index}`);
+}
+
+function holdsInterval(type: DataType): boolean {
+  return DataType.isInterval(type) || childFields(type).some((child) => holdsInterval(child.type));
 }

@@ -109,11 +109,6 @@ export interface AggregateSpec<
   ): (frame: readonly RowRange[]) => NoInfer<Result<R>> | null;
   /** Lets DuckDB stream running windows. `true` uses `update` and `finalize`. */
   readonly streaming?: boolean | Streaming<Session, A, NoInfer<Result<R>> | null, AggregateContext<A, R, S, K, N>>;
-  /**
-   * Advanced: streams rows with equal `ORDER BY` keys one by one, where by default they are refused. That is right for a
-   * `ROWS` frame, and **gives a wrong result** for `RANGE`, SQL's default, in which such rows share one value.
-   */
-  readonly streamTies?: boolean;
 }
 
 export type AggregateDefinition = Definition<'aggregate', AggregateSpec>;
@@ -162,7 +157,6 @@ function checkSpec(spec: AggregateSpec): void {
     codec: 'object',
     window: 'function',
     streaming: typeof spec.streaming === 'object' ? 'object' : 'boolean',
-    streamTies: 'boolean',
   });
   requireOneOf('aggregate', spec, 'initialState');
   requireOneOf('aggregate', spec, 'update', 'updateBatch');

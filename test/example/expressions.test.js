@@ -180,10 +180,6 @@ t.test('the window and streaming calls are really made', async (t) => {
   const running = 'OVER (PARTITION BY g ORDER BY i)';
   t.strictSame(await pathOf('vgi_streaming_sum', running), ['aggregate_streaming_chunk']);
   t.strictSame(await pathOf('vgi_sum', running), ['aggregate_update']);
-  const tied = 'SELECT * FROM (SELECT i % 3 AS g, i // 900 AS o, 2::BIGINT AS x FROM range(5000) r(i))';
-  t.strictSame(
-    await pathOf('vgi_streaming_sum', 'OVER (PARTITION BY g ORDER BY o ROWS UNBOUNDED PRECEDING)', tied),
-    ['aggregate_streaming_chunk'],
-    'tied keys, over several chunks',
-  );
+  const tied = 'SELECT vgi_streaming_sum(i) OVER (ORDER BY i // 2) FROM range(10) r(i)';
+  await db.fails(t, tied, 'SET vgi_streaming_window = false');
 });

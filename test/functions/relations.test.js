@@ -117,6 +117,12 @@ t.test('a batch yielded unchanged is not decoded', async (t) => {
   const huge = `SELECT ${2n ** 127n - 1n}::HUGEINT AS h`;
   t.equal(await db.value(`SELECT h::HUGEINT FROM repeated(1, (${huge}))`), 2n ** 127n - 1n);
   await db.fails(t, `FROM repeated(2, (${huge}))`, 'expected DECIMAL(38,0)');
+  await db.fails(
+    t,
+    'FROM repeated(1, (SELECT [to_hours(3000000)]))',
+    '292 years',
+    'but for an INTERVAL, which may have wrapped',
+  );
 });
 
 t.test('row transforms', async (t) => {

@@ -19,7 +19,6 @@ interface Progress {
 export class StreamingSession implements Memory {
   readonly writer: Writer;
   private readonly running: Running;
-  private readonly allowsTies: boolean;
   /** The partitions in the store's list, up to `seenPosition`. */
   private readonly seen = new Set<string>();
   private seenPosition = 0;
@@ -27,7 +26,6 @@ export class StreamingSession implements Memory {
   constructor(store: Store, executionId: string, roster: Roster, states: States) {
     this.writer = new Writer(store, executionId, roster, this);
     this.running = runningWindow(states);
-    this.allowsTies = states.bound.spec.streamTies ?? false;
   }
 
   advance(call: Call, chunk: Chunk, emit: (result: unknown) => void): Promise<void> {
@@ -35,7 +33,7 @@ export class StreamingSession implements Memory {
       const { cursor, carried } = await this.progress();
       const lists = await this.writer.listsToWrite();
       await this.catchUpOnPartitions(lists);
-      const started = checkKeys(cursor, this.seen, chunk, this.allowsTies);
+      const started = checkKeys(cursor, this.seen, chunk);
       const next: Progress = { cursor, carried: this.running.advance(carried, chunk, new Set(started.values()), emit) };
       if (started.size > 0) await lists.append([['partitions', encodeState([...started.keys()])]]);
       await lists.put('progress', encodeState(next));
