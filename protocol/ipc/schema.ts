@@ -24,7 +24,7 @@ export function decodeSchema(frame: MessageFrame): Schema {
   if (frame.kind !== 'schema' || !header) throw new ProtocolError('an Arrow stream must start with a schema');
   verify(header, frame.bytes.length);
   const schema = Message.decode(new Uint8Array(frame.bytes.subarray(PREFIX_BYTES))).header() as Schema;
-  for (const field of schema.fields) checkType(field.type);
+  for (const field of schema.fields) checkField(field);
   if (decoded.size >= MAX_REMEMBERED_SCHEMAS) decoded.clear();
   decoded.set(key, schema);
   return schema;
@@ -81,6 +81,12 @@ function verify(schema: FlatTable, frameBytes: number): void {
   for (const field of visit(schema, SCHEMA.fields)) verifyField(field, 0);
 }
 
+function checkField(field: Field): void {
+  // A name may be left out, which apache-arrow reads as null despite its types.
+  Object.assign(field, { name: field.name ?? '' });
+  checkType(field.type);
+}
+
 /** apache-arrow also builds types that Arrow does not have, which cannot even be printed. */
 function checkType(type: DataType): void {
   const children: readonly (Field | undefined)[] = type.children ?? [];
@@ -93,5 +99,5 @@ function checkType(type: DataType): void {
     throw new ProtocolError('an Arrow schema is damaged: it has an impossible type');
   }
   if (DataType.isDictionary(type)) for (const part of [type.indices, type.dictionary]) checkType(part);
-  else for (const child of children) if (child) checkType(child.type);
+  else for (const child of children) if (child) checkField(child);
 }
