@@ -5,17 +5,7 @@ import { cell, cells, csvReader, lineReader, type ReaderOptions } from './csv-re
 import type { SourceFile } from './source-file.js';
 
 const COMPARED_ROWS = 50;
-const TOTALS_LABELS = [
-  'Total',
-  'TOTAL',
-  'total',
-  'Totals',
-  'TOTALS',
-  'Total:',
-  'Grand Total',
-  'Grand total',
-  'GRAND TOTAL',
-];
+const TOTALS_LABEL = '(?i)(grand |sub-?)?totals?:?\\s*';
 
 /**
  * Whether DuckDB's strict reader, the fast one, reads the file rightly. It refuses most irregular files, but where the
@@ -77,31 +67,30 @@ export async function checkWidths(
   const advice =
     values.length > names.length ? `Quote values that contain ${JSON.stringify(delimiter)}` : 'Complete or remove it';
   throw file.place.mistake(
-    `${file.name} has ${names.length} columns, but this row has ${values.length}: ${excerpt(values.join(delimiter))}. ` +
+    `${file.name} has ${names.length} column${names.length > 1 ? 's' : ''}, but this row has ${values.length}: ${excerpt(values.join(delimiter))}. ` +
       `${advice}, or set "delimiter" on the file.source`,
   );
 }
 
-export function isTotalsRow(firstCell: string): string {
-  // DuckDB makes a join of a long IN list, and a join gives up the rows' order.
-  const isLabel = `list_contains([${TOTALS_LABELS.map(sqlString).join(', ')}], ${firstCell})`;
-  return `CASE WHEN ${firstCell} >= 'G' AND (contains(${firstCell}, 'otal') OR contains(${firstCell}, 'OTAL')) THEN ${isLabel} END`;
+/** A condition on a row's first value. The cheap tests spare most rows the pattern. */
+export function isTotalsRow(label: string): string {
+  return `CASE WHEN ${label} >= 'G' AND (contains(${label}, 'otal') OR contains(${label}, 'OTAL')) THEN ${matches(label, TOTALS_LABEL)} END`;
 }
 
-/** Refuses a last row that alone is labelled as a total: as data, it would count everything twice. */
-export async function checkTotalsRow(file: SourceFile, query: Query, reader: string, hasText: string): Promise<void> {
-  if (Number(await query.value(`SELECT count(*) FROM ${reader} WHERE ${isTotalsRow(cell(0))}`)) !== 1) return;
-  const rows = `SELECT ${cell(0)}, row_number() OVER () AS position FROM ${reader} WHERE ${hasText}`;
-  const last = String(
-    await query.value(`SELECT arg_max_null(${cell(0)}, position) FROM (${rows}) HAVING count(*) > 1`),
+/** Refuses a last row that is labelled as a total, and like no other: as data, it would count everything twice. */
+export async function checkTotalsRow(file: SourceFile, query: Query, rows: string, label: string): Promise<void> {
+  if (!(await query.value(`SELECT true FROM ${rows} WHERE ${isTotalsRow(label)} LIMIT 1`))) return;
+  const last = await query.value(
+    `SELECT label FROM (SELECT ${label} AS label, row_number() OVER () AS position, count(*) OVER () AS size FROM ${rows})
+    WHERE ${isTotalsRow('label')} AND size > 1 GROUP BY label HAVING min(position) = max(size)`,
   );
-  if (!TOTALS_LABELS.includes(last)) return;
+  if (last === undefined) return;
   throw file.place.mistake(
     `the last row of ${file.name} starts with "${last}". Set "totals_row" on the file.source: "skip" if it adds up the others, "keep" if it is data`,
   );
 }
 
-function excerpt(value: unknown): string {
+export function excerpt(value: unknown): string {
   return String(value)
     .replace(/\s*\n\s*/g, ' ')
     .slice(0, 200);

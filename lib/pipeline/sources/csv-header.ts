@@ -1,11 +1,13 @@
 import type { Query } from '../query.js';
 import { looseName } from '../relation.js';
+import { excerpt } from './csv-checks.js';
 import { csvReader, lineReader } from './csv-reader.js';
 import type { SourceFile } from './source-file.js';
 
 /** The header must be among this many rows. */
 const TOP_ROWS = 50;
 const MAX_COLUMNS = 10_000;
+const NUMBER = /^-?\d[\d.,]*$/;
 
 export interface CsvHeader {
   readonly delimiter: string;
@@ -20,6 +22,8 @@ interface Candidate {
   readonly width: number;
   readonly index: number;
   readonly names: string[];
+  /** How many of the pipeline's fields it names. */
+  readonly found: number;
   /** Evidence that it is the header, strongest first. */
   readonly score: number[];
 }
@@ -50,7 +54,34 @@ export async function findHeader(file: SourceFile, query: Query): Promise<CsvHea
   const [best] = candidates.sort((a, b) => b.score.map((value, at) => value - (a.score[at] ?? 0)).find(Boolean) ?? 0);
   if (!best) throw file.place.mistake(`${file.name} is empty: it needs at least a header`);
   if (best.names.length > MAX_COLUMNS) throw file.place.mistake(`${file.name} has more than ${MAX_COLUMNS} columns`);
-  return { delimiter: best.delimiter, names: best.names, skip: await linesAbove(file, query, best, lines) };
+  const rival = candidates.find((other) => rivals(other, best));
+  if (rival && (await followsBlankRow(file, query, rival, lines))) {
+    const [first, second] = [best, rival].map(({ names, delimiter }) => `"${excerpt(names.join(delimiter))}"`);
+    throw file.place.mistake(
+      `either ${first} or ${second} could be the header of ${file.name}. Remove the rows that are not part of the table`,
+    );
+  }
+  // A spreadsheet that writes decimal commas does not quote them, even where one column leaves no semicolon to be seen.
+  const delimiter = best.names.length === 1 && file.decimalSeparator === ',' ? (file.delimiter ?? ';') : best.delimiter;
+  return { delimiter, names: best.names, skip: await linesAbove(file, query, best, lines) };
+}
+
+/** Whether a different row, further down, names the fields as well as the header does. */
+function rivals(other: Candidate, header: Candidate): boolean {
+  const words = ({ names }: Candidate): string => looseName(names.join()).replace(/[^\p{L}\p{N}]/gu, '');
+  return other.index > header.index && other.found >= Math.max(1, header.found) && words(other) !== words(header);
+}
+
+async function followsBlankRow(
+  file: SourceFile,
+  query: Query,
+  row: Candidate,
+  lines: readonly string[],
+): Promise<boolean> {
+  const skip = (await linesAbove(file, query, row, lines)) - 1;
+  // The reader passes over an empty line, and gives the row itself.
+  const [above = []] = await topRows(file, query, row.delimiter, row.width, skip, 1);
+  return !above.some(Boolean) || above.join() === row.names.join();
 }
 
 async function topRows(
@@ -72,15 +103,23 @@ function score(delimiter: string, width: number, rows: readonly string[][], fiel
   const filled = rows.map((row) => row.filter(Boolean).length);
   const fullest = Math.max(...filled);
   const isFull = (index: number): boolean => (filled[index] ?? 0) * 2 > fullest;
-  const lengths = rows.filter((_, index) => filled[index]).map((row) => row.length);
+  const reach = (row: readonly string[]): number => row.findLastIndex(Boolean) + 1;
+  const hasNumber = rows.map((row) => row.some((value) => NUMBER.test(value)));
   return rows.flatMap((names, index) => {
-    if (!filled[index]) return [];
+    const size = filled[index] ?? 0;
     const loose = new Set(names.map(looseName));
     const found = wanted.filter((name) => loose.has(name)).length;
+    // Numbers under as many words are data, even if one value there is spelled like a field.
+    const isData = hasNumber[index] && filled.some((above, at) => at < index && above >= size && !hasNumber[at]);
+    if (size === 0 || (isData && found < 2)) return [];
     // A header with many unnamed columns differs from a title in having several names, and its data right below.
-    const isSparseHeader = filled[index] > 1 && isFull(index + 1) && rows[index + 1]?.length === names.length;
-    const alike = names.length > 1 ? lengths.filter((length) => length === names.length).length : 0;
-    return [{ delimiter, width, index, names, score: [found, Number(isFull(index) || isSparseHeader), alike, -index] }];
+    const isSparseHeader = size > 1 && isFull(index + 1) && rows[index + 1]?.length === names.length;
+    const fitting = rows.filter((row) => reach(row) > 0 && reach(row) <= names.length && row.length >= reach(names));
+    const alike = names.length > 1 ? fitting.length : 0;
+    // Details of an export, such as `Region,All`, may name a field too, but seldom span the table.
+    const span = found > 0 ? reach(names) : 0;
+    const score = [found, Number(isFull(index) || isSparseHeader), span, alike, -index];
+    return [{ delimiter, width, index, names, found, score }];
   });
 }
 

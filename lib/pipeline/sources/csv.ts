@@ -23,13 +23,12 @@ export async function readCsv(file: SourceFile, query: Query): Promise<Relation>
   const reading = isRegular ? layout : { ...layout, width: names.length + SPARE_CELLS, lenient: true };
   const reader = csvReader(file, reading);
   const hasText = `trim(concat(${cells(reading.width).join(', ')}), ${SPACES}) <> ''`;
+  const filledRows = `(FROM ${reader} WHERE ${hasText})`;
   if (!isRegular) {
     await checkQuotes(file, query, reading);
-    await checkWidths(file, query, `(FROM ${reader} WHERE ${hasText})`, { ...reading, names });
+    await checkWidths(file, query, filledRows, { ...reading, names });
   }
 
-  // Files joined end to end repeat their header.
-  const isHeader = names.map((name, at) => `trim(coalesce(${cell(at)}, '')) = ${sqlString(name)}`).join(' AND ');
   // Judging a row by its first cell alone lets DuckDB skip the columns that the pipeline does not use.
   const hopesForNoBlanks =
     headOnly &&
@@ -37,17 +36,26 @@ export async function readCsv(file: SourceFile, query: Query): Promise<Relation>
     !(await query.value(
       `SELECT bool_or(${STARTS_BLANK}) FROM (FROM ${csvReader(file, { ...reading, peek: true })} LIMIT 2000)`,
     ));
-  const cases = [`WHEN ${STARTS_BLANK} THEN ${hopesForNoBlanks ? TOO_HOPEFUL : hasText}`];
+  const cases: string[] = [];
   if (names.length > 1) {
-    cases.push(
-      `WHEN ${FIRST} = ${sqlString(names[0] ?? '')} THEN ${hopesForNoBlanks ? TOO_HOPEFUL : `NOT (${isHeader})`}`,
-    );
+    // Files joined end to end repeat their header, with whatever stood before it.
+    const isName = (at: number): string =>
+      `trim(coalesce(${cell(at)}, ''), ${SPACES} || '"' || chr(65279)) = ${sqlString(names[at] ?? '')}`;
+    const named = names.findIndex(Boolean);
+    const startsAsHeader = `CASE WHEN contains(${cell(named)}, ${sqlString(names[named] ?? '')}) THEN ${isName(named)} END`;
+    const isHeader = names.map((_, at) => isName(at)).join(' AND ');
+    cases.push(`WHEN ${startsAsHeader} THEN ${hopesForNoBlanks ? TOO_HOPEFUL : `NOT (${isHeader})`}`);
   }
-  if (file.totalsRow === 'skip') cases.push(`WHEN ${isTotalsRow(FIRST)} THEN false`);
+  const values = names.map((_, at) => `nullif(trim(${cell(at)}, ${SPACES}), '')`);
+  const label = hopesForNoBlanks
+    ? FIRST
+    : `CASE WHEN ${STARTS_BLANK} THEN coalesce(${values.join(', ')}) ELSE ${FIRST} END`;
+  if (file.totalsRow === 'skip') cases.push(`WHEN ${isTotalsRow(label)} THEN false`);
   else if (!file.totalsRow && names.length > 1) {
-    if (headOnly) cases.push(`WHEN ${isTotalsRow(FIRST)} THEN ${changedData(file, FIRST)}`);
-    else await checkTotalsRow(file, query, reader, hasText);
+    if (headOnly) cases.push(`WHEN ${isTotalsRow(label)} THEN ${changedData(file, label)}`);
+    else await checkTotalsRow(file, query, filledRows, label);
   }
+  cases.push(`WHEN ${STARTS_BLANK} THEN ${hopesForNoBlanks ? TOO_HOPEFUL : hasText}`);
   const from = `${reader}\n  WHERE CASE ${cases.join('\n    ')} ELSE true END`;
 
   const columns = names.map(
