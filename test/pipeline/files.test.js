@@ -32,6 +32,9 @@ t.test('a file as people save it gives the result of a clean one', async (t) => 
     'repeated header': CLEAN.replace('South', 'region,amount\nSouth'),
     'quoted line ends among mixed ones':
       'region,note,amount\r\nNorth,"a\nb",1.10\nSouth,5" pipe,2\r\nNorth,"""",3.25\n',
+    'repeated header of a joined file': CLEAN.replace('South', '\n\uFEFF"region",amount\nSouth'),
+    'repeated header with spaces': CLEAN.replace('South', 'region ,amount\nSouth'),
+    'repeated header with an unnamed column': ',region,amount\n0,North,1.10\n,region,amount\n0,South,2\n1,North,3.25\n',
     'unnamed first column': ',region,amount\n0,North,1.10\n1,South,2\n2,North,3.25\n',
   };
   for (const [name, data] of Object.entries(cases)) t.equal(await lines(data, totals), TOTALS, name);
@@ -45,6 +48,28 @@ t.test('a file as people save it gives the result of a clean one', async (t) => 
   t.equal(await lines('a,,,,e\n1,2,3,4,5\n', []), '1,2,3,4,5', 'a header that names few of its columns');
   t.equal(await lines('Unit Price\n2\n3\n', [group([], { n: ['sum', 'unit_price'] })]), '5', 'a header in words');
   t.equal(await lines('k\nCafe\u0301\nCaf\u00e9\n', [group(['k'], { n: ['count', '*'] })]), 'Café,2', 'accents');
+});
+
+t.test('a value that is spelled like a field is not taken for the header', async (t) => {
+  const count = (field) => [group([field], { n: ['count', '*'] })];
+  t.equal(await lines('Region,All,\n,,\nid,region,note\n1,N,x\n', count('region')), 'N,1');
+  t.equal(await lines('city,kind\nRome,city\n', count('city')), 'Rome,1');
+  t.match(
+    await message('Region,All\n\nregion,amount\nN,1\n', count('region')),
+    'either "Region,All" or "region,amount" could be the header',
+  );
+  t.match(await message('name,kind,size\nRome,city,3\nOslo,town,1\n', count('city')), 'unknown field "city"');
+  t.equal(await lines('Sales, East\nk,2026\na,1\n', [group(['k'], { n: ['sum', '2026'] })]), 'a,1');
+  t.equal(await lines('a;b\nx;y;\nz;w;\n', []), 'x,y / z,w', 'only the rows end in a separator');
+});
+
+t.test('a row of totals is refused or skipped, however it is labelled', async (t) => {
+  const rows = 'id,region,amount\n1,North,1\n2,South,2\n';
+  for (const end of ['Total ,,3', ',TOTAL:,3', 'Subtotal,,3\nGrand Total,,3\n,,']) {
+    t.match(await message(`${rows}${end}\n`, totals), 'Set "totals_row"', end);
+    t.equal(await lines(`${rows}${end}\n`, totals, { totals_row: 'skip' }), 'North,1,1 / South,2,1');
+  }
+  t.equal(await lines('region,amount\nTotal,1\nTotal,2\n', totals), 'Total,3,2', 'a label that recurs is data');
 });
 
 t.test('no layout loses or changes a row', async (t) => {
@@ -115,6 +140,10 @@ t.test('source options', async (t) => {
     await lines(column('1,5', '1.000,25'), over('sum'), { decimal_separator: ',', thousands_separator: '.' }),
     '1001.75',
   );
+  t.equal(await lines('v\n1,5\n2,25\n', over('sum'), { decimal_separator: ',' }), '3.75', 'one column');
+  const grouped = (...values) => json(column(...values), over('collect'), { thousands_separator: ',' });
+  t.equal(await grouped('1,000', '5'), '[{"result":[1000,5]}]');
+  t.equal(await grouped('1,000', '1000'), '[{"result":["1,000","1000"]}]', 'two spellings do not print alike');
   t.equal(await json(column('007', 1), over('collect'), { types: { V: 'integer' } }), '[{"result":[7,1]}]');
   t.equal(await json(column(9, 10), over('max'), { types: { v: 'text' } }), '[{"result":"9"}]');
   t.equal(await json(column('yes', 'no'), over('collect'), { types: { v: 'boolean' } }), '[{"result":[true,false]}]');
@@ -188,6 +217,16 @@ t.test('values compare by their meaning', async (t) => {
   t.equal(await max('12/31/2025', '1/2/2026'), '2026-01-02');
   t.equal(await max('9 May 2026', '10 Apr 2026'), '2026-05-09');
   t.equal(await max('2026-01-01T12:00:00+05:30', '2026-01-01T08:00:00Z'), '2026-01-01T08:00:00Z');
+  t.equal(await max('9:30 AM', '1:00 PM'), '1:00 PM');
+  t.equal(await max('Monday, January 5, 2026', 'Friday, February 6, 2026'), '2026-02-06');
+  t.equal(await max('Market 12', 'Decal 10'), 'Market 12');
+  for (const value of ['Jan-26', '5-Jan', '5. Jan 2026', '5th January 2026']) {
+    t.match(await message(column(value), over('max')), /Set date_format.*%b/, value);
+  }
+  t.equal(await lines(column('Jan-26', 'Feb-26', 'Dec-25'), over('max'), { date_format: '%b-%y' }), '2026-02-01');
+  for (const value of ['USD 9', 'R$ 9,00', '9 days', '9ms']) {
+    t.match(await message(column(value), over('max')), 'which is not a number', value);
+  }
 
   const unclear = column('01/02/2026', '03/01/2026');
   for (const nodes of [over('max'), [sort('v')], [group(['v']), sort('v')]]) {
@@ -213,6 +252,7 @@ t.test('JSON and Parquet', async (t) => {
   t.equal(await lines(`[${rows}]`, totals, { path: 'a.json' }), TOTALS);
   t.equal(await lines(`\uFEFF[${rows.join(',\r\n')}]`, totals, { path: 'a.json' }), TOTALS, 'byte-order mark');
   t.equal(await lines(`\uFEFF${rows.join('\n\n')}`, totals, { path: 'a.jsonl' }), TOTALS);
+  t.equal(await json('[{"v":1},{"v":2.5}]', over('join'), { path: 'a.json' }), '[{"result":"1, 2.5"}]');
   const long = '[{"k":"\\" 1.5","v":90071992547409.93},{"k":"\\" 1.5","v":0.000000000000000001}]';
   t.equal(
     await lines(long, [group(['k'], { total: ['sum', 'v'] })], { path: 'a.json' }),

@@ -43,8 +43,8 @@ export function readPipeline(path: string, aggregates: Aggregates = new Map()): 
 function readText(path: string): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path));
-  } catch (cause) {
-    throw new Mistake(`cannot read the pipeline ${path}: ${(cause as Error).message}`, { cause });
+  } catch (error) {
+    throw new Mistake(`cannot read the pipeline ${path}: ${(error as Error).message}`);
   }
 }
 

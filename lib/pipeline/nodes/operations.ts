@@ -37,7 +37,9 @@ const OPERATIONS: Record<string, (call: Call) => Promise<Result>> = {
   },
   count_unique: async ({ column, perRow }) => ({ sql: `count(DISTINCT ${perRow((await settle(column)).sql)})` }),
   async join({ column, perRow, separator }) {
-    const value = perRow(`${(await settle(column)).sql}::VARCHAR`);
+    // A JSON number is joined as it stands, and not padded to the decimals of its column.
+    const isJsonNumber = column.text?.origin.kind === 'numbers' && !column.text.origin.declared;
+    const value = perRow(`${(isJsonNumber ? column : await settle(column)).sql}::VARCHAR`);
     return { sql: `string_agg(${value}, ${sqlString(separator)} ${IN_ORDER})`, type: 'VARCHAR' };
   },
 };

@@ -21,8 +21,8 @@ interface Field {
  */
 export async function readJson(file: SourceFile, query: Query): Promise<Relation> {
   const reader = `read_json_objects(${fileLiteral(file.path)}, format = 'auto', hive_partitioning = false)`;
-  // After a byte-order mark, the reader takes a whole array for one value.
-  const records = `(SELECT unnest(CASE WHEN starts_with(ltrim(json, chr(65279)), '[') THEN json -> '$[*]' ELSE [json] END) AS json FROM ${reader})`;
+  // The reader may give a whole array as one value.
+  const records = `(SELECT unnest(CASE WHEN starts_with(json, '[') THEN json -> '$[*]' ELSE [json] END) AS json FROM ${reader})`;
   const { fields, hasLongNumbers } = await surveyFields(file, query, records);
 
   const pointers = fields.flatMap(({ keys }) => keys);

@@ -6,16 +6,22 @@ import type { Expression, FileText, Reading } from './file-text.js';
 const ISO_DATE = '\\d{4}-\\d\\d-\\d\\d';
 const ISO_TIME = '[T ]\\d\\d?:\\d\\d(:\\d\\d(\\.\\d+)?)?';
 const NUMERIC_DATE = '\\d{1,4}[-/.]\\d\\d?[-/.]\\d{1,4}';
-const MONTH = '(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\\pL*';
-const NAMED_DATE = `(\\d\\d?[- ]${MONTH}[- ]|${MONTH} \\d\\d?,? )\\d{2,4}`;
+const SHORT_MONTH = '(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)';
+const MONTH = `${SHORT_MONTH}\\pL*`;
+const DAY = '\\d\\d?(\\.|st|nd|rd|th)?';
+const NAMED_DATE = `(\\pL+,? )?(${DAY}[- /]${MONTH}\\.?,?[- /]|${MONTH}\\.? ${DAY},? )\\d{2,4}`;
+/** A spreadsheet's `Jan-26` and `5-Jan`. Whole words only, since `Market 12` is no date. */
+const SHORT_DATE = `${SHORT_MONTH}[- ]\\d\\d?|\\d\\d?[- ]${SHORT_MONTH}`;
 
 const DAY_FORMATS = [
   ...['/', '-', '.'].flatMap((mark) => [`%d${mark}%m${mark}%Y`, `%m${mark}%d${mark}%Y`]),
   ...['%Y/%m/%d', '%Y.%m.%d', '%d %b %Y', '%d %B %Y', '%d-%b-%Y', '%b %d, %Y', '%B %d, %Y'],
+  ...['%b %d %Y', '%B %d %Y', '%A, %B %d, %Y', '%A, %d %B %Y'],
 ];
 const TIME_FORMATS = [' %H:%M', ' %H:%M:%S', ' %I:%M %p', ' %I:%M:%S %p'];
 
-export const looksLikeDate: Expression = (text) => matches(text, `(${NUMERIC_DATE}|${NAMED_DATE})([T ,]+\\d\\d?:.*)?`);
+export const looksLikeDate: Expression = (text) =>
+  matches(text, `(${NUMERIC_DATE}|${NAMED_DATE}|${SHORT_DATE})([T ,]+\\d\\d?:.*)?`);
 
 /** DuckDB takes an offset only after seconds. */
 const withSeconds: Expression = (text) => `regexp_replace(${text}, '([T ]\\d+:\\d\\d)([^:])', '\\1:00\\2')`;
@@ -57,6 +63,7 @@ export const CHRONOLOGICAL = [
   formatReading(['%Y-%m', '%Y/%m'], 'DATE', '\\d{4}.\\d\\d?'),
   formatReading(['%m/%Y', '%b %Y', '%B %Y', '%b-%Y'], 'DATE', '.*\\d{4}'),
   castReading('INTERVAL', '\\d+:\\d\\d(:\\d\\d)?'),
+  formatReading(['%I:%M %p', '%I:%M:%S %p'], 'TIMESTAMP'),
 ];
 
 export async function firstFitting(column: FileText, readings: readonly Reading[]): Promise<Reading | undefined> {
@@ -118,9 +125,12 @@ export async function unreadableDates(column: FileText, place: Place): Promise<E
   }
   const mark = /[-/.]/.exec(example)?.[0] ?? '/';
   const year = /\d{4}/.test(example) ? '%Y' : '%y';
+  const formats = /\p{L}{3}/u.test(example)
+    ? '"%d-%b-%y" for 31-Jan-26 or "%B %d, %Y" for January 31, 2026'
+    : `"%d${mark}%m${mark}${year}" for day first or "%m${mark}%d${mark}${year}" for month first`;
   return column.mistake(
     place,
     example,
-    `and its dates do not fit exactly one format. Set date_format on the file.source, such as "%d${mark}%m${mark}${year}" for day first or "%m${mark}%d${mark}${year}" for month first`,
+    `and its dates do not fit exactly one format. Set date_format on the file.source, such as ${formats}`,
   );
 }

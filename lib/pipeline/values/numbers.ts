@@ -10,13 +10,12 @@ const EXPONENT = '[eE][-+]?\\d{1,3}';
 /** A DOUBLE gives back any 15 digits. */
 const DOUBLE_DIGITS = 15;
 const ROOM = 7;
+const CURRENCY = '[A-Z]{0,2}\\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR';
+const UNIT = '\\pZ?[%\\p{Sc}]|\\pZ(\\pL{1,3}|\\p{Ll}+)|[kmcMGT]?[gmlB]|m?s|min|h';
 
 /** What people write for a quantity, whether or not it is a number to us: `1,5`, `$20`, `(3)`, `12 kg`. */
 export const looksNumeric: Expression = (text) =>
-  matches(
-    text,
-    `[-+−(]?\\p{Sc}?\\pZ?[-−]?[.,]?\\p{Nd}[\\p{Nd}.,'\\pZ]*(${EXPONENT})?[-)]?(\\pZ?[%\\p{Sc}]|\\pZ\\pL{1,3}|[kmcMGT]?[gmlB])?`,
-  );
+  matches(text, `[-+−(]?(${CURRENCY})?\\pZ?[-−]?[.,]?\\p{Nd}[\\p{Nd}.,'\\pZ]*(${EXPONENT})?[-)]?(${UNIT})?`);
 
 function spellingOf({ origin }: FileText): Spelling {
   return origin.kind === 'numbers' ? {} : origin.file;
@@ -143,6 +142,10 @@ export async function faithfulNumberReading(column: FileText): Promise<Reading |
 
   const scale = example.split(spelling.decimalSeparator ?? '.')[1]?.length ?? 0;
   const whole = '-?(0|[1-9]\\d*)';
+  // `1,000` and `1000` would print alike, so a column may have only one of the two styles.
+  const hasMarks: Expression = (text) => matches(text, `.*${thousands(spelling)}.*`);
+  const isGrouped = spelling.thousandsSeparator && (await column.find(hasMarks)) !== undefined;
+  const isOtherStyle: Expression = isGrouped ? (text) => matches(text, '-?\\d{4}.*') : hasMarks;
   const candidate = (type: string, shape: string, maxDigits: number): Reading => ({
     type,
     convert: (text) => `${plain(text)}::${type}`,
@@ -150,6 +153,7 @@ export async function faithfulNumberReading(column: FileText): Promise<Reading |
       [
         isNumber(column)(text),
         matches(plain(text), shape),
+        ...(spelling.thousandsSeparator ? [`NOT ${isOtherStyle(text)}`] : []),
         `NOT ${matches(plain(text), `-[0.]*|-?(\\.?\\d){${maxDigits + 1},}`)}`,
       ].join(' AND '),
   });
