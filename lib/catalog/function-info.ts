@@ -14,9 +14,9 @@ import { kindOf, type Overload } from './overloads.js';
 export function functionInfo(schema: string, overload: Overload): Written<typeof FunctionInfo> {
   const { name, definition, parameters, parameterNames } = overload;
   const { spec } = definition;
-  const isTable = kindOf(definition) === 'TABLE';
+  const marksConstants = kindOf(definition) !== 'TABLE' && !overload.hasConstantsInRows;
   const fields = parameters.map((parameter, index) =>
-    parameterField(parameterNames[index] as string, parameter, isTable),
+    parameterField(parameterNames[index] as string, parameter, marksConstants),
   );
   return {
     name: overload.publishedName ?? name,
@@ -44,12 +44,12 @@ export function functionInfo(schema: string, overload: Overload): Written<typeof
   };
 }
 
-function parameterField(name: string, parameter: Parameter, isTable: boolean): Field {
+function parameterField(name: string, parameter: Parameter, marksConstants: boolean): Field {
   const { kind, type, isConstant } = parameter;
   const metadata = new Map<string, string>();
   if (kind === 'named') metadata.set('vgi_arg', 'named');
   if (kind === 'varargs') metadata.set('vgi_varargs', 'true');
-  if (isConstant && !isTable) metadata.set('vgi_const', 'true');
+  if (isConstant && marksConstants) metadata.set('vgi_const', 'true');
   if (parameter.default !== undefined) metadata.set('vgi_default', asJson(parameter.default));
   if (type.id !== 'ANY') return toField(name, type, metadata);
   return new Field(name, new Null(), true, metadata.set('vgi_type', kind === 'table' ? 'table' : 'any'));

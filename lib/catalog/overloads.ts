@@ -6,6 +6,8 @@ export interface Overload {
   readonly name: string;
   /** The name that DuckDB calls, where a macro has taken `name`. */
   readonly publishedName?: string;
+  /** Whether DuckDB is told that the constants are columns. */
+  readonly hasConstantsInRows?: boolean;
   readonly definition: AnyDefinition;
   /** The definition's parameters, less the defaulted ones that this signature leaves out. */
   readonly parameters: readonly Parameter[];

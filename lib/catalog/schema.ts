@@ -1,4 +1,5 @@
 import { type AnyDefinition, Definition } from '../functions/definition.js';
+import { withConstantsInRows } from './aggregate-constants.js';
 import type { AnySchemaSpec } from './catalog.js';
 import { type Overload, overloadsOf } from './overloads.js';
 import { type Publication, publish } from './scalar-constants.js';
@@ -25,7 +26,9 @@ export class CatalogSchema {
 
   /** The functions as DuckDB is told of them. Read it only once everything has been added. */
   get published(): readonly Publication[] {
-    this.publications ??= [...this.functions.values()].map((overloads) => publish(this.name, overloads));
+    this.publications ??= [...this.functions.values()].map((overloads) =>
+      publish(this.name, overloads.map(withConstantsInRows)),
+    );
     return this.publications;
   }
 

@@ -4,9 +4,8 @@ import type { Roster, Store } from '../state/store.js';
 import { storeNameOf } from './execution-id.js';
 import { newSealingId, seal, unseal } from './sealing.js';
 
-/** Starts an execution, and returns its id. */
-export async function saveBind(store: Store, bind: unknown): Promise<Uint8Array> {
-  const executionId = newSealingId();
+/** Starts an execution, and returns its id. If the id is given and already has a record, that one stays. */
+export async function saveBind(store: Store, bind: unknown, executionId = newSealingId()): Promise<Uint8Array> {
   await store.createRoster(storeNameOf(executionId), seal(executionId, bind));
   return executionId;
 }

@@ -8,6 +8,7 @@ import { attributed } from '../errors.js';
 import type { Pushdown } from '../filters/filter.js';
 import type { AnyDefinition, AnySpec, AtBind } from '../functions/definition.js';
 import type { Parameter } from '../functions/parameters.js';
+import { copyValue } from '../state/portable.js';
 import { fromField } from '../types/arrow.js';
 import { normalize } from '../types/columns/write.js';
 import { type NamedType, requireSqlType, type SqlType, VARCHAR } from '../types/sql-type.js';
@@ -29,6 +30,10 @@ export interface Bound<Spec = AnySpec> extends Planned {
   readonly spec: Spec;
   /** The column arguments, in order. Each vararg has one. */
   readonly inputs: readonly Input[];
+  /** For an aggregate whose constants come with its rows: every column that is sent, the constants included. */
+  readonly sentInputs?: readonly Input[];
+  /** The values of those constants, once they are known. Callbacks have a copy of their own. */
+  readonly sentConstants?: Readonly<Record<string, unknown>>;
   /** The columns of the `TABLE` argument, if there is one. */
   readonly table: readonly NamedType[] | undefined;
   /** The table of the catalog that this call reads, if that is why it was made. */
@@ -46,10 +51,29 @@ export function bindCall(registry: Registry, site: CallSite, kind: FunctionKind,
     if (candidates.length === 0) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
     const match = chooseOverload(candidates, passed, site.argument_names);
     const bound = { ...resolve(match, site, passed.columns ?? []), scanned: scan?.table };
-    const { name, spec } = bound;
-    if (spec.onBind) await attributed(`${name} (onBind)`, () => spec.onBind?.(createContext(bound, call, {})));
-    return bound;
+    return bound.sentInputs ? bound : accepted(bound, call);
   });
+}
+
+/** Completes a bind whose constants came with its rows. */
+export function bindConstants(bound: Bound, values: Readonly<Record<string, unknown>>, call: Call): Promise<Bound> {
+  const args = { ...bound.args };
+  for (const { parameter } of bound.sentInputs ?? []) {
+    if (!parameter.isConstant) continue;
+    refuseNull(bound.spec, parameter, [values[parameter.name]]);
+    args[parameter.name] = copyValue(values[parameter.name]);
+  }
+  return accepted({ ...bound, args, sentConstants: values }, call);
+}
+
+async function accepted(bound: Bound, call: Call): Promise<Bound> {
+  const { name, spec } = bound;
+  if (spec.onBind) await attributed(`${name} (onBind)`, () => spec.onBind?.(createContext(bound, call, {})));
+  return bound;
+}
+
+function refuseNull(spec: AnySpec, { name }: Parameter, values: readonly unknown[]): void {
+  if (spec.nullHandling !== 'special' && values.includes(null)) throw new Error(`${name} cannot be NULL`);
 }
 
 /** Takes off the argument that names a table, which is ours and not the function's. */
@@ -83,18 +107,20 @@ function resolve(match: Match, site: CallSite, inputFields: readonly Field[]): B
     const fields = match.columns.get(parameter) ?? cells.map((cell) => cell.field);
     const passedTypes = fields.map((field) => (type.id === 'ANY' ? fromField(field) : type));
     types[parameter.name] = kind === 'varargs' ? passedTypes : (passedTypes[0] ?? type);
-    if (!isConstant) {
+    if (!isConstant || match.columns.has(parameter)) {
       for (const passedType of passedTypes) inputs.push({ parameter, type: passedType });
       continue;
     }
     const values = cells.map((cell) => cellValue(cell, type, `${name}, argument ${parameter.name}`));
-    if (spec.nullHandling !== 'special' && values.includes(null)) throw new Error(`${parameter.name} cannot be NULL`);
+    refuseNull(spec, parameter, values);
     args[parameter.name] = kind === 'varargs' ? values : values.length > 0 ? values[0] : defaultOf(parameter);
   }
 
   const settings = readSettings(spec.settings ?? {}, site, name);
   const secrets = readSecrets(spec.secrets ?? {}, site.secrets, name);
-  return { name, definition, spec, inputs, table, args, types, settings, secrets };
+  const columns = inputs.filter(({ parameter }) => !parameter.isConstant);
+  const sentInputs = columns.length < inputs.length ? inputs : undefined;
+  return { name, definition, spec, inputs: columns, sentInputs, table, args, types, settings, secrets };
 }
 
 /** A copy, in case a callback changes it. */

@@ -41,12 +41,14 @@ function match(overload: Overload, passed: Passed): Match | undefined {
   const takesTable = parameters.some(({ kind }) => kind === 'table');
   if (takesTable && !passed.columns) return undefined;
 
+  // A client that follows the definition, as the testing module does, still sends constants at bind.
+  const areInRows = overload.hasConstantsInRows && passed.constants.length === 0;
   const constants = deal(
-    positional.filter(({ isConstant }) => isConstant),
+    positional.filter(({ isConstant }) => isConstant && !areInRows),
     passed.constants,
   );
   const columns = deal(
-    positional.filter(({ isConstant }) => !isConstant),
+    positional.filter(({ isConstant }) => !isConstant || areInRows),
     takesTable ? [] : (passed.columns ?? []),
   );
   if (!constants || !columns) return undefined;

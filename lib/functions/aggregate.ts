@@ -76,6 +76,11 @@ export interface AggregateSpec<
   readonly orderDependent?: boolean;
   /** `false` promises that repeated rows cannot matter. DuckDB then ignores `DISTINCT` in the call. */
   readonly distinctDependent?: boolean;
+  /**
+   * Advanced: sends constants once, at bind, and not with each row, which suits large ones. DuckDB then takes two
+   * subqueries that differ only in a constant for the same, and **gives a wrong result** for one of them.
+   */
+  readonly rawConstants?: boolean;
   /** The state of no rows. It may be called many times for one group, so combining it in must change nothing. */
   initialState(ctx: AggregateContext<A, R, S, K, N>): State;
   /** Adds one row, and returns the state: the same one changed, or a new one. */
@@ -149,6 +154,7 @@ function checkSpec(spec: AggregateSpec): void {
     empty: 'any',
     orderDependent: 'boolean',
     distinctDependent: 'boolean',
+    rawConstants: 'boolean',
     initialState: 'function',
     update: 'function',
     updateBatch: 'function',

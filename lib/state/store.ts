@@ -14,7 +14,10 @@ export interface Store {
   /** Lets a sweep delete the lists a short grace after their last handle closes, unless they are opened again first. */
   release(executionId: string): Promise<void>;
 
-  /** A roster is independent of the execution's lists, and lasts until it has gone unsigned for {@link ROSTER_AGE_MS}. */
+  /**
+   * A roster is independent of the execution's lists, and lasts until it has gone unsigned for {@link ROSTER_AGE_MS}.
+   * One that already exists keeps its context.
+   */
   createRoster(executionId: string, context: Uint8Array): Promise<void>;
   /** Each handle is a writer of its own. Rejects if there is no such roster. */
   openRoster(executionId: string): Promise<Roster>;

@@ -35,11 +35,32 @@ await t.test('a state may hold any SQL value', async (t) => {
 
 await t.test('constants are cast, reach their phase, and may be large', async (t) => {
   t.equal(
-    await db.value("SELECT phases(0.5, i, repeat('x', 1000000)) FROM parts"),
-    '[{"early":0.5,"always":7},{"early":0.5,"always":7}] {"late":1000000,"always":7}',
+    await db.value("SELECT phases(0.5, i, 'xyz') FROM parts"),
+    '[{"early":0.5,"always":7},{"early":0.5,"always":7}] {"late":3,"always":7}',
   );
+  t.equal(await db.value("SELECT large_constant(i, repeat('x', 1000000)) FROM parts"), 1_000_000);
+  await db.same(t, "SELECT sum_as(i, 'text') FROM parts", 'SELECT sum(i)::VARCHAR FROM t');
+  await db.fails(t, 'SELECT vgi_percentile(x, i / 3000) FROM t', 'percentile must be a constant value');
   await db.fails(t, 'SELECT vgi_percentile(x, 2) FROM t', 'vgi_percentile (onBind): percentile must be in [0, 1]');
   await db.fails(t, 'SELECT vgi_percentile(x, NULL) FROM t', 'percentile cannot be NULL');
+});
+
+await t.test('subqueries that differ only in a constant are both computed', async (t) => {
+  const both = (select) => `${select(0)} UNION ALL ${select(1)}`;
+  const ours = (fraction) => `vgi_percentile(i, ${fraction})`;
+  const theirs = (fraction) => `quantile_cont(i, ${fraction})`;
+  for (const rest of [
+    'FROM parts',
+    'FROM parts GROUP BY i % 3',
+    'FILTER (i < 0) FROM parts GROUP BY i % 3',
+    'FROM parts WHERE hash(i) = 0',
+    'OVER (ORDER BY i ROWS 2 PRECEDING) FROM parts WHERE i < 9',
+  ]) {
+    const select = (call) => both((fraction) => `SELECT ${call(fraction)} ${rest}`);
+    await db.same(t, select(ours), select(theirs));
+  }
+  const last = 'FILTER (i % 2 = 1) OVER (ORDER BY i) FROM parts WHERE i < 9';
+  await db.same(t, `SELECT ema(i, 1) ${last}`, `SELECT max(i::DOUBLE) ${last}`);
 });
 
 await t.test('settings and secrets reach every process, and not the disk', async (t) => {

@@ -4,15 +4,16 @@ import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import type { Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeStream, encodeStream } from '../../../protocol/ipc/stream.js';
 import type { RequestOf } from '../../../protocol/service.js';
-import { attribute } from '../../errors.js';
+import { attribute, attributed } from '../../errors.js';
 import type { Roster, Store } from '../../state/store.js';
 import { columnReader } from '../../types/columns/read.js';
 import { ValueError } from '../../types/columns/value-error.js';
-import { columnBuilder } from '../../types/columns/write.js';
+import { buildColumn, columnBuilder } from '../../types/columns/write.js';
 import { ANY, type SqlType } from '../../types/sql-type.js';
 import { argumentReader } from '../arguments.js';
 import type { Channel } from '../context.js';
 import { resultSchema } from '../scalar.js';
+import { inputReader } from './constants.js';
 import { type Fold, groupFold } from './fold.js';
 import { Groups } from './groups.js';
 import type { Siblings } from './siblings.js';
@@ -96,7 +97,7 @@ export class AggregateExecution {
   update(batch: Uint8Array, call: Call): Promise<void> {
     const { schema, columns, rowCount } = decodeStream(batch);
     const ids = groupIds(columns[0], rowCount);
-    this.readArguments ??= argumentReader(this.plan.bound, schema.fields.slice(1), 'implicit');
+    this.readArguments ??= inputReader(this.plan.bound, schema.fields.slice(1));
     const vectors = this.readArguments(columns.slice(1));
     return this.groups.update(call, ids, batch.length, (table) => this.fold.addRows(table, ids, vectors, 0, rowCount));
   }
@@ -147,6 +148,15 @@ export class AggregateExecution {
       throw error instanceof ValueError ? attribute(error, `${this.plan.bound.name}, result`) : error;
     }
   }
+}
+
+/** The answer to a finalize, for an execution that has been sent no rows. */
+export function emptyResults({ bound, returns }: Plan, batch: Uint8Array): Promise<Uint8Array> {
+  const { rowCount } = decodeStream(batch);
+  return attributed(`${bound.name}, result`, () => {
+    const column = buildColumn(returns, new Array(rowCount).fill(bound.spec.empty ?? null));
+    return encodeStream(resultSchema(returns), { rowCount, columns: [column] });
+  });
 }
 
 /** Reads 64-bit ids as two halves, because a bigint for each row would cost more than the update. */

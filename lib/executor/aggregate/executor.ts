@@ -6,13 +6,14 @@ import type { Handlers, RequestOf } from '../../../protocol/service.js';
 import type { Registry } from '../../catalog/registry.js';
 import { attribute, attributed } from '../../errors.js';
 import { fromField } from '../../types/arrow.js';
-import { bindCall, resultType } from '../bind.js';
+import { bindCall, bindConstants, resultType } from '../bind.js';
 import { loadBind, saveBind } from '../bind-record.js';
 import type { CallSite } from '../call-site.js';
 import { storeNameOf } from '../execution-id.js';
 import type { Runtime } from '../functions.js';
 import { resultSchema } from '../scalar.js';
-import { AggregateExecution, type KeyCounts, type Plan } from './execution.js';
+import { agreeOnConstants } from './constants.js';
+import { AggregateExecution, emptyResults, type KeyCounts, type Plan } from './execution.js';
 import { streamingRefusal } from './key-order.js';
 import { Siblings } from './siblings.js';
 import type { BoundAggregate } from './states.js';
@@ -26,6 +27,14 @@ interface BindRecord {
   readonly keys: KeyCounts | undefined;
   readonly codeVersion: number;
   readonly returns: string;
+}
+
+interface ExecutionRequest {
+  readonly execution_id: Uint8Array;
+  readonly input_batch?: Uint8Array;
+  readonly partition_batch?: Uint8Array;
+  readonly partition_id?: number;
+  readonly group_ids_batch?: Uint8Array;
 }
 
 /** Serves the calls of aggregates, each of which may be this process's first for its execution. */
@@ -67,26 +76,30 @@ export class AggregateExecutor {
     await Promise.all(Array.from(this.executions.values(), ({ writer }) => writer.close()));
   }
 
-  private command<Request extends { execution_id: Uint8Array }>(
+  private command<Request extends ExecutionRequest>(
     serve: (execution: AggregateExecution, request: Request, call: Call) => Promise<void>,
   ): (request: Request, call: Call) => Promise<Record<never, never>> {
-    return (request, call) => this.inExecution(request, call, serve).then(() => ({}));
+    return (request, call) => this.inExecution(request, call, serve, async () => {}).then(() => ({}));
   }
 
-  private query<Request extends { execution_id: Uint8Array }>(
+  private query<Request extends ExecutionRequest>(
     serve: (execution: AggregateExecution, request: Request, call: Call) => Promise<Uint8Array>,
   ): (request: Request, call: Call) => Promise<{ result_batch: Uint8Array }> {
-    return (request, call) => this.inExecution(request, call, serve).then((result_batch) => ({ result_batch }));
+    return (request, call) =>
+      this.inExecution(request, call, serve, (plan) => emptyResults(plan, request.group_ids_batch as Uint8Array)).then(
+        (result_batch) => ({ result_batch }),
+      );
   }
 
-  private async inExecution<Request extends { execution_id: Uint8Array }, Result>(
+  private async inExecution<Request extends ExecutionRequest, Result>(
     request: Request,
     call: Call,
     serve: (execution: AggregateExecution, request: Request, call: Call) => Promise<Result>,
+    withoutRows: (plan: Plan) => Promise<Result>,
   ): Promise<Result> {
     this.opening = undefined;
-    const execution =
-      this.executions.get(keyOf(request.execution_id)) ?? (await this.resume(request.execution_id, call));
+    const execution = this.executions.get(keyOf(request.execution_id)) ?? (await this.resume(request, call));
+    if (!(execution instanceof AggregateExecution)) return withoutRows(execution);
     try {
       return await serve(execution, request, call);
     } catch (error) {
@@ -123,12 +136,14 @@ export class AggregateExecutor {
     if (spell(decodeSchemaBlob(request.output_schema)) !== spell(resultSchema(plan.returns))) {
       throw streamingRefusal('its result type is not the one that was planned');
     }
-    (await this.resume(executionId, call)).siblings = siblings;
+    ((await this.resume({ execution_id: executionId }, call)) as AggregateExecution).siblings = siblings;
     this.opening = siblings;
     return executionId;
   }
 
-  private async resume(executionId: Uint8Array, call: Call): Promise<AggregateExecution> {
+  /** Gives just the plan while the constants are still to come with the first row, since every group is then empty. */
+  private async resume(request: ExecutionRequest, call: Call): Promise<AggregateExecution | Plan> {
+    const { execution_id: executionId } = request;
     const key = keyOf(executionId);
     const store = await this.runtime.store();
     const name = storeNameOf(executionId);
@@ -137,10 +152,20 @@ export class AggregateExecutor {
     try {
       const { site, keys, codeVersion, returns } = loadBind(roster, executionId) as BindRecord;
       const registry = await this.runtime.registry();
-      const plan = registry.version === codeVersion ? await planCall(registry, site, keys, call) : undefined;
+      let plan = registry.version === codeVersion ? await planCall(registry, site, keys, call) : undefined;
       // States made by two versions of a function must never meet.
       if (String(plan?.returns) !== returns || !plan) {
         throw new Error(`${site.function_name} has changed since the query was planned: plan it again`);
+      }
+      const { bound } = plan;
+      if (bound.sentInputs) {
+        const rows = request.input_batch ?? request.partition_batch;
+        // Whoever takes a group's rows signs the roster before it answers.
+        if (!rows && request.partition_id === undefined && (await roster.others()).length === 0) return plan;
+        const complete = await attributed(bound.name, async () =>
+          bindConstants(bound, await agreeOnConstants(store, executionId, bound, rows), call),
+        );
+        plan = { ...plan, bound: complete as BoundAggregate };
       }
       await this.makeRoom();
       // On a shared socket, another call may have got here first.

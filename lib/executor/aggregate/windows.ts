@@ -3,7 +3,7 @@
 import { decodeStream } from '../../../protocol/ipc/stream.js';
 import type { RequestOf } from '../../../protocol/service.js';
 import { type Store, stateGone } from '../../state/store.js';
-import { argumentReader } from '../arguments.js';
+import { inputReader } from './constants.js';
 import { type AddRows, updater } from './fold.js';
 import { type EvaluateFrame, frameEvaluator } from './frames.js';
 import type { States } from './states.js';
@@ -63,7 +63,7 @@ export class Windows {
 
     const { schema, columns } = decodeStream(rows.value);
     const evaluate = frameEvaluator(this.states, this.addRows, {
-      vectors: argumentReader(this.states.bound, schema.fields, 'implicit')(columns),
+      vectors: inputReader(this.states.bound, schema.fields)(columns),
       rowCount: lists.origin,
       isIncluded: (row) => mask.value.length === 0 || (((mask.value[row >> 3] as number) >> (row & 7)) & 1) === 1,
     });

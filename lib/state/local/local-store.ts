@@ -15,7 +15,7 @@ import {
 import { join } from 'node:path';
 import { type Lists, type Roster, requireExecutionId, type Store, StoreError, stateGone } from '../store.js';
 import { hasCode, StateDirectory } from './directory.js';
-import { createRosterFile, RosterFile } from './roster-file.js';
+import { newRosterFile, RosterFile } from './roster-file.js';
 import { RELEASED, sweep } from './sweep.js';
 
 const SECRET_BYTES = 32;
@@ -70,7 +70,7 @@ class LocalStore implements Store {
   createRoster(executionId: string, context: Uint8Array): Promise<void> {
     return this.use(() => {
       sweep(this.directory);
-      createRosterFile(this.rosterPath(executionId), context);
+      this.writeOnce(this.rosterPath(executionId), newRosterFile(context));
     });
   }
 
@@ -85,7 +85,7 @@ class LocalStore implements Store {
   secret(): Promise<Uint8Array> {
     return this.use(() => {
       const path = this.directory.file('secret');
-      if (!existsSync(path)) this.writeSecret(path);
+      if (!existsSync(path)) this.writeOnce(path, randomBytes(SECRET_BYTES));
       const secret = readFileSync(path);
       if (secret.length === SECRET_BYTES) return secret;
       rmSync(path, { force: true });
@@ -139,10 +139,11 @@ class LocalStore implements Store {
     }
   }
 
-  private writeSecret(path: string): void {
+  /** The file appears whole. When several processes write it at once, one wins. */
+  private writeOnce(path: string, bytes: Uint8Array): void {
     const draft = this.directory.transitPath();
     try {
-      writeFileSync(draft, randomBytes(SECRET_BYTES), { mode: 0o600 });
+      writeFileSync(draft, bytes, { mode: 0o600 });
       linkSync(draft, path);
     } catch (error) {
       if (!hasCode(error, 'EEXIST')) throw error;

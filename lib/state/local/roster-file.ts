@@ -1,7 +1,7 @@
 // A roster is one small file: the context, then a slot for each writer, which only that writer changes. Signing and
 // reading are one system call each, a twentieth of the cost of a SQL statement, and they happen on every call.
 import { randomBytes } from 'node:crypto';
-import { appendFileSync, closeSync, fstatSync, openSync, readSync, writeFileSync, writeSync } from 'node:fs';
+import { appendFileSync, closeSync, fstatSync, openSync, readSync, writeSync } from 'node:fs';
 import { type Note, type Roster, stateGone } from '../store.js';
 import type { StateDirectory } from './directory.js';
 import { isRunning, startTime } from './processes.js';
@@ -23,12 +23,12 @@ function damaged(): Error {
   return new Error('a file in it is damaged');
 }
 
-export function createRosterFile(path: string, context: Uint8Array): void {
+export function newRosterFile(context: Uint8Array): Buffer {
   const bytes = Buffer.alloc(firstSlotAt(context.length));
   bytes.writeUInt32LE(MAGIC, 0);
   bytes.writeUInt32LE(context.length, 4);
   bytes.set(context, HEADER_BYTES);
-  writeFileSync(path, bytes, { mode: 0o600, flag: 'wx' });
+  return bytes;
 }
 
 export class RosterFile implements Roster {
