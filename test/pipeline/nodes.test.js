@@ -156,3 +156,8 @@ edges:
     t.match(await run(GOOD.replace(good, bad)).catch((error) => error.message), expected, String(expected));
   }
 });
+
+t.test('a description may be left empty', async (t) => {
+  const folder = folderWith({ 'a.csv': 'k\nx\n', 'p.yaml': `description:\n${chain({ path: 'a.csv' }, [])}` });
+  t.equal(await print(join(folder, 'p.yaml')), 'k\nx');
+});

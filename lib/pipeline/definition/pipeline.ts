@@ -32,9 +32,10 @@ export function readPipeline(path: string, aggregates: Aggregates = new Map()): 
     settings.optional('edges')?.items() ?? [],
   );
   if (!chain[0]) throw nodes.mistake('a pipeline needs at least one node');
+  const description = settings.optional('description');
   return {
     name: settings.optional('name')?.text() ?? parse(path).name,
-    description: settings.optional('description')?.text(),
+    description: description?.value() === null ? undefined : description?.text(),
     hasSource: chain[0].type.input === undefined,
     steps: chain.map(({ step }) => step),
   };
