@@ -7,7 +7,6 @@ import { figure, ratio, startTable } from './report.js';
 import { volatile, workloads } from './workloads.js';
 
 const RUNTIMES = ['bun', 'node'];
-const COLD_RUNS_FACTOR = 3;
 
 async function workersFor({ peer }, runtimes = RUNTIMES) {
   const peers = peer ? runtimes.map((runtime) => [runtime, { location: peerLocation(runtime) }]) : [];
@@ -42,12 +41,12 @@ async function runColdStart(options, settings) {
   let starts = 0;
   const start = async (name, { location }) => {
     await bench.attach(name, { location: `${location} # ${starts++}`, attach: { pool_timeout: 1 } });
-    const answer = await bench.answer(`SELECT ${name}.plus(x, 2) FROM (VALUES (1::DOUBLE)) t(x); `);
+    const answer = await bench.answer(`SELECT ${name}.plus(x, 2) FROM (VALUES (1::DOUBLE)) t(x)`);
     if (answer !== '[[3]]') throw new Error(`${name} gave ${answer} for 1 + 2`);
     await bench.answer(`DETACH ${name}`);
   };
   const actions = Object.entries(workers).map(([name, worker]) => [name, () => start(name, worker)]);
-  const result = await race(Object.fromEntries(actions), options.runs * COLD_RUNS_FACTOR);
+  const result = await race(Object.fromEntries(actions), options.runs);
   bench.close();
   return { title: 'Cold start', rows: 1, ...result };
 }

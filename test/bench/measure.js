@@ -2,6 +2,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
+const FEWEST_RUNS = 3;
+const ENOUGH_MS = 2500;
 const SAMPLE_MS = 10;
 const MB = 1 << 20;
 
@@ -10,11 +12,15 @@ export function median(values) {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-/** Runs each of `{ name: action }` in turn, `runs` times over, and gives `{ name: median milliseconds }`. */
+/**
+ * Runs each of `{ name: action }` in turn, `runs` times over, and gives `{ name: median milliseconds }`. A slow action
+ * drops out early.
+ */
 export async function takeTurns(actions, runs) {
   const entries = Object.entries(actions).map(([name, action]) => ({ name, action, times: [] }));
   for (let run = 0; run < runs; run++) {
     for (const { action, times } of entries) {
+      if (run >= FEWEST_RUNS && times.reduce((sum, time) => sum + time) > ENOUGH_MS) continue;
       const started = performance.now();
       await action();
       times.push(performance.now() - started);

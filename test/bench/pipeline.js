@@ -65,7 +65,7 @@ export async function pipeline({ runs }) {
       ours: () => run(projectPath('bin/vgi-worker'), 'run', `${at}.yaml`, '--format', 'csv'),
       byHand: () => run(process.execPath, '-e', BY_HAND, sql),
     };
-    const { ours, byHand } = await takeTurns(actions, Math.min(runs, 3));
+    const { ours, byHand } = await takeTurns(actions, runs);
     if (outputs.size > 1) throw new Error(`The results differ: ${title}`);
     printRow(title, figure(ours), figure(byHand), ratio(ours / byHand));
   }

@@ -34,7 +34,7 @@ export async function scaling({ runs }) {
   const names = ['numeric', 'text', 'table-rows', 'echo', 'groups-10k', 'ordered-10k'];
   for (const workload of [...names.map((name) => workloads[name]), lists]) {
     const results = [];
-    for (const rows of SIZES) results.push(await onNewWorker(workload, rows, Math.min(runs, 3)));
+    for (const rows of SIZES) results.push(await onNewWorker(workload, rows, runs));
     const both = (key) => results.map((result) => figure(result[key])).join(' → ');
     printRow(workload.title, both('time'), ratio(results[1].time / results[0].time), both('memory'), both('store'));
   }
@@ -71,7 +71,7 @@ export async function transports({ runs }) {
     const queries = [];
     for (const workload of chosen) queries.push(await bench.query('ours', workload, rows));
     await takeTurns(queries, 1);
-    printRow(name, ...Object.values(await takeTurns(queries, Math.min(runs, 3))).map(figure));
+    printRow(name, ...Object.values(await takeTurns(queries, runs)).map(figure));
     bench.close();
     await ours.stop();
   }
