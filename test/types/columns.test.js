@@ -182,6 +182,25 @@ holds('a safe integer is stored as its bigint', 200, fc.array(fc.maxSafeInteger(
   assert.deepEqual([...read(sql.BIGINT, builder.finish())], [...bigints, ...bigints, ...bigints]);
 });
 
+holds('a Float64Array of safe integers is stored as bigints', 100, fc.array(fc.maxSafeInteger()), (numbers) => {
+  const builder = columnBuilder(sql.BIGINT, 0);
+  builder.append(7n);
+  builder.appendAll(Float64Array.from(numbers));
+  builder.append(-7);
+  assert.deepEqual([...read(sql.BIGINT, builder.finish())], [7, ...numbers, -7].map(BigInt));
+  for (const unfit of [0.5, Number.NaN, 2 ** 53, -(2 ** 53), Infinity]) {
+    assert.throws(() => buildColumn(sql.BIGINT, Float64Array.of(...numbers, unfit)), /expected BIGINT/);
+  }
+  assert.throws(() => buildColumn(sql.UBIGINT, Float64Array.of(-1)), /out of range/);
+});
+
+t.test('text that is encoded in several parts keeps its rows', async (t) => {
+  const long = 'x'.repeat(2 ** 24 - 2);
+  const values = ['é', long, null, 'ab', '', '𝄞ż', long, 'plain', null, 'end'];
+  const found = read(sql.VARCHAR, buildColumn(sql.VARCHAR, values));
+  t.ok(values.every((value, row) => found[row] === value));
+});
+
 t.test('other result forms', async (t) => {
   const price = sql.DECIMAL(30, 8);
   t.strictSame(

@@ -95,9 +95,25 @@ export class BigintBuilder extends NumberBuilder<BigInt64Array | BigUint64Array>
   }
 
   override appendAll(values: ArrayLike<unknown>): void {
-    // The base class may replace `values`.
+    // Either may replace `values`.
     this.halves = new Int32Array(0);
-    super.appendAll(values);
+    if (!(values instanceof Float64Array && this.appendSafeIntegers(values))) super.appendAll(values);
+  }
+
+  /** Appends nothing, and gives false, if any of the numbers does not fit. */
+  private appendSafeIntegers(numbers: Float64Array): boolean {
+    const length = this.length + numbers.length;
+    if (length > this.values.length) this.values = grown(this.values, length);
+    const halves = new Int32Array(this.values.buffer as ArrayBuffer, this.byteLength);
+    const lowest = this.signed ? Number.MIN_SAFE_INTEGER : 0;
+    for (let index = 0; index < numbers.length; index++) {
+      const value = numbers[index] as number;
+      if (!(value >= lowest && value <= Number.MAX_SAFE_INTEGER && Math.floor(value) === value)) return false;
+      halves[index * 2] = value;
+      halves[index * 2 + 1] = Math.floor(value / 2 ** 32);
+    }
+    this.length = length;
+    return true;
   }
 
   private reserve(): void {
