@@ -44,7 +44,12 @@ export async function readCsv(file: SourceFile, query: Query): Promise<Relation>
     const named = names.findIndex(Boolean);
     const startsAsHeader = `CASE WHEN contains(${cell(named)}, ${sqlString(names[named] ?? '')}) THEN ${isName(named)} END`;
     const isHeader = names.map((_, at) => isName(at)).join(' AND ');
-    cases.push(`WHEN ${startsAsHeader} THEN ${hopesForNoBlanks ? TOO_HOPEFUL : `NOT (${isHeader})`}`);
+    // Comparisons cost a fraction of `contains`, and a hopeful query only has to suspect.
+    const name = sqlString(names[0] ?? '');
+    const mayBeHeader = `${FIRST} BETWEEN ${name} AND ${name} || '!' OR ${FIRST} BETWEEN chr(65279) AND chr(65280)`;
+    cases.push(
+      hopesForNoBlanks ? `WHEN ${mayBeHeader} THEN ${TOO_HOPEFUL}` : `WHEN ${startsAsHeader} THEN NOT (${isHeader})`,
+    );
   }
   const values = names.map((_, at) => `nullif(trim(${cell(at)}, ${SPACES}), '')`);
   const label = hopesForNoBlanks
