@@ -19,6 +19,7 @@ export function tableInfo(registry: Registry, table: Table): Written<typeof Tabl
   const positions = (names: string | readonly string[]): number[] =>
     [names].flat().map((name) => fields.findIndex((field) => field.name === name));
   const isInlined = spec.inlineScan !== false && !table.isUnion;
+  const hasBounds = table.hasStatistics || table.branches.some(({ definition }) => 'statistics' in definition.spec);
   return {
     name: table.name,
     schema_path: [schema],
@@ -38,7 +39,8 @@ export function tableInfo(registry: Registry, table: Table): Written<typeof Tabl
     supports_column_statistics: table.hasStatistics,
     scan_function: isInlined ? scanCalls(registry, table)[0] : null,
     cardinality_estimate: spec.cardinality,
-    cardinality_max: spec.cardinality,
+    // From a maximum and a column's bounds, DuckDB would conclude that a sum cannot overflow.
+    cardinality_max: hasBounds ? null : spec.cardinality,
     required_filters: spec.requiredFilters?.map((group) => [group].flat()),
   };
 }

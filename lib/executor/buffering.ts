@@ -11,11 +11,13 @@ import { OutputTable } from './output-table.js';
 import { Producer } from './producer.js';
 import { type Opening, type Plan, producerStream, relationContext } from './relation.js';
 import { newSealingId, seal, unseal } from './sealing.js';
+import { SinkTurn } from './sink-turn.js';
 import { Spool } from './spool.js';
 
 /** Nothing tells a sink's process that its execution is over, so it lets go of one that it has not heard of lately. */
 const SINK_IDLE_MS = 1000;
 const PLAN = 'plan';
+const STATE_IDS = 'state ids';
 
 /** What `process` and `combine` need, which their calls do not repeat. */
 interface StoredPlan {
@@ -29,6 +31,8 @@ interface Sink {
   readonly input: InputTable;
   readonly output: OutputTable;
   readonly spool: Spool;
+  /** The state id that was stored last. */
+  stateId?: string;
 }
 
 interface SinkInUse {
@@ -55,19 +59,24 @@ export class BufferingExecutor {
       const { spec } = sink.bound;
       const batchIndex = request.batch_index ?? undefined;
       const stateId = spec.process
-        ? await spec.process(
-            sink.input.batch(decodeStream(request.input_batch)) as never,
-            relationContext({ ...sink, call }, { batchIndex }),
-          )
+        ? await runProcess(sink, request.input_batch, batchIndex, call)
         : await sink.spool.append(request.input_batch, batchIndex);
-      return idBytes(stateId ?? sink.execution.key);
+      const bytes = idBytes(stateId ?? sink.execution.key);
+      // The extension passes on only the last id of each sink.
+      if (typeof stateId === 'string' && stateId !== sink.stateId) {
+        sink.stateId = stateId;
+        await sink.execution.internal.append(STATE_IDS, stateId);
+      }
+      return bytes;
     });
   }
 
   combine(request: RequestOf<'table_buffering_combine'>, call: Call): Promise<Uint8Array[]> {
     return this.withSink(request, call, 'combine', async (sink) => {
       const ctx = relationContext({ ...sink, call }, { isPrimary: true });
-      const ids = (await sink.bound.spec.combine?.(request.state_ids.map(String), ctx)) ?? [sink.execution.key];
+      const ids = (await sink.bound.spec.combine?.(await stateIdsOf(sink, request.state_ids), ctx)) ?? [
+        sink.execution.key,
+      ];
       if (!Array.isArray(ids)) throw new TypeError(`expected an array of finalize ids but got ${describeValue(ids)}`);
       return ids.map(idBytes);
     });
@@ -119,6 +128,26 @@ export class BufferingExecutor {
     };
     return execution.endOnFailure(load());
   }
+}
+
+async function runProcess(sink: Sink, bytes: Uint8Array, batchIndex: number | undefined, call: Call): Promise<unknown> {
+  const { spec } = sink.bound;
+  const batch = sink.input.batch(decodeStream(bytes));
+  const ctx = relationContext({ ...sink, call }, { batchIndex, rowCount: batch.rowCount });
+  const turn = new SinkTurn(sink.execution, call);
+  if (!spec.sinkOrderDependent) Object.assign(ctx, { storage: turn.guard(ctx.storage) });
+  try {
+    return await spec.process?.(batch as never, ctx as never);
+  } finally {
+    await turn.end();
+  }
+}
+
+/** Every id that `process` gave, once each. */
+async function stateIdsOf({ execution }: Sink, lastOfEachSink: readonly Uint8Array[]): Promise<string[]> {
+  const stored: unknown[] = [];
+  for await (const id of execution.internal.scan(STATE_IDS)) stored.push(id);
+  return [...new Set([...stored, ...lastOfEachSink].map(String))];
 }
 
 function idBytes(id: unknown): Uint8Array {

@@ -59,7 +59,8 @@ export class FunctionExecutor {
       const bound = (await this.bind(BindRequest.decode(bind_call), call)) as Bound<TableSpec>;
       const rows = Math.round(Number(await atBind(bound, call, 'cardinality', bound.spec.cardinality as never)));
       const estimate = Number.isSafeInteger(rows) ? Math.max(0, rows) : null;
-      return { estimate, max: estimate };
+      // DuckDB would trust a maximum, and leave out the overflow check of a sum.
+      return { estimate, max: null };
     },
 
     table_function_statistics: async ({ bind_opaque_data: planned }) =>

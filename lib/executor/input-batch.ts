@@ -1,9 +1,12 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ArrayData } from '../../protocol/ipc/array-data.js';
-import type { Field } from '../../protocol/ipc/arrow.js';
+import { type Field, Schema } from '../../protocol/ipc/arrow.js';
 import type { DecodedBatch } from '../../protocol/ipc/stream.js';
 import { attribute } from '../errors.js';
 import type { Batch, Row } from '../functions/batch.js';
+import { toField } from '../types/arrow.js';
 import { type ColumnReader, columnReader } from '../types/columns/read.js';
+import { buildColumn } from '../types/columns/write.js';
 import type { NamedType } from '../types/sql-type.js';
 import type { Vectors } from './arguments.js';
 import { compile, literalKey } from './codegen.js';
@@ -38,7 +41,7 @@ export class InputTable {
     }
   }
 
-  rows(wire: DecodedBatch): Row[] {
+  rows(vectors: Vectors, rowCount: number): Row[] {
     const members = (): string[] => this.columns.map(([name], index) => `${literalKey(name)}: vectors[${index}][row]`);
     this.makeRows ??= compile<(vectors: Vectors, rowCount: number) => Row[]>(
       'vectors, rowCount',
@@ -46,8 +49,7 @@ export class InputTable {
       for (let row = 0; row < rowCount; row++) rows[row] = { ${members()} };
       return rows;`,
     );
-    const vectors = this.columns.map((_, position) => this.decode(wire, position));
-    return this.makeRows(vectors, wire.rowCount);
+    return this.makeRows(vectors, rowCount);
   }
 }
 
@@ -58,11 +60,18 @@ export class InputBatch implements Batch {
   readonly #wire: DecodedBatch;
   #columns: Batch['columns'] | undefined;
   readonly #decoded = new Map<number, ArrayLike<unknown>>();
+  #rows: Row[] | undefined;
+  /** What the rows held when they were last compared. */
+  #rowValues: ArrayLike<unknown>[] = [];
 
   constructor(table: InputTable, wire: DecodedBatch) {
     this.rowCount = wire.rowCount;
     this.#table = table;
     this.#wire = wire;
+  }
+
+  get length(): number {
+    return this.rowCount;
   }
 
   get columns(): Batch['columns'] {
@@ -76,7 +85,30 @@ export class InputBatch implements Batch {
   }
 
   [Symbol.iterator](): Iterator<Row> {
-    return this.#table.rows(this.#wire)[Symbol.iterator]();
+    if (!this.#rows) {
+      // A typed array views the input, which `columns` can change.
+      this.#rowValues = this.#table.columns.map((_, position) => {
+        const vector = this.#table.decode(this.#wire, position);
+        return ArrayBuffer.isView(vector) ? (vector as unknown as Int8Array).slice() : vector;
+      });
+      this.#rows = this.#table.rows(this.#rowValues, this.rowCount);
+    }
+    return this.#rows[Symbol.iterator]();
+  }
+
+  /** Carries what the author has changed in the row objects over to the columns. */
+  static absorbRows(batch: InputBatch): void {
+    const rows = batch.#rows;
+    if (!rows) return;
+    for (const [position, [name]] of batch.#table.columns.entries()) {
+      const before = batch.#rowValues[position] as unknown[];
+      const isAssigned = rows.some((row, index) => !Object.is(row[name], before[index]));
+      const isNested = Array.isArray(before) && before.some((value) => !Object.isFrozen(value));
+      if (!isAssigned && (!isNested || isDeepStrictEqual(before, batch.#table.decode(batch.#wire, position)))) continue;
+      const values = rows.map((row) => row[name]);
+      batch.#decoded.set(position, values);
+      batch.#rowValues[position] = values.slice();
+    }
   }
 
   /** The column as it arrived, unless the author has taken its values and so may have changed them. */
@@ -86,8 +118,18 @@ export class InputBatch implements Batch {
     return { field: batch.#wire.schema.fields[position] as Field, data: batch.#wire.columns[position] as ArrayData };
   }
 
+  /** The batch as it now stands. */
   static wireOf(batch: InputBatch): DecodedBatch {
-    return batch.#wire;
+    InputBatch.absorbRows(batch);
+    const wire = batch.#wire;
+    if (batch.#decoded.size === 0) return wire;
+    const [fields, columns] = [[...wire.schema.fields], [...wire.columns]];
+    for (const [position, values] of batch.#decoded) {
+      const [name, type] = batch.#table.columns[position] as NamedType;
+      fields[position] = toField(name, type);
+      columns[position] = buildColumn(type, values);
+    }
+    return { ...wire, schema: new Schema(fields), columns };
   }
 
   #vector(position: number): ArrayLike<unknown> {

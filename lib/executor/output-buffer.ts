@@ -26,8 +26,10 @@ export class OutputBuffer {
   /** Takes a row, a batch of columns or a batch of input. Returns whether it was a single row. */
   add(item: unknown): boolean {
     if (item instanceof InputBatch) {
-      if (this.rowCount === 0) this.held = item;
-      else this.appendColumns(item.columns, this.start(item.rowCount));
+      const builders = this.rowCount > 0 && this.start(item.rowCount);
+      InputBatch.absorbRows(item);
+      if (builders) this.appendColumns(item.columns, builders);
+      else this.held = item;
       this.rowCount += item.rowCount;
       return false;
     }
@@ -36,7 +38,7 @@ export class OutputBuffer {
       return false;
     }
     if (typeof item !== 'object' || item === null || Array.isArray(item) || item instanceof Promise) {
-      throw this.refuse('a row object', item);
+      throw this.refuse('a row object', item, '; for an array of rows, use yield*');
     }
     this.table.appendRow(item, this.builders && !this.held ? this.builders : this.start(INITIAL_ROWS));
     this.rowCount++;
@@ -47,7 +49,7 @@ export class OutputBuffer {
   addColumns(vectors: unknown): void {
     if (vectors instanceof ColumnBatch || vectors instanceof InputBatch) return void this.add(vectors);
     if (typeof vectors !== 'object' || vectors === null || isVector(vectors))
-      throw this.refuse('an object of columns', vectors);
+      throw this.refuse('an object of columns', vectors, '; to yield rows, write rows in place of batches');
     this.table.checkNames(vectors);
     const lengths = Object.entries(vectors).map(([name, vector]) => ({ name, length: this.lengthOf(name, vector) }));
     const { name, length } = lengths[0] ?? { name: '', length: 0 };
@@ -110,9 +112,9 @@ export class OutputBuffer {
     throw attribute(problem, `${this.table.functionName}, column ${name}`);
   }
 
-  private refuse(expected: string, item: unknown): Error {
+  private refuse(expected: string, item: unknown, arrayAdvice: string): Error {
     return attribute(
-      new ValueError(`expected ${expected} but got ${describeValue(item)}`),
+      new ValueError(`expected ${expected} but got ${describeValue(item)}${Array.isArray(item) ? arrayAdvice : ''}`),
       `${this.table.functionName}, yield`,
     );
   }

@@ -10,6 +10,7 @@ import type { Columns, NamedType } from '../types/sql-type.js';
 import { describeValue } from '../types/values/describe.js';
 import { compile } from './codegen.js';
 import { InputBatch } from './input-batch.js';
+import { isVector } from './vectors.js';
 
 type AppendRow = (row: object, builders: readonly ColumnBuilder[], table: OutputTable) => void;
 
@@ -51,7 +52,7 @@ export class OutputTable {
       try {
         ${this.sent.map(([name]) => `builders[column].append(row[${JSON.stringify(name)}]); column++;`).join('\n')}
       } catch (error) {
-        throw table.columnError(row, column, error);
+        throw table.rowError(row, column, error);
       }`,
     );
     this.compiledAppend(row, builders, this);
@@ -67,6 +68,15 @@ export class OutputTable {
       throw attribute(new ValueError(problem), `${this.functionName}, column ${name}`);
     }
     this.checkedKeyCount = keyCount;
+  }
+
+  rowError(row: object, column: number, error: unknown): Error {
+    const [name, type] = this.sent[column] as NamedType;
+    if (type.id === 'LIST' || type.id === 'ARRAY' || !Object.values(row).every(isVector) || !(name in row)) {
+      return this.columnError(row, column, error);
+    }
+    const problem = `${(error as Error).message}; to yield whole columns, wrap them: batchOf({ … })`;
+    return this.columnError(row, column, new ValueError(problem));
   }
 
   columnError(rowOrColumns: object, column: number, error: unknown): Error {

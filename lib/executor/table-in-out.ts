@@ -90,6 +90,7 @@ function inputStream({ bound }: Opening<TableInOutSpec>, { execution, input, out
     answer: (wire) =>
       attributed(`${bound.name} (process)`, async () => {
         const buffer = new OutputBuffer(output);
+        Object.assign(ctx, { rowCount: wire.rowCount });
         await drain(bound.spec.process?.(input.batch(wire) as never, ctx as never), (item) => buffer.add(item));
         await execution.flush();
         return buffer.take();

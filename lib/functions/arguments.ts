@@ -1,5 +1,6 @@
 import type { AnyType, Columns, SqlType } from '../types/sql-type.js';
 import type { Result, Value, Vector } from '../types/values/value-types.js';
+import { checkKeys } from './definition.js';
 
 export type ArgumentType = SqlType | AnyType;
 
@@ -44,6 +45,10 @@ export function constant<T extends ArgumentType, P extends Phase = 'all'>(
   type: T,
   options: { readonly default?: Result<T>; readonly phase?: P } = {},
 ): ConstantArgument<T, NoInfer<P>> {
+  if (typeof options !== 'object' || options === null) {
+    throw new TypeError(`constant() takes its default as an option: { default: ${String(options)} }`);
+  }
+  checkKeys('constant()', options, { default: 'any', phase: ['all', 'update', 'finalize'] });
   return { kind: 'constant', type, default: options.default, phase: options.phase ?? ('all' as P) };
 }
 

@@ -11,9 +11,11 @@ export type ResultRow<C = Columns> = { readonly [K in keyof C]: Result<C[K]> | n
 /** Rows of output as one array or typed array for each column, all of one length. */
 export type ResultColumns<C = Columns> = { readonly [K in keyof C]: ArrayLike<Result<C[K]> | null> };
 
-/** Up to 2048 rows of a `TABLE` argument. Iterating gives row objects; yielding it whole passes it on undecoded. */
+/** Up to 2048 rows of a `TABLE` argument. Iterating gives row objects; yielding it passes it on, with any changes to them. */
 export interface Batch<C = Columns> extends Iterable<Row<C>> {
   readonly rowCount: number;
+  /** The same as `rowCount`. */
+  readonly length: number;
   /** Each column, decoded on first use. A column of numbers without NULLs is a typed array. */
   readonly columns: { readonly [K in keyof C]: NullableVector<C[K]> };
 }

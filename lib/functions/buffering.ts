@@ -13,6 +13,7 @@ export interface BufferingContext<A, C, S, K, N>
     ExecutionContext {}
 
 export interface SinkContext {
+  readonly rowCount: number;
   /** With `inputBatchIndex`, the place of this batch in the source. Neighbouring batches can share one. */
   readonly batchIndex: number | undefined;
 }
@@ -47,7 +48,7 @@ export interface BufferingSpec<A = Arguments, C = Columns, S = Settings, K = Sec
     batch: Batch<InputColumns<A>>,
     ctx: BufferingContext<A, C, S, K, N> & SinkContext,
   ): Awaitable<string | undefined> | Awaitable<void>;
-  /** Runs once, after all input, with the last state id of each sink. Gives an id for each finalize stream. */
+  /** Runs once, after all input, with each distinct state id. Gives an id for each finalize stream. */
   combine?(
     stateIds: string[],
     ctx: BufferingContext<A, C, S, K, N>,

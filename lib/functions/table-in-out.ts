@@ -40,7 +40,7 @@ export interface TableInOutSpec<
   /** Runs for each batch of the `TABLE` argument, and yields any number of rows or batches. */
   process?(
     batch: Batch<InputColumns<A>>,
-    ctx: StreamContext<A, C, S, K, N, State>,
+    ctx: StreamContext<A, C, S, K, N, State> & { readonly rowCount: number },
   ): Yields<NoInfer<Output<C>>> | Awaitable<void>;
   /**
    * In place of `process` and a `TABLE`: runs for each row of arguments, which may be literals or the columns of a
