@@ -59,6 +59,8 @@ await t.test('subqueries that differ only in a constant are both computed', asyn
     const select = (call) => both((fraction) => `SELECT ${call(fraction)} ${rest}`);
     await db.same(t, select(ours), select(theirs));
   }
+  const distinct = (call) => `SELECT ${call} OVER (ORDER BY i) FROM parts WHERE i < 9`;
+  await db.same(t, distinct('vgi_percentile(DISTINCT i % 3, 1)'), distinct('max(i::DOUBLE % 3)'));
   const last = 'FILTER (i % 2 = 1) OVER (ORDER BY i) FROM parts WHERE i < 9';
   await db.same(t, `SELECT ema(i, 1) ${last}`, `SELECT max(i::DOUBLE) ${last}`);
 });

@@ -131,7 +131,10 @@ await t.test('table-in-out and buffering functions run every phase', async (t) =
       combine: (ids) => [...ids, 'more'],
       finalize: ({ finalizeId }) => [{ id: finalizeId }],
     });
-  t.strictSame(await runBuffering(storing(1), notes, { batchSize: 1 }), [{ id: 'batch 2' }, { id: 'more' }]);
+  t.strictSame(
+    await runBuffering(storing(1), notes, { batchSize: 1 }),
+    ['batch 0', 'batch 1', 'batch 2', 'more'].map((id) => ({ id })),
+  );
   t.match(await failure(runBuffering(storing(Math.max), notes)), /\(process\): a function.* cannot be stored/);
   t.strictSame(readdirSync(scratch), [], 'nothing is left on disk');
 });

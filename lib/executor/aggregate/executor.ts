@@ -1,6 +1,7 @@
 import type { Call } from '../../../protocol/call.js';
 import { Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
+import { decodeStream } from '../../../protocol/ipc/stream.js';
 import type { AGGREGATE_METHODS } from '../../../protocol/messages/aggregates.js';
 import type { Handlers, RequestOf } from '../../../protocol/service.js';
 import type { Registry } from '../../catalog/registry.js';
@@ -159,7 +160,9 @@ export class AggregateExecutor {
       }
       const { bound } = plan;
       if (bound.sentInputs) {
-        const rows = request.input_batch ?? request.partition_batch;
+        const batch = request.input_batch ?? request.partition_batch;
+        // A window with DISTINCT sends updates of no rows.
+        const rows = batch && decodeStream(batch).rowCount > 0 ? batch : undefined;
         // Whoever takes a group's rows signs the roster before it answers.
         if (!rows && request.partition_id === undefined && (await roster.others()).length === 0) return plan;
         const complete = await attributed(bound.name, async () =>

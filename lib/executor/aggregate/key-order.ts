@@ -21,14 +21,12 @@ export function streamingRefusal(reason: string): Error {
  * Checks a chunk's keys and moves the cursor past them.
  *
  * @param seen the partitions of earlier chunks
- * @param allowsTies whether the author has taken every frame to be `ROWS`
  * @returns each partition that starts in this chunk, with its first row
  */
 export function checkKeys(
   cursor: Cursor,
   seen: ReadonlySet<string>,
   chunk: { partitionKeys: KeyColumns; orderKeys: KeyColumns; rowCount: number },
-  allowsTies: boolean,
 ): Map<string, number> {
   const { partitionKeys, orderKeys, rowCount } = chunk;
   const started = new Map<string, number>();
@@ -37,7 +35,7 @@ export function checkKeys(
     const partition = keysAt(partitionKeys, row);
     const order = keysAt(orderKeys, row);
     if (cursor.last && compare(cursor.last.partition, partition) === 0) {
-      if (!checkStep(cursor.directions, cursor.last.order, order) && !allowsTies) {
+      if (!checkStep(cursor.directions, cursor.last.order, order)) {
         throw streamingRefusal(
           'rows have equal ORDER BY keys, and the extension does not say whether the frame is ROWS',
         );
