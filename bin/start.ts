@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Script } from 'node:vm';
-import { openCache } from '../lib/loader/cache.js';
-import { hash } from '../lib/loader/hash.js';
+import { openCache } from '../lib/cache.js';
+import { hash } from '../lib/hash.js';
 
 /** Filled in by the build. V8 checks cached code only against the length of its source. */
 declare const BUNDLE_DIGEST: string;

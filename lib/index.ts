@@ -3,7 +3,6 @@ export { type Catalog, catalog } from './catalog/catalog.js';
 export { scanOf } from './catalog/scan.js';
 export { type CatalogTable, catalogTable, type PointInTime } from './catalog/table-spec.js';
 export { isBatch } from './executor/input-batch.js';
-export type { ColumnFilter, Filter, Filters, OrderHint, Sample } from './filters/filter.js';
 export { aggregate } from './functions/aggregate.js';
 export { constant, named, TABLE, varargs } from './functions/arguments.js';
 export { type Batch, batchOf, type ResultRow, type Row } from './functions/batch.js';
@@ -11,13 +10,14 @@ export { buffering } from './functions/buffering.js';
 export type { Log } from './functions/context.js';
 export type { Definition } from './functions/definition.js';
 export { attachOption, secret, setting } from './functions/environment.js';
+export type { ColumnFilter, Filter, Filters, OrderHint, Sample } from './functions/pushdown.js';
 export { scalar } from './functions/scalar.js';
+export type { ColumnStatistics, Statistics } from './functions/statistics.js';
 export { table } from './functions/table.js';
 export { tableInOut } from './functions/table-in-out.js';
 export type { Storage } from './state/storage.js';
 export { type DecodedStatistics, decodeStatistics, encodeStatistics } from './statistics/encoding.js';
 export { wkbPoint } from './statistics/geometry.js';
-export type { ColumnStatistics, Statistics } from './statistics/statistics.js';
 export {
   ANY,
   ARRAY,

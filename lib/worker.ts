@@ -1,10 +1,10 @@
 import type { Service } from '../protocol/service.js';
 import { catalogHandlers } from './catalog/handlers.js';
+import type { CodeSource, LoadedCode } from './catalog/loaded-code.js';
 import { Registry } from './catalog/registry.js';
 import { describeError } from './errors.js';
 import { aggregateService } from './executor/aggregate/service.js';
 import { FunctionExecutor, type Runtime } from './executor/functions.js';
-import type { CodeSource, LoadedCode } from './loader/loaded-code.js';
 import { lazyStore } from './state/open.js';
 
 export interface WorkerOptions {

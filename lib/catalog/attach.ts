@@ -1,10 +1,10 @@
 import { NO_BYTES } from '../../protocol/ipc/layout.js';
 import type { ReplyOf, RequestOf } from '../../protocol/service.js';
-import { readSettings } from '../executor/environment.js';
-import { newExecutionId } from '../executor/execution-id.js';
 import type { Setting } from '../functions/environment.js';
+import { newExecutionId } from '../state/new-execution-id.js';
 import { encodeAttachment } from './attachment.js';
 import { mergeSettings, secretTypeRecords, settingRecord } from './declarations.js';
+import { readSettings } from './read-settings.js';
 import { DEFAULT_NAME, MAIN_SCHEMA, type Registry } from './registry.js';
 import type { Environment } from './table.js';
 

@@ -1,8 +1,8 @@
 import { attribute } from '../errors.js';
 import { asSetting } from '../functions/environment.js';
-import { hash } from '../loader/hash.js';
-import type { LoadedCode } from '../loader/loaded-code.js';
+import { hash } from '../hash.js';
 import { type AnyCatalogSpec, Catalog } from './catalog.js';
+import type { LoadedCode } from './loaded-code.js';
 import type { Overload } from './overloads.js';
 import { CatalogSchema } from './schema.js';
 import type { Table } from './table.js';

@@ -3,11 +3,11 @@
 // which those two calls differ in their columns.
 import type { MacroInfo } from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
-import { sqlName } from '../duckdb/quote.js';
 import { constantsAsColumns } from '../functions/constants-as-columns.js';
 import { type AnyDefinition, Definition } from '../functions/definition.js';
 import type { Parameter } from '../functions/parameters.js';
 import type { ScalarSpec } from '../functions/scalar.js';
+import { sqlName } from '../quote.js';
 import { UBIGINT } from '../types/sql-type.js';
 import { encodeConstants, inferredConstant } from './constants.js';
 import { type Overload, overloadsOf } from './overloads.js';

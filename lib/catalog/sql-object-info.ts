@@ -1,6 +1,6 @@
 import type { MacroInfo, ViewInfo } from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
-import { sqlString } from '../duckdb/quote.js';
+import { sqlString } from '../quote.js';
 import { encodeConstants, inferredConstant } from './constants.js';
 import type { CatalogSchema } from './schema.js';
 import type { Macro, View } from './sql-objects.js';

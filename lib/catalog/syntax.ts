@@ -1,5 +1,5 @@
-import { openCache } from '../loader/cache.js';
-import { hash } from '../loader/hash.js';
+import { openCache } from '../cache.js';
+import { hash } from '../hash.js';
 import type { CatalogSchema } from './schema.js';
 import type { Macro, View } from './sql-objects.js';
 

@@ -2,7 +2,7 @@ import { attributed } from '../errors.js';
 import type { AnyDefinition } from '../functions/definition.js';
 import { asSetting, type Secrets, type Settings } from '../functions/environment.js';
 import { table as tableFunction } from '../functions/table.js';
-import { hash } from '../loader/hash.js';
+import { hash } from '../hash.js';
 import type { Columns, NamedType } from '../types/sql-type.js';
 import { Timestamp } from '../types/values/index.js';
 import { valueText } from '../types/values/value-text.js';

@@ -1,7 +1,7 @@
 import { Console } from 'node:console';
+import type { LoadedCode } from '../catalog/loaded-code.js';
 import { Registry } from '../catalog/registry.js';
 import { codeSource } from '../loader/code-source.js';
-import type { LoadedCode } from '../loader/loaded-code.js';
 
 /** Loads an author's files into a command's own process. From then on `console` writes to stderr, clear of the result. */
 export async function loadHere(functions: readonly string[]): Promise<{ code: LoadedCode; registry: Registry }> {

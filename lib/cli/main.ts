@@ -1,4 +1,4 @@
-import { serveOnStdio } from './stdio.js';
+import { serveOnStdio } from './serving/stdio.js';
 
 /** Runs the command line. The launcher puts `--moved-stdio` first when it has moved the protocol's pipes. */
 export async function main(argv: readonly string[]): Promise<void> {

@@ -4,18 +4,18 @@ import { Command } from 'commander';
 import { DEFAULT_NAME } from '../catalog/registry.js';
 import { attachStatement } from '../duckdb/attach.js';
 import { shellLocation, workerCommand } from '../duckdb/location.js';
+import { initCommand } from './commands/init.js';
+import { inspectCommand } from './commands/inspect.js';
+import { listCommand } from './commands/list.js';
+import { runCommand } from './commands/run.js';
+import { serveCommand } from './commands/serve.js';
+import { sqlCommand } from './commands/sql.js';
 import { errorMessage } from './error-message.js';
-import { initCommand } from './init.js';
-import { inspectCommand } from './inspect.js';
 import { Cancelled } from './interrupt.js';
-import { listCommand } from './list.js';
 import { loadHere } from './load-here.js';
 import { examples, functionsOption, limitOptions, parseSeconds, storeOption } from './options.js';
-import { runCommand } from './run.js';
-import { serveCommand } from './serve.js';
-import { serveOnSocket } from './socket.js';
-import { sqlCommand } from './sql.js';
-import { type StdioOptions, serveOnStdio } from './stdio.js';
+import { serveOnSocket } from './serving/socket.js';
+import { type StdioOptions, serveOnStdio } from './serving/stdio.js';
 
 const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, inspectCommand, serveCommand];
 

@@ -1,5 +1,5 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { sqlName, sqlString } from './quote.js';
+import { sqlName, sqlString } from '../quote.js';
 
 export interface Attachment {
   readonly name: string;

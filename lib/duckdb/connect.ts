@@ -1,8 +1,8 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
+import { shellWord, sqlString } from '../quote.js';
 import { type Attachment, attachWorker } from './attach.js';
 import { type EngineOptions, loadExtension, openEngine } from './engine.js';
 import { shellLocation, workerCommand } from './location.js';
-import { shellWord, sqlString } from './quote.js';
 import { stderrRelay } from './stderr-relay.js';
 
 export interface ConnectOptions extends EngineOptions {

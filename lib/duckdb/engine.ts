@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import { isMainThread } from 'node:worker_threads';
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { sqlString } from './quote.js';
+import { sqlString } from '../quote.js';
 
 export interface EngineOptions {
   /** A DuckDB database file, created if it is missing. By default the database is in memory. */

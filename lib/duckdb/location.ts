@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
-import { shellWord } from './quote.js';
+import { shellWord } from '../quote.js';
 
 /** The command, as words, that serves these files with this copy of the package from any working directory. */
 export function workerCommand(functions: readonly string[]): string[] {

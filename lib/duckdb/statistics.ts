@@ -1,8 +1,8 @@
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
+import type { ColumnStatistics, Statistics } from '../functions/statistics.js';
+import { sqlName, sqlString } from '../quote.js';
 import { fromLeaves, isText, leafTypes } from '../statistics/leaves.js';
-import type { ColumnStatistics, Statistics } from '../statistics/statistics.js';
 import type { Columns, SqlType } from '../types/sql-type.js';
-import { sqlName, sqlString } from './quote.js';
 import { columnsFromDuckDB, type DuckDBTable, tableName } from './tables.js';
 import { valueConverter } from './values.js';
 

@@ -1,7 +1,7 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { batchOf, type ColumnBatch } from '../functions/batch.js';
+import { sqlName } from '../quote.js';
 import type { Columns } from '../types/sql-type.js';
-import { sqlName } from './quote.js';
 import { sqlTypeOf, valueConverter } from './values.js';
 
 /** A table or a view: its name, or the parts of a qualified one, such as `['sales', 'orders']`. */

@@ -1,21 +1,23 @@
 import type { Call } from '../../protocol/call.js';
 import type { Field } from '../../protocol/ipc/arrow.js';
 import { type FunctionKind, kindOf } from '../catalog/overloads.js';
+import { readSettings } from '../catalog/read-settings.js';
 import type { Registry } from '../catalog/registry.js';
 import { scannedTable, TABLE_ARGUMENT } from '../catalog/scan-functions.js';
 import type { Table } from '../catalog/table.js';
 import { attributed } from '../errors.js';
-import type { Pushdown } from '../filters/filter.js';
 import type { AnyDefinition, AnySpec, AtBind } from '../functions/definition.js';
 import type { Parameter } from '../functions/parameters.js';
+import type { Pushdown } from '../functions/pushdown.js';
 import { copyValue } from '../state/portable.js';
 import { fromField } from '../types/arrow.js';
+import { cellValue } from '../types/columns/cells.js';
 import { normalize } from '../types/columns/write.js';
 import { type NamedType, requireSqlType, type SqlType, VARCHAR } from '../types/sql-type.js';
-import { type CallSite, cellValue, type Passed, readPassed } from './call-site.js';
+import { type CallSite, type Passed, readPassed } from './call-site.js';
 import { chooseOverload, type Match } from './choose-overload.js';
 import { createContext, type Planned } from './context.js';
-import { readSecrets, readSettings } from './environment.js';
+import { readSecrets } from './environment.js';
 import { tableColumns } from './table-input.js';
 
 /** One column of the input batches. */

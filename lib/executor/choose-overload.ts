@@ -2,7 +2,8 @@ import type { Field } from '../../protocol/ipc/arrow.js';
 import { kindOf, type Overload } from '../catalog/overloads.js';
 import type { Parameter } from '../functions/parameters.js';
 import { matchCost } from '../types/casts.js';
-import { type Cell, isNull, type Passed } from './call-site.js';
+import { type Cell, isNull } from '../types/columns/cells.js';
+import type { Passed } from './call-site.js';
 
 /** An overload, with what was passed dealt out to its parameters: none, one, or for varargs several each. */
 export interface Match {

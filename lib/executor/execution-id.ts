@@ -1,9 +1,4 @@
-export const EXECUTION_ID_BYTES = 16;
-
-/** Unique, but no secret. `node:crypto` would add milliseconds to every start-up, and V8 seeds this from the system. */
-export function newExecutionId(): Buffer {
-  return Buffer.from(Array.from({ length: EXECUTION_ID_BYTES }, () => Math.random() * 256));
-}
+import { EXECUTION_ID_BYTES } from '../state/new-execution-id.js';
 
 /** The store's name for an execution. An id may carry more after it. */
 export function storeNameOf(executionId: Uint8Array): string {

@@ -1,7 +1,8 @@
 import type { ExecutionContext } from '../functions/context.js';
+import { newExecutionId } from '../state/new-execution-id.js';
 import { createStorage, type Storage } from '../state/storage.js';
 import type { Lists, StoreSource } from '../state/store.js';
-import { newExecutionId, storeNameOf } from './execution-id.js';
+import { storeNameOf } from './execution-id.js';
 import { PendingWrites } from './pending-writes.js';
 
 const COUNTERS = 'counters';

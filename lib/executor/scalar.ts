@@ -4,6 +4,7 @@ import { Schema } from '../../protocol/ipc/arrow.js';
 import type { Stream } from '../../protocol/service.js';
 import { attribute, attributed } from '../errors.js';
 import type { ScalarSpec } from '../functions/scalar.js';
+import { newExecutionId } from '../state/new-execution-id.js';
 import { toField } from '../types/arrow.js';
 import { ValueError } from '../types/columns/value-error.js';
 import { type ColumnBuilder, columnBuilder } from '../types/columns/write.js';
@@ -15,7 +16,6 @@ import type { Bound } from './bind.js';
 import { compile } from './codegen.js';
 import { computeConcurrently } from './concurrency.js';
 import { type Channel, createContext } from './context.js';
-import { newExecutionId } from './execution-id.js';
 import { isVector } from './vectors.js';
 
 const DEFAULT_CONCURRENCY = 16;

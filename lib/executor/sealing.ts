@@ -1,9 +1,10 @@
 // A bind may hold secrets, and other processes need it later. So it is stored encrypted, under a key that only the
 // execution id holds: the id is a name for the store, followed by that key.
+
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { decodeState, encodeState } from '../state/codec.js';
+import { EXECUTION_ID_BYTES } from '../state/new-execution-id.js';
 import { StoreError } from '../state/store.js';
-import { EXECUTION_ID_BYTES } from './execution-id.js';
 
 const KEY_BYTES = 16;
 const TAG_BYTES = 16;

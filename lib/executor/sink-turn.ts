@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../protocol/call.js';
+import { newExecutionId } from '../state/new-execution-id.js';
 import type { Storage } from '../state/storage.js';
 import type { Execution } from './execution.js';
-import { newExecutionId } from './execution-id.js';
 
 const LINE = 'sink turns';
 const POLL_MS = 1;

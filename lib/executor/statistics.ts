@@ -1,26 +1,27 @@
 // Rows must be checked against the statistics that DuckDB planned with, which those of a later moment may not be. So
 // they are taken once, at bind, and DuckDB carries them to each scan. Those that it caches are kept in the store.
+
 import type { Call } from '../../protocol/call.js';
 import type { ArrayData } from '../../protocol/ipc/array-data.js';
 import { record } from '../../protocol/record.js';
 import type { RequestOf } from '../../protocol/service.js';
 import { bin, optional } from '../../protocol/wire-types.js';
 import { decodeAttachment } from '../catalog/attachment.js';
+import { readSettings } from '../catalog/read-settings.js';
 import type { Table } from '../catalog/table.js';
 import { attributed } from '../errors.js';
 import type { AtBind } from '../functions/definition.js';
+import type { Statistics } from '../functions/statistics.js';
 import type { Storage } from '../state/storage.js';
 import type { StoreSource } from '../state/store.js';
 import { type ColumnCheck, columnChecks } from '../statistics/check.js';
 import { encodeStatistics } from '../statistics/encoding.js';
 import { exactStatistics } from '../statistics/exact.js';
-import type { Statistics } from '../statistics/statistics.js';
 import { columnReader } from '../types/columns/read.js';
 import { ANY, type NamedType } from '../types/sql-type.js';
 import { describeValue } from '../types/values/describe.js';
 import { atBind, type Bound } from './bind.js';
 import { createContext } from './context.js';
-import { readSettings } from './environment.js';
 import { Execution } from './execution.js';
 import { OutputBuffer } from './output-buffer.js';
 import { OutputTable } from './output-table.js';

@@ -1,7 +1,8 @@
+import type { ColumnFilter, Filter } from '../functions/pushdown.js';
 import type { SqlType } from '../types/sql-type.js';
 import { type Compare, comparator } from '../types/values/compare.js';
+import { columnsOf } from './columns-of.js';
 import { evaluator, membership } from './evaluate.js';
-import { type ColumnFilter, columnsOf, type Filter } from './filter.js';
 
 const ANYTHING: ColumnFilter = {};
 

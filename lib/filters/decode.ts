@@ -1,10 +1,10 @@
 import { decodeStream } from '../../protocol/ipc/stream.js';
 import { readPredicates, type WireFilter, type WireSet } from '../../protocol/messages/filters.js';
-import { type Cell, recordCells } from '../executor/call-site.js';
+import type { ComparisonOperator, Filter } from '../functions/pushdown.js';
 import { fromField } from '../types/arrow.js';
+import { type Cell, recordCells } from '../types/columns/cells.js';
 import { columnReader } from '../types/columns/read.js';
 import { BOOLEAN, LIST, type NamedType, type SqlType, VARCHAR } from '../types/sql-type.js';
-import type { ComparisonOperator, Filter } from './filter.js';
 
 const OPERATORS = new Map<string, ComparisonOperator>([
   ['eq', '='],

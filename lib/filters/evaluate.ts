@@ -1,7 +1,7 @@
+import type { ComparisonOperator, Filter, FilterFunction } from '../functions/pushdown.js';
 import type { SqlType } from '../types/sql-type.js';
 import { comparator } from '../types/values/compare.js';
 import { explicitCast } from './casts.js';
-import type { ComparisonOperator, Filter, FilterFunction } from './filter.js';
 
 /** The decoded columns of one batch, by name. */
 export type Vectors = Readonly<Record<string, ArrayLike<unknown>>>;

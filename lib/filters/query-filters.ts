@@ -1,8 +1,9 @@
+import type { ColumnFilter, Filter, Filters } from '../functions/pushdown.js';
 import type { NamedType } from '../types/sql-type.js';
 import { columnView } from './column-view.js';
+import { columnsOf } from './columns-of.js';
 import { decodePredicates } from './decode.js';
 import { type Evaluate, evaluator, type Vectors } from './evaluate.js';
-import { type ColumnFilter, columnsOf, type Filter, type Filters } from './filter.js';
 import { filterText } from './text.js';
 
 /** The filters of one stream: the snapshot that came with it, and the dynamic filters that have come since. */

@@ -1,5 +1,5 @@
+import type { Filter } from '../functions/pushdown.js';
 import { valueText } from '../types/values/value-text.js';
-import type { Filter } from './filter.js';
 
 /** A filter much as SQL would spell it. It is for people to read: names are not quoted. */
 export function filterText(filter: Filter): string {

@@ -1,8 +1,8 @@
 import type { Auth } from '../../protocol/call.js';
-import type { Pushdown } from '../filters/filter.js';
 import type { Storage } from '../state/storage.js';
 import type { Types } from './arguments.js';
 import type { SecretValues, SettingValues } from './environment.js';
+import type { Pushdown } from './pushdown.js';
 
 /** Writes to `duckdb_logs`, taking what `console.log` takes. Called directly, it logs at INFO. */
 export interface Log {

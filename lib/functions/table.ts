@@ -1,4 +1,3 @@
-import type { Statistics } from '../statistics/statistics.js';
 import type { Columns } from '../types/sql-type.js';
 import type { Arguments, NullHandling, Values } from './arguments.js';
 import type { Output, ResultColumns, Yields } from './batch.js';
@@ -7,6 +6,7 @@ import { type AtBind, checkOptions, Definition, type None, requireOneOf } from '
 import type { Secrets, Settings } from './environment.js';
 import { parseParameters, refuseKinds } from './parameters.js';
 import { RELATION_OPTIONS, type RelationSpec, relationTraits } from './relation.js';
+import type { Statistics } from './statistics.js';
 
 export interface TableContext<A, C, S, K, N>
   extends BindContext<A, Values<A, N>, S, K>,

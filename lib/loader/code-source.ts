@@ -1,9 +1,9 @@
 import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { isPipelineFile } from '../pipeline/pipeline-file.js';
-import { openCache } from './cache.js';
-import { hash } from './hash.js';
-import type { CodeSource, LoadedCode, LoadedModule } from './loaded-code.js';
+import { openCache } from '../cache.js';
+import type { CodeSource, LoadedCode, LoadedModule } from '../catalog/loaded-code.js';
+import { hash } from '../hash.js';
+import { isPipelineFile } from './pipeline-file.js';
 import { PROGRAM_FORMAT, type Program } from './program.js';
 import { run } from './run.js';
 import { areUnchanged, currentHash, type SourceFile } from './source-files.js';

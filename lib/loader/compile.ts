@@ -2,7 +2,7 @@ import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import { dirname, extname, join, resolve } from 'node:path';
 import { type BuildFailure, build, type Loader, type Message, type OnResolveArgs, type Plugin, stop } from 'esbuild';
-import { hash } from './hash.js';
+import { hash } from '../hash.js';
 import { DEPENDENCY_PREFIX, type Dependency, HOST, type Program } from './program.js';
 import type { SourceFile } from './source-files.js';
 

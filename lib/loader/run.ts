@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import type { LoadedModule } from '../catalog/loaded-code.js';
 import { evaluate, importDependency, importOwnEntry, type Namespace } from './dependencies.js';
-import type { LoadedModule } from './loaded-code.js';
 import { DEPENDENCY_PREFIX, type Dependency, HOST, type Program } from './program.js';
 import { mapStackTraces } from './stack-traces.js';
 

@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { hash } from './hash.js';
+import { hash } from '../hash.js';
 
 /** A file that the loaded code came from, as it then was. */
 export interface SourceFile {

@@ -1,4 +1,4 @@
-import { sqlName, sqlString } from '../duckdb/quote.js';
+import { sqlName, sqlString } from '../quote.js';
 import type { Step } from './nodes/node-type.js';
 import { INPUT, Query, type QueryOptions } from './query.js';
 import { POSITION, POSITION_COLUMN, type Relation } from './relation.js';

@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
+import { openCache } from '../cache.js';
 import { catalog } from '../catalog/catalog.js';
+import type { LoadedCode, LoadedModule } from '../catalog/loaded-code.js';
 import { Registry } from '../catalog/registry.js';
-import { sqlName } from '../duckdb/quote.js';
 import { scalar } from '../functions/scalar.js';
-import { openCache } from '../loader/cache.js';
-import { hash } from '../loader/hash.js';
-import type { LoadedCode, LoadedModule } from '../loader/loaded-code.js';
+import { hash } from '../hash.js';
+import { sqlName } from '../quote.js';
 import { VARCHAR } from '../types/sql-type.js';
 import type { Outline } from './serving.js';
 

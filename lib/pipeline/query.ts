@@ -1,5 +1,5 @@
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
-import { sqlName } from '../duckdb/quote.js';
+import { sqlName } from '../quote.js';
 import { withBuiltIns } from './sql-text.js';
 
 /**

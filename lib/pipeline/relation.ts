@@ -1,4 +1,4 @@
-import { sqlName } from '../duckdb/quote.js';
+import { sqlName } from '../quote.js';
 import type { Setting } from './definition/setting.js';
 import { unknownName } from './mistake.js';
 import { INPUT } from './query.js';

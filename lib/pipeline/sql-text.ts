@@ -1,4 +1,4 @@
-import { sqlString } from '../duckdb/quote.js';
+import { sqlString } from '../quote.js';
 
 /** A SELECT with one item a line. `from` is everything after the FROM keyword. */
 export function select(items: readonly string[], from: string): string {

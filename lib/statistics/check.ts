@@ -1,11 +1,11 @@
 import { attribute } from '../errors.js';
+import type { ColumnStatistics } from '../functions/statistics.js';
 import type { NamedType, SqlType } from '../types/sql-type.js';
 import { type Compare, comparator } from '../types/values/compare.js';
 import { valueText } from '../types/values/value-text.js';
 import { decodeStatistics } from './encoding.js';
 import { Extent, isText, leafTypes, leafWalker } from './leaves.js';
 import { ANY_LENGTH } from './safe.js';
-import type { ColumnStatistics } from './statistics.js';
 
 const MAX_SHOWN = 80;
 

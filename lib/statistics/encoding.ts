@@ -1,6 +1,7 @@
 import type { ArrayData } from '../../protocol/ipc/array-data.js';
 import { Schema } from '../../protocol/ipc/arrow.js';
 import { decodeStream, encodeStream } from '../../protocol/ipc/stream.js';
+import type { ColumnStatistics, Statistics } from '../functions/statistics.js';
 import { toField } from '../types/arrow.js';
 import { columnReader } from '../types/columns/read.js';
 import { buildColumn } from '../types/columns/write.js';
@@ -17,7 +18,6 @@ import {
 } from '../types/sql-type.js';
 import { isText } from './leaves.js';
 import { type SafeStatistics, safeStatistics } from './safe.js';
-import type { ColumnStatistics, Statistics } from './statistics.js';
 
 const MAX_AGE = 'cache_max_age_seconds';
 /** A union's type codes are signed bytes. */

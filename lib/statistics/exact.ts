@@ -1,7 +1,7 @@
+import type { ColumnStatistics } from '../functions/statistics.js';
 import type { SqlType } from '../types/sql-type.js';
 import { valueText } from '../types/values/value-text.js';
 import { Extent, fromLeaves, isText, leafTypes } from './leaves.js';
-import type { ColumnStatistics } from './statistics.js';
 
 /** The statistics of a whole column. */
 export function exactStatistics(type: SqlType, column: ArrayLike<unknown>): ColumnStatistics {

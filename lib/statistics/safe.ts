@@ -1,10 +1,10 @@
 import { checkKeys } from '../functions/definition.js';
+import type { ColumnStatistics } from '../functions/statistics.js';
 import { normalize } from '../types/columns/write.js';
 import { type SqlType, VARCHAR } from '../types/sql-type.js';
 import { comparator } from '../types/values/compare.js';
 import { valueText } from '../types/values/value-text.js';
 import { Extent, fromLeaves, isText, leafTypes } from './leaves.js';
-import type { ColumnStatistics } from './statistics.js';
 
 /** The longest text that DuckDB can be told of. A greater length overflows, and cuts values. */
 export const ANY_LENGTH = 2 ** 31 - 1;

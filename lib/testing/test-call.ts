@@ -1,7 +1,7 @@
 import { Call } from '../../protocol/call.js';
+import type { LoadedCode } from '../catalog/loaded-code.js';
 import { describeError } from '../errors.js';
 import { type AnyDefinition, Definition, type Shape } from '../functions/definition.js';
-import type { LoadedCode } from '../loader/loaded-code.js';
 import { bindRequest } from './bind-request.js';
 import { Input } from './input.js';
 import type { AnyRunOptions, Fields } from './options.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import t from 'tap';
 import { openEngine } from '#lib/duckdb/engine';
-import { sqlString } from '#lib/duckdb/quote';
+import { sqlString } from '#lib/quote';
 import { open, temporaryDirectory } from '../support/sql.js';
 import { query, tableOf } from './random-queries.js';
 

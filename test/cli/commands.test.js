@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { connect } from 'vgi-worker/duckdb';
-import { shellWord } from '#lib/duckdb/quote';
+import { shellWord } from '#lib/quote';
 import { open, projectPath, queries, temporaryDirectory } from '../support/sql.js';
 import { BINARY, project, run, start } from './binary.js';
 

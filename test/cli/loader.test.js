@@ -13,7 +13,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
-import { openCache } from '#lib/loader/cache';
+import { openCache } from '#lib/cache';
 import { codeSource } from '#lib/loader/code-source';
 import { open, projectPath, temporaryDirectory } from '../support/sql.js';
 import { project } from './binary.js';

@@ -1,7 +1,7 @@
 import { Writable } from 'node:stream';
 import t from 'tap';
 import { printQuery } from '#lib/cli/output/print';
-import { onOneLine, splitStatements } from '#lib/cli/sql/statements';
+import { onOneLine, splitStatements } from '#lib/cli/shell/statements';
 import { openEngine } from '#lib/duckdb/engine';
 
 const connection = await openEngine();

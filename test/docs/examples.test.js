@@ -10,9 +10,9 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import t from 'tap';
-import { splitStatements } from '#lib/cli/sql/statements';
+import { splitStatements } from '#lib/cli/shell/statements';
 import { loadExtension, openEngine } from '#lib/duckdb/engine';
-import { sqlString } from '#lib/duckdb/quote';
+import { sqlString } from '#lib/quote';
 import { open, projectPath, queries, temporaryDirectory } from '../support/sql.js';
 import { readPages, shellCommands, sqlSteps } from './markdown.js';
 

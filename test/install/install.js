@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { loadExtension, openEngine } from '#lib/duckdb/engine';
-import { shellWord, sqlString } from '#lib/duckdb/quote';
+import { shellWord, sqlString } from '#lib/quote';
 import { projectPath, queries, temporaryDirectory } from '../support/sql.js';
 
 t.setTimeout(0);

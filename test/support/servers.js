@@ -13,7 +13,7 @@ import { connect, createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { shellLocation, workerCommand } from '#lib/duckdb/location';
-import { shellWord } from '#lib/duckdb/quote';
+import { shellWord } from '#lib/quote';
 import { projectPath, temporaryDirectory } from './files.js';
 
 const WAIT_MS = 30_000;

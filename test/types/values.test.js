@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
 import { openEngine } from '#lib/duckdb/engine';
-import { sqlString } from '#lib/duckdb/quote';
+import { sqlString } from '#lib/quote';
 import { toField } from '#lib/types/arrow';
 import { matchCost } from '#lib/types/casts';
 import { columnReader } from '#lib/types/columns/read';

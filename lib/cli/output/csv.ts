@@ -1,5 +1,5 @@
 import { DuckDBTypeId as Type } from '@duckdb/node-api';
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import type { Column, Format } from './format.js';
 import { asJson, asText, isNumber } from './sql-text.js';
 

@@ -1,6 +1,6 @@
 import type { Writable } from 'node:stream';
 import { type DuckDBConnection, type DuckDBResult, ResultReturnType, StatementType } from '@duckdb/node-api';
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import type { FormatName } from '../options.js';
 import { withProgress } from '../progress.js';
 import { csv } from './csv.js';

@@ -1,5 +1,5 @@
 import { type DuckDBType, DuckDBTypeId as Type } from '@duckdb/node-api';
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 
 const NUMBERS: ReadonlySet<Type> = new Set([
   ...[Type.TINYINT, Type.SMALLINT, Type.INTEGER, Type.BIGINT, Type.HUGEINT, Type.BIGNUM],

@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import { dirname } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { makeNamedPipe } from '../../duckdb/named-pipe.js';
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 
 /**
  * Runs a query that has one text column, and yields its rows as they come, in blocks of whole lines. The query waits

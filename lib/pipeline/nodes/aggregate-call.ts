@@ -1,5 +1,5 @@
-import { sqlName, sqlString } from '../../duckdb/quote.js';
 import type { Parameter } from '../../functions/parameters.js';
+import { sqlName, sqlString } from '../../quote.js';
 import type { Setting, Settings } from '../definition/setting.js';
 import { POSITION_COLUMN } from '../relation.js';
 import { asArgument } from '../values/readings.js';

@@ -1,4 +1,4 @@
-import { sqlName } from '../../duckdb/quote.js';
+import { sqlName } from '../../quote.js';
 import type { Setting } from '../definition/setting.js';
 import { type Query, TOO_HOPEFUL } from '../query.js';
 import { type Column, columnNamed, findColumn, POSITION, type Relation } from '../relation.js';

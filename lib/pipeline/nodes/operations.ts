@@ -1,4 +1,4 @@
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import type { Aggregates } from '../author-functions.js';
 import type { Setting } from '../definition/setting.js';
 import { type Column, POSITION_COLUMN } from '../relation.js';

@@ -1,4 +1,4 @@
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import type { Query } from '../query.js';
 import { exactly, matches } from '../sql-text.js';
 import { cell, cells, csvReader, lineReader, type ReaderOptions } from './csv-reader.js';

@@ -1,4 +1,4 @@
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import { fileLiteral } from '../sql-text.js';
 import type { SourceFile } from './source-file.js';
 

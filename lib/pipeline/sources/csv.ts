@@ -1,4 +1,4 @@
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import { type Query, TOO_HOPEFUL } from '../query.js';
 import type { Relation } from '../relation.js';
 import { changedData } from '../values/file-text.js';

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs';
-import { sqlName, sqlString } from '../../duckdb/quote.js';
+import { sqlName, sqlString } from '../../quote.js';
 import { INPUT, type Query } from '../query.js';
 import { type Column, columnNamed, findColumn, POSITION, POSITION_COLUMN, type Relation } from '../relation.js';
 import { select } from '../sql-text.js';

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import type { DuckDBListValue } from '@duckdb/node-api';
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import type { Query } from '../query.js';
 import { looseName, type Relation } from '../relation.js';
 import { fileLiteral } from '../sql-text.js';

@@ -1,4 +1,4 @@
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import type { Setting } from '../definition/setting.js';
 import type { Mistake, Place } from '../mistake.js';
 import type { Query } from '../query.js';

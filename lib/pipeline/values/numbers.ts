@@ -1,4 +1,4 @@
-import { sqlString } from '../../duckdb/quote.js';
+import { sqlString } from '../../quote.js';
 import type { Place } from '../mistake.js';
 import { exactly, matches } from '../sql-text.js';
 import type { Expression, FileText, Reading, Spelling } from './file-text.js';

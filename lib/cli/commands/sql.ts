@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { Command } from 'commander';
-import { examples, type FormatName, formatOption, functionsOption } from './options.js';
+import { examples, type FormatName, formatOption, functionsOption } from '../options.js';
 
 interface SqlOptions {
   readonly functions?: readonly string[];
@@ -34,7 +34,7 @@ export function sqlCommand(): Command {
       const sql = argument ?? (functions.length > 1 && isSql(functions.at(-1) ?? '') ? functions.pop() : undefined);
       if (sql !== undefined && file !== undefined) throw new Error('Give either SQL or --file, not both');
       const script = sql ?? (await readScript(file));
-      const { runSession } = await import('./sql/session.js');
+      const { runSession } = await import('../shell/session.js');
       await runSession(script, { functions, format, database });
     });
 }

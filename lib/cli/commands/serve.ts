@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { Call } from '../../protocol/call.js';
-import { keepSecret } from '../redaction.js';
-import { isRedisLocation, lazyStore } from '../state/open.js';
-import type { HttpOptions } from '../transport/http/server.js';
-import { examples, functionsOption, limitOptions, parseCount, parseSeconds, storeOption } from './options.js';
-import { openWorker, type WorkerArguments } from './stdio.js';
+import { Call } from '../../../protocol/call.js';
+import { keepSecret } from '../../redaction.js';
+import { isRedisLocation, lazyStore } from '../../state/open.js';
+import type { HttpOptions } from '../../transport/http/server.js';
+import { examples, functionsOption, limitOptions, parseCount, parseSeconds, storeOption } from '../options.js';
+import { openWorker, type WorkerArguments } from '../serving/open-worker.js';
 
 const LOOPBACK = '127.0.0.1';
 const DEFAULT_PORT = 8787;
@@ -48,8 +48,8 @@ export function serveCommand(): Command {
 
 /** Never resolves: the transport ends the process. */
 async function serve({ http, tokenFile, ...options }: ServeOptions): Promise<never> {
-  const { isLoopback } = await import('../transport/http/admission.js');
-  const { serveHttp } = await import('../transport/http/server.js');
+  const { isLoopback } = await import('../../transport/http/admission.js');
+  const { serveHttp } = await import('../../transport/http/server.js');
   const token = readToken(tokenFile);
   if (token === undefined && !isLoopback(http.host)) {
     throw new Error(

@@ -1,10 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { pipeline } from 'node:stream/promises';
 import { Command } from 'commander';
-import { errorMessage } from './error-message.js';
-import { examples, parseCount } from './options.js';
-import { describeEntries } from './recording/describe.js';
-import { type Entry, readEntries, SENT } from './recording/file.js';
+import { errorMessage } from '../error-message.js';
+import { examples, parseCount } from '../options.js';
+import { describeEntries } from '../recording/describe.js';
+import { type Entry, readEntries, SENT } from '../recording/file.js';
 
 export function inspectCommand(): Command {
   return new Command('inspect')

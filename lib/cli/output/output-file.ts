@@ -3,10 +3,10 @@ import { chmod, mkdtemp, rename, rm } from 'node:fs/promises';
 import { dirname, extname, join, resolve } from 'node:path';
 import { finished } from 'node:stream/promises';
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { sqlName, sqlString } from '../../duckdb/quote.js';
+import { sqlName, sqlString } from '../../quote.js';
 import type { FormatName } from '../options.js';
-import { printQuery } from '../output/print.js';
 import { withProgress } from '../progress.js';
+import { printQuery } from './print.js';
 
 const FILE_FORMATS = ['csv', 'json', 'parquet'] as const;
 

@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { examples } from './options.js';
+import { examples } from '../options.js';
 
 export function initCommand(): Command {
   return new Command('init')
@@ -8,7 +8,7 @@ export function initCommand(): Command {
     .argument('[directory]', 'where to write it', '.')
     .addHelpText('after', examples('vgi-worker init my-functions'))
     .action(async (directory: string) => {
-      const { writeProject } = await import('./init/write-project.js');
+      const { writeProject } = await import('../starter/write-project.js');
       process.stdout.write(`${writeProject(directory).join('\n')}\n`);
     });
 }

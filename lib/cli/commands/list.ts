@@ -1,14 +1,14 @@
 import { inspect } from 'node:util';
 import { Command } from 'commander';
-import { kindOf, type Overload } from '../catalog/overloads.js';
-import { MAIN_SCHEMA, type Registry } from '../catalog/registry.js';
-import type { CatalogSchema } from '../catalog/schema.js';
-import { syntaxErrors } from '../catalog/syntax.js';
-import { sqlString } from '../duckdb/quote.js';
-import type { Parameter } from '../functions/parameters.js';
-import type { Columns } from '../types/sql-type.js';
-import { loadHere } from './load-here.js';
-import { examples, functionsOption } from './options.js';
+import { kindOf, type Overload } from '../../catalog/overloads.js';
+import { MAIN_SCHEMA, type Registry } from '../../catalog/registry.js';
+import type { CatalogSchema } from '../../catalog/schema.js';
+import { syntaxErrors } from '../../catalog/syntax.js';
+import type { Parameter } from '../../functions/parameters.js';
+import { sqlString } from '../../quote.js';
+import type { Columns } from '../../types/sql-type.js';
+import { loadHere } from '../load-here.js';
+import { examples, functionsOption } from '../options.js';
 
 interface Item {
   readonly heading: string;

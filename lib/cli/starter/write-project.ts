@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
-import { shellWord } from '../../duckdb/quote.js';
+import { shellWord } from '../../quote.js';
 import { CONFIGURATION, SCRIPTS, SOURCES, TOOLS } from './templates.js';
 
 interface Manifest {

@@ -1,7 +1,7 @@
 import { Command } from 'commander';
-import { isPipelineFile } from '../pipeline/pipeline-file.js';
-import { examples, formatOption, functionsOption } from './options.js';
-import type { RunOptions } from './run/run-pipeline.js';
+import { isPipelineFile } from '../../loader/pipeline-file.js';
+import { examples, formatOption, functionsOption } from '../options.js';
+import type { RunOptions } from '../run-pipeline.js';
 
 export function runCommand(): Command {
   return new Command('run')
@@ -28,7 +28,7 @@ export function runCommand(): Command {
       const path = argument ?? (isPipelineFile(functions.at(-1) ?? '') ? functions.pop() : undefined);
       if (path === undefined) throw new Error('Name the pipeline to run, as in: vgi-worker run report.yaml');
       const format = command.getOptionValueSource('format') === 'default' ? undefined : options.format;
-      const { runPipeline } = await import('./run/run-pipeline.js');
+      const { runPipeline } = await import('../run-pipeline.js');
       await runPipeline(path, { ...options, functions, format });
     });
 }

@@ -1,6 +1,6 @@
 import { closeSync, writeSync } from 'node:fs';
-import { serveSocket } from '../transport/socket.js';
-import { MOVED_PIPES, openWorker, type WorkerArguments } from './stdio.js';
+import { serveSocket } from '../../transport/socket.js';
+import { MOVED_PIPES, openWorker, type WorkerArguments } from './open-worker.js';
 
 /** Never resolves: the transport ends the process. */
 export async function serveOnSocket(path: string, idleSeconds: number, options: WorkerArguments): Promise<never> {

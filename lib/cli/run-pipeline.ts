@@ -1,16 +1,16 @@
-import { connect } from '../../duckdb/connect.js';
-import { openEngine } from '../../duckdb/engine.js';
-import { aggregatesIn, hiddenNames } from '../../pipeline/author-functions.js';
-import { compileQuery } from '../../pipeline/compile.js';
-import { readPipeline } from '../../pipeline/definition/pipeline.js';
-import { execute } from '../../pipeline/execute.js';
-import { inputFileStep } from '../../pipeline/nodes/file-source.js';
-import { cancellable } from '../interrupt.js';
-import { loadHere } from '../load-here.js';
-import type { FormatName } from '../options.js';
-import { printQuery } from '../output/print.js';
-import { withProgress } from '../progress.js';
-import { checkOutputFile, saveResult } from './output-file.js';
+import { connect } from '../duckdb/connect.js';
+import { openEngine } from '../duckdb/engine.js';
+import { aggregatesIn, hiddenNames } from '../pipeline/author-functions.js';
+import { compileQuery } from '../pipeline/compile.js';
+import { readPipeline } from '../pipeline/definition/pipeline.js';
+import { execute } from '../pipeline/execute.js';
+import { inputFileStep } from '../pipeline/nodes/file-source.js';
+import { cancellable } from './interrupt.js';
+import { loadHere } from './load-here.js';
+import type { FormatName } from './options.js';
+import { checkOutputFile, saveResult } from './output/output-file.js';
+import { printQuery } from './output/print.js';
+import { withProgress } from './progress.js';
 
 export interface RunOptions {
   readonly functions: readonly string[];
