@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { requireOwnDirectory } from './system.js';
 
 /** Compiled code, kept between processes. It only saves time: when it cannot be used, reads miss and writes are lost. */
 export interface Cache {
@@ -44,10 +45,7 @@ export function openCache(onFault?: (message: string) => void): Cache {
 
 /** Whoever can write to the directory chooses the code that we run. */
 function assertPrivate(directory: string): void {
-  const stats = lstatSync(directory);
-  if (stats.isSymbolicLink()) throw new Error('it is a symbolic link');
-  if (stats.uid !== process.getuid?.()) throw new Error('it belongs to another user');
-  if (stats.mode & 0o022) throw new Error('other users can write to it');
+  requireOwnDirectory(directory, 0o022);
 }
 
 function writeEntry(path: string, contents: Uint8Array): void {

@@ -4,7 +4,8 @@ import type { CodeSource, LoadedCode } from './catalog/loaded-code.js';
 import { Registry } from './catalog/registry.js';
 import { describeError } from './errors.js';
 import { aggregateService } from './executor/aggregate/service.js';
-import { FunctionExecutor, type Runtime } from './executor/functions.js';
+import { functionService } from './executor/functions.js';
+import type { Runtime } from './executor/runtime.js';
 import { lazyStore } from './state/open.js';
 
 export interface WorkerOptions {
@@ -25,11 +26,11 @@ export function createWorker({ code, store }: WorkerOptions): Service {
       return registry;
     },
   };
-  const functions = new FunctionExecutor(runtime);
+  const functions = functionService(runtime);
   const aggregates = aggregateService(runtime);
   return {
     handlers: { ...catalogHandlers(runtime.registry), ...functions.handlers, ...aggregates.handlers },
-    init: (request, call) => functions.init(request, call),
+    init: functions.init,
     beforeCall: aggregates.beforeCall,
     shutdown: aggregates.shutdown,
     describeError,

@@ -1,8 +1,9 @@
 import { ProtocolError } from './errors.js';
 import type { ArrayData } from './ipc/array-data.js';
 import * as arrow from './ipc/arrow.js';
-import { readInt64, viewOf } from './ipc/flatbuffer.js';
-import { isValid, NO_BYTES } from './ipc/layout.js';
+import { NO_BYTES, viewOf } from './ipc/bytes.js';
+import { readInt64 } from './ipc/flatbuffer.js';
+import { isValid } from './ipc/layout.js';
 
 /**
  * The type of a field in a control message. `Written` includes `undefined` when the field has a neutral value (null,

@@ -1,4 +1,4 @@
-import { NO_BYTES } from '../../protocol/ipc/layout.js';
+import { NO_BYTES } from '../../protocol/ipc/bytes.js';
 import type { ReplyOf, RequestOf } from '../../protocol/service.js';
 import type { Setting } from '../functions/environment.js';
 import { newExecutionId } from '../state/new-execution-id.js';

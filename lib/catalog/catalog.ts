@@ -1,4 +1,5 @@
-import { checkKeys, type Definition, type None } from '../functions/definition.js';
+import { checkKeys } from '../functions/check-keys.js';
+import type { Definition, None } from '../functions/definition.js';
 import type { Secrets, Settings } from '../functions/environment.js';
 import type { MacroSpec, ViewSpec } from './sql-objects.js';
 import { ANNOTATIONS, type Annotations, type AnyCatalogTable, type CatalogTable } from './table-spec.js';

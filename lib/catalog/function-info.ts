@@ -1,5 +1,5 @@
 import { Field, Null, Schema } from '../../protocol/ipc/arrow.js';
-import { NO_BYTES } from '../../protocol/ipc/layout.js';
+import { NO_BYTES } from '../../protocol/ipc/bytes.js';
 import { encodeSchema } from '../../protocol/ipc/schema.js';
 import type { FunctionInfo } from '../../protocol/messages/function-info.js';
 import type { Written } from '../../protocol/record.js';

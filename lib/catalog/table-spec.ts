@@ -1,6 +1,7 @@
 import type { Output, ResultRow, Yields } from '../functions/batch.js';
+import { checkKeys } from '../functions/check-keys.js';
 import type { BindContext } from '../functions/context.js';
-import { type Awaitable, checkKeys, Definition, type None } from '../functions/definition.js';
+import { type Awaitable, Definition, type None } from '../functions/definition.js';
 import type { AttachOptions, Secrets, Settings } from '../functions/environment.js';
 import { requireColumns } from '../functions/relation.js';
 import type { Statistics } from '../functions/statistics.js';

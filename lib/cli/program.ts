@@ -4,6 +4,7 @@ import { Command } from 'commander';
 import { DEFAULT_NAME } from '../catalog/registry.js';
 import { attachStatement } from '../duckdb/attach.js';
 import { shellLocation, workerCommand } from '../duckdb/location.js';
+import { hasCode } from '../system.js';
 import { initCommand } from './commands/init.js';
 import { inspectCommand } from './commands/inspect.js';
 import { listCommand } from './commands/list.js';
@@ -81,7 +82,7 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
 
 function report(error: unknown): void {
   // The reader has seen enough, as `head` does.
-  if ((error as NodeJS.ErrnoException | undefined)?.code === 'EPIPE') return;
+  if (hasCode(error, 'EPIPE')) return;
   console.error(errorMessage(error));
   process.exitCode = error instanceof Cancelled ? EXIT_CANCELLED : 1;
 }

@@ -9,14 +9,13 @@ import { toField } from '../types/arrow.js';
 import { ValueError } from '../types/columns/value-error.js';
 import { type ColumnBuilder, columnBuilder } from '../types/columns/write.js';
 import type { SqlType } from '../types/sql-type.js';
-import { describeValue } from '../types/values/describe.js';
 import { argumentReader, batchArguments, keptRows, rowSource, type Vectors } from './arguments.js';
 import { BatchChannel } from './batch-channel.js';
 import type { Bound } from './bind.js';
 import { compile } from './codegen.js';
 import { computeConcurrently } from './concurrency.js';
 import { type Channel, createContext } from './context.js';
-import { isVector } from './vectors.js';
+import { requireOnePerRow } from './vectors.js';
 
 const DEFAULT_CONCURRENCY = 16;
 
@@ -116,10 +115,7 @@ function batchForm(bound: Bound<ScalarSpec>, returns: SqlType): Evaluate {
     const rows = keptRows(bound, vectors, rowCount);
     const expected = rows?.length ?? rowCount;
     const append = (values: unknown): undefined => {
-      if (!isVector(values) || values.length !== expected) {
-        const found = isVector(values) ? values.length : describeValue(values);
-        throw new ValueError(`expected an array of ${expected} values, one for each row, but got ${found}`);
-      }
+      requireOnePerRow(values, expected);
       results.appendAll(rows ? spread(values, rows, rowCount) : values);
     };
     const values = call(vectors, rows, expected, channel);

@@ -2,7 +2,6 @@
 // they are taken once, at bind, and DuckDB carries them to each scan. Those that it caches are kept in the store.
 
 import type { Call } from '../../protocol/call.js';
-import type { ArrayData } from '../../protocol/ipc/array-data.js';
 import { record } from '../../protocol/record.js';
 import type { RequestOf } from '../../protocol/service.js';
 import { bin, optional } from '../../protocol/wire-types.js';
@@ -17,8 +16,8 @@ import type { StoreSource } from '../state/store.js';
 import { type ColumnCheck, columnChecks } from '../statistics/check.js';
 import { encodeStatistics } from '../statistics/encoding.js';
 import { exactStatistics } from '../statistics/exact.js';
-import { columnReader } from '../types/columns/read.js';
-import { ANY, type NamedType } from '../types/sql-type.js';
+import { readColumns } from '../types/columns/read.js';
+import type { NamedType } from '../types/sql-type.js';
 import { describeValue } from '../types/values/describe.js';
 import { atBind, type Bound } from './bind.js';
 import { createContext } from './context.js';
@@ -130,9 +129,7 @@ function statisticsOfArray(table: Table, rows: readonly object[]): Uint8Array {
   const buffer = new OutputBuffer(output);
   for (const row of rows) buffer.add(row);
   const { columns } = buffer.take();
-  const vectors = new Map(
-    output.schema.fields.map((field, index) => [field.name, columnReader(field, ANY)(columns[index] as ArrayData)]),
-  );
+  const vectors = new Map(readColumns(output.schema.fields, columns));
   const declared = table.spec.statistics;
   const exact = (): Statistics =>
     Object.fromEntries(table.columns.map(([name, type]) => [name, exactStatistics(type, vectors.get(name) ?? [])]));

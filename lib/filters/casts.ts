@@ -1,7 +1,7 @@
 import { findCast } from '../types/casts.js';
 import { type Cast, COST, type Convert } from '../types/columns/casts/cast.js';
 import { nestedCast } from '../types/columns/casts/nested.js';
-import { isNumeric, numberConverter } from '../types/columns/casts/numbers.js';
+import { isFloating, isNumeric, numberConverter } from '../types/columns/casts/numbers.js';
 import { OUT_OF_RANGE, TIMESTAMP_UNITS } from '../types/columns/exact.js';
 import { ValueError } from '../types/columns/value-error.js';
 import type { SqlType } from '../types/sql-type.js';
@@ -9,7 +9,6 @@ import { floorDivide, NANOS_PER_DAY } from '../types/values/calendar.js';
 import { Decimal, SqlDate, Time, Timestamp } from '../types/values/index.js';
 import { NANOS_PER_TICK } from '../types/values/timestamp.js';
 
-const isFloating = ({ id }: SqlType): boolean => id === 'FLOAT' || id === 'DOUBLE';
 const roundAway = (value: number): number => Math.sign(value) * Math.round(Math.abs(value));
 const isTie = (value: number): boolean => Math.abs(value % 1) === 0.5;
 const roundToEven = (value: number): number => (isTie(value) ? 2 * Math.round(value / 2) : Math.round(value));

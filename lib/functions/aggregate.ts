@@ -12,16 +12,9 @@ import type {
   Varargs,
   Vectors,
 } from './arguments.js';
+import { checkKeys } from './check-keys.js';
 import type { BindContext } from './context.js';
-import {
-  type AtBind,
-  type CommonSpec,
-  checkKeys,
-  checkOptions,
-  Definition,
-  type None,
-  requireOneOf,
-} from './definition.js';
+import { type AtBind, type CommonSpec, checkOptions, Definition, type None, requireOneOf } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
 import { parseParameters, refuseKinds } from './parameters.js';
 
@@ -115,8 +108,6 @@ export interface AggregateSpec<
   /** Lets DuckDB stream running windows. `true` uses `update` and `finalize`. */
   readonly streaming?: boolean | Streaming<Session, A, NoInfer<Result<R>> | null, AggregateContext<A, R, S, K, N>>;
 }
-
-export type AggregateDefinition = Definition<'aggregate', AggregateSpec>;
 
 /** Defines a function that folds each group of rows, or each window frame, into one value. */
 export function aggregate<

@@ -1,6 +1,6 @@
 import type { AnyType, Columns, SqlType } from '../types/sql-type.js';
 import type { Result, Value, Vector } from '../types/values/value-types.js';
-import { checkKeys } from './definition.js';
+import { checkKeys } from './check-keys.js';
 
 export type ArgumentType = SqlType | AnyType;
 

@@ -1,6 +1,7 @@
 import type { FunctionInfo } from '../../protocol/messages/function-info.js';
 import type { Written } from '../../protocol/record.js';
 import type { Arguments, NullHandling } from './arguments.js';
+import { checkKeys, type Expectation } from './check-keys.js';
 import type { BindContext } from './context.js';
 import type { Secrets, Settings } from './environment.js';
 import type { Parameter } from './parameters.js';
@@ -60,9 +61,6 @@ export class Definition<S extends Shape = Shape, Spec = unknown> {
 /** A definition as the worker sees it, with its declarations' types forgotten. */
 export type AnyDefinition = Definition<Shape, AnySpec>;
 
-/** What an option must be: a `typeof`, one of some values, or anything. */
-export type Expectation = 'function' | 'boolean' | 'string' | 'object' | 'count' | 'any' | readonly string[];
-
 const COMMON_OPTIONS: Readonly<Record<keyof AnySpec, Expectation>> = {
   name: 'string',
   description: 'string',
@@ -79,25 +77,6 @@ const COMMON_OPTIONS: Readonly<Record<keyof AnySpec, Expectation>> = {
 /** Catches at load what the compiler would have caught, since functions files run without a type check. */
 export function checkOptions(shape: Shape, spec: object, own: Readonly<Record<string, Expectation>>): void {
   checkKeys(`${shape}()`, spec, { ...COMMON_OPTIONS, ...own });
-}
-
-export function checkKeys(subject: string, spec: object, expectations: Readonly<Record<string, Expectation>>): void {
-  for (const [option, value] of Object.entries(spec)) {
-    const expected = Object.hasOwn(expectations, option) ? expectations[option] : undefined;
-    if (!expected) {
-      throw new TypeError(`${subject} has no option ${option}. It takes ${Object.keys(expectations).join(', ')}`);
-    }
-    const wanted = value === undefined ? undefined : unmet(expected, value);
-    if (wanted) throw new TypeError(`The option ${option} of ${subject} must be ${wanted}`);
-  }
-}
-
-function unmet(expected: Expectation, value: unknown): string | false {
-  if (expected === 'any') return false;
-  if (expected === 'count') return !(Number.isInteger(value) && (value as number) > 0) && 'a whole number above 0';
-  if (typeof expected === 'string')
-    return typeof value !== expected && `${expected === 'object' ? 'an' : 'a'} ${expected}`;
-  return !expected.includes(value as string) && `one of '${expected.join("', '")}'`;
 }
 
 export function requireOneOf<Spec extends object>(shape: Shape, spec: Spec, ...options: (keyof Spec & string)[]): void {

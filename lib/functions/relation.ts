@@ -1,6 +1,7 @@
 import type { Columns } from '../types/sql-type.js';
 import { requireSqlType } from '../types/sql-type.js';
-import type { Awaitable, CommonSpec, Expectation, Traits } from './definition.js';
+import type { Expectation } from './check-keys.js';
+import type { Awaitable, CommonSpec, Traits } from './definition.js';
 import type { Parameter } from './parameters.js';
 
 /** The options of every shape that returns rows. */

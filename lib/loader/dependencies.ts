@@ -1,4 +1,5 @@
 import Module, { createRequire, isBuiltin } from 'node:module';
+import { hasCode } from '../system.js';
 import type { Dependency } from './program.js';
 
 export type Namespace = Readonly<Record<string, unknown>>;
@@ -11,7 +12,7 @@ const OWN_ENTRIES: Readonly<Record<string, () => Promise<Namespace>>> = {
 };
 
 /** Imports that Node refuses, although TypeScript accepts them and `require` can load them. */
-const NEEDS_REQUIRE = new Set(['ERR_MODULE_NOT_FOUND', 'ERR_UNSUPPORTED_DIR_IMPORT', 'ERR_PACKAGE_PATH_NOT_EXPORTED']);
+const NEEDS_REQUIRE = ['ERR_MODULE_NOT_FOUND', 'ERR_UNSUPPORTED_DIR_IMPORT', 'ERR_PACKAGE_PATH_NOT_EXPORTED'];
 
 export function importOwnEntry(specifier: string): Promise<Namespace> | undefined {
   return Object.hasOwn(OWN_ENTRIES, specifier) ? OWN_ENTRIES[specifier]?.() : undefined;
@@ -28,7 +29,7 @@ export async function importDependency({ specifier, importer }: Dependency): Pro
     const namespace = await importFromFile(specifier);
     return isCommonJs(namespace) ? withCommonJsNames(namespace) : namespace;
   } catch (error) {
-    if (!NEEDS_REQUIRE.has((error as NodeJS.ErrnoException | undefined)?.code ?? '')) throw error;
+    if (!hasCode(error, ...NEEDS_REQUIRE)) throw error;
     try {
       return required();
     } catch {

@@ -22,7 +22,7 @@ export interface Store {
   /** Each handle is a writer of its own. Rejects if there is no such roster. */
   openRoster(executionId: string): Promise<Roster>;
 
-  /** 32 random bytes, the same for every process that uses this store. */
+  /** {@link SECRET_BYTES} random bytes, the same for every process that uses this store. */
   secret(): Promise<Uint8Array>;
   /** Closes what the store itself holds open. Handles are closed by those who opened them. */
   close(): Promise<void>;
@@ -91,6 +91,7 @@ export interface Roster {
   close(): Promise<void>;
 }
 
+export const SECRET_BYTES = 32;
 /** How long released lists are kept. */
 export const GRACE_MS = 30_000;
 /** How long lists that nobody has open or has released are kept: the longest that a query may stall. */

@@ -1,21 +1,10 @@
-import type { ArrayData } from '../../protocol/ipc/array-data.js';
 import { Schema } from '../../protocol/ipc/arrow.js';
 import { decodeStream, encodeStream } from '../../protocol/ipc/stream.js';
 import type { ColumnStatistics, Statistics } from '../functions/statistics.js';
 import { toField } from '../types/arrow.js';
-import { columnReader } from '../types/columns/read.js';
+import { readColumns } from '../types/columns/read.js';
 import { buildColumn } from '../types/columns/write.js';
-import {
-  ANY,
-  BIGINT,
-  BLOB,
-  BOOLEAN,
-  type Columns,
-  type SqlType,
-  UBIGINT,
-  unionOf,
-  VARCHAR,
-} from '../types/sql-type.js';
+import { BIGINT, BLOB, BOOLEAN, type Columns, type SqlType, UBIGINT, unionOf, VARCHAR } from '../types/sql-type.js';
 import { isText } from './leaves.js';
 import { type SafeStatistics, safeStatistics } from './safe.js';
 
@@ -81,9 +70,7 @@ export function encodeStatistics<C extends Columns>(
 /** Reads the statistics that any vgi worker sends. A bound whose cell is valid around a null value is unknown. */
 export function decodeStatistics(bytes: Uint8Array): DecodedStatistics {
   const { schema, columns, metadata } = decodeStream(new Uint8Array(bytes));
-  const vectors = new Map(
-    schema.fields.map((field, index) => [field.name, columnReader(field, ANY)(columns[index] as ArrayData)]),
-  );
+  const vectors = new Map(readColumns(schema.fields, columns));
   const names = vectors.get('column_name');
   if (!names) throw new TypeError('These bytes are not column statistics: they have no column_name');
   const entries = Array.from(names, (name, row) => {

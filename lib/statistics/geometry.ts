@@ -1,3 +1,5 @@
+import { viewOf } from '../../protocol/ipc/bytes.js';
+
 const POINT = 1;
 const LINE = 2;
 const POLYGON = 3;
@@ -5,7 +7,7 @@ const POINT_BYTES = 21;
 
 /** Calls `visit` with each vertex of a geometry in well-known binary. An empty point has none. */
 export function eachVertex(wkb: Uint8Array, visit: (x: number, y: number) => void): void {
-  const view = new DataView(wkb.buffer, wkb.byteOffset, wkb.length);
+  const view = viewOf(wkb);
   let at = 0;
   const geometry = (): void => {
     const isLittleEndian = view.getUint8(at++) === 1;

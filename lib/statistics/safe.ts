@@ -1,4 +1,4 @@
-import { checkKeys } from '../functions/definition.js';
+import { checkKeys } from '../functions/check-keys.js';
 import type { ColumnStatistics } from '../functions/statistics.js';
 import { normalize } from '../types/columns/write.js';
 import { type SqlType, VARCHAR } from '../types/sql-type.js';

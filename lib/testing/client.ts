@@ -2,14 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { ArrayData, WireBatch } from '../../protocol/ipc/array-data.js';
+import type { WireBatch } from '../../protocol/ipc/array-data.js';
 import { Schema } from '../../protocol/ipc/arrow.js';
 import { decodeStream, encodeStream } from '../../protocol/ipc/stream.js';
 import { BindRequest, InitRequest } from '../../protocol/messages/functions.js';
 import type { Written } from '../../protocol/record.js';
 import type { Handlers, Service, Stream } from '../../protocol/service.js';
-import { columnReader } from '../types/columns/read.js';
-import { ANY } from '../types/sql-type.js';
+import { readColumns } from '../types/columns/read.js';
 import { createWorker } from '../worker.js';
 import type { Fields } from './options.js';
 import type { TestCall } from './test-call.js';
@@ -87,9 +86,7 @@ export class Client {
   private gather({ schema }: Stream, answer: WireBatch | null): void {
     if (!answer) return;
     const batch = decodeStream(encodeStream(schema, answer));
-    const columns = batch.schema.fields.map(
-      (field, index) => [field.name, columnReader(field, ANY)(batch.columns[index] as ArrayData)] as const,
-    );
+    const columns = readColumns(batch.schema.fields, batch.columns);
     for (let row = 0; row < batch.rowCount; row++) {
       this.rows.push(Object.fromEntries(columns.map(([name, values]) => [name, values[row]])));
     }

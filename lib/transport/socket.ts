@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { lstatSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server } from 'node:net';
 import type { Service } from '../../protocol/service.js';
+import { hasCode } from '../system.js';
 import { type Guarded, guardProcess } from './process-guard.js';
 import { withoutStreamingWindows } from './shared-service.js';
 import { serveClient } from './socket-client.js';
@@ -57,7 +58,7 @@ async function isStaleSocket(path: string): Promise<boolean> {
     await once(probe, 'connect');
     return false;
   } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'ECONNREFUSED';
+    return hasCode(error, 'ECONNREFUSED');
   } finally {
     probe.destroy();
   }

@@ -3,6 +3,7 @@ import { Connection } from '../../protocol/connection.js';
 import { FramingError, OversizeError } from '../../protocol/errors.js';
 import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
+import { hasCode } from '../system.js';
 import { leaveLastWords } from './last-words.js';
 import { guardProcess } from './process-guard.js';
 import { readDescriptor } from './read-descriptor.js';
@@ -110,7 +111,7 @@ function writeAll(descriptor: number, frames: readonly Buffer[]): void {
     try {
       written = writevSync(descriptor, pending);
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'EAGAIN') throw error;
+      if (!hasCode(error, 'EAGAIN')) throw error;
     }
     let whole = 0;
     for (let frame = pending[0]; frame && written >= frame.length; frame = pending[++whole]) written -= frame.length;

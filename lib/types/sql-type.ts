@@ -1,3 +1,6 @@
+import { sqlName, sqlString } from '../quote.js';
+import { requireWhole } from './values/exact-value.js';
+
 /** The types that take no parameters. */
 export type SimpleTypeId =
   | 'BOOLEAN'
@@ -169,29 +172,23 @@ export function requireSqlType(value: unknown, subject: string): SqlType {
   throw new TypeError(`${subject} must be a type from vgi-worker, such as VARCHAR or LIST(BIGINT), not ${found}`);
 }
 
-function requireInteger(value: number, lowest: number, highest: number, subject: string): void {
-  if (!Number.isInteger(value) || value < lowest || value > highest) {
-    throw new RangeError(`${subject} must be a whole number from ${lowest} to ${highest}, not ${value}`);
-  }
-}
-
 function spell(entries: readonly NamedType[], subject: string): string {
   if (entries.length === 0) throw new TypeError(`${subject} needs at least one field`);
-  const quoted = (name: string): string => (/^[a-z_]\w*$/i.test(name) ? name : `"${name.replaceAll('"', '""')}"`);
+  const quoted = (name: string): string => (/^[a-z_]\w*$/i.test(name) ? name : sqlName(name));
   const parts = entries.map(([name, type]) => `${quoted(name)} ${requireSqlType(type, `${subject} field ${name}`)}`);
   return `${subject}(${parts.join(', ')})`;
 }
 
 /** An exact number of `precision` digits, `scale` of them after the point. */
 export function DECIMAL(precision: number, scale: number): DecimalType {
-  requireInteger(precision, 1, 38, 'The precision of a DECIMAL');
-  requireInteger(scale, 0, precision, 'The scale of a DECIMAL');
+  requireWhole(precision, 1, 38, 'The precision of a DECIMAL');
+  requireWhole(scale, 0, precision, 'The scale of a DECIMAL');
   return define('DECIMAL', `DECIMAL(${precision},${scale})`, { precision, scale });
 }
 
 /** Text that must be one of `members`. DuckDB sees it as VARCHAR. */
 export function ENUM<const Member extends string>(members: readonly Member[]): EnumType<Member> {
-  const literals = members.map((member) => `'${member.replaceAll("'", "''")}'`);
+  const literals = members.map(sqlString);
   return define('ENUM', `ENUM(${literals.join(', ')})`, { members });
 }
 
@@ -205,7 +202,7 @@ export function LIST<Element extends SqlType>(element: Element): ListType<Elemen
 }
 
 export function ARRAY<Element extends SqlType>(element: Element, length: number): ArrayType<Element> {
-  requireInteger(length, 1, 100_000, 'The length of an ARRAY');
+  requireWhole(length, 1, 100_000, 'The length of an ARRAY');
   return define('ARRAY', `${requireSqlType(element, 'The element of an ARRAY')}[${length}]`, { element, length });
 }
 

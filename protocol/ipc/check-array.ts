@@ -1,6 +1,7 @@
 import { ProtocolError } from '../errors.js';
 import type { ArrayData } from './array-data.js';
-import { isValid, type Layout, NO_BYTES } from './layout.js';
+import { bufferOf, NO_BYTES } from './bytes.js';
+import { isValid, type Layout } from './layout.js';
 
 const VIEW_INLINE_BYTES = 12;
 
@@ -67,7 +68,7 @@ function checkOffsets(buffer: Uint8Array, offsetBytes: number, length: number, h
 
 function checkIndices(data: ArrayData, buffer: Uint8Array, width: number): void {
   ensure(width === 1 || width === 2 || width === 4, 'its dictionary indices have an unsupported width');
-  const indices = Buffer.from(buffer.buffer, buffer.byteOffset, buffer.length);
+  const indices = bufferOf(buffer);
   const size = data.dictionary?.length ?? 0;
   for (let row = 0; row < data.length; row++) {
     ensure(!isValid(data, row) || indices.readUIntLE(row * width, width) < size, 'an index is outside its dictionary');

@@ -2,10 +2,11 @@ import { ProtocolError } from '../errors.js';
 import { limits } from '../limits.js';
 import type { ArrayData, WireBatch } from './array-data.js';
 import type { DataType, Dictionary } from './arrow.js';
+import { NO_BYTES } from './bytes.js';
 import { checkArray } from './check-array.js';
 import { type FlatTable, readInt64, type Span } from './flatbuffer.js';
 import type { MessageFrame } from './frame.js';
-import { BUFFER_COUNTS, childFields, layoutOf, NO_BYTES } from './layout.js';
+import { BUFFER_COUNTS, childFields, layoutOf } from './layout.js';
 
 /** Field numbers of Arrow's `RecordBatch` table. */
 const BATCH = { length: 0, nodes: 1, buffers: 2, compression: 3, viewBufferCounts: 4 } as const;

@@ -1,5 +1,5 @@
 import type { ArrayData } from './array-data.js';
-import { viewOf } from './flatbuffer.js';
+import { viewOf } from './bytes.js';
 
 export interface BatchHeader {
   readonly rowCount: number;

@@ -1,3 +1,5 @@
+import { viewOf } from './bytes.js';
+
 /** A run of equal-sized items inside a flatbuffer. */
 export interface Span {
   readonly start: number;
@@ -78,8 +80,4 @@ export function readInt64(view: DataView, at: number): number {
   const low = view.getUint32(at, true);
   // Multiplying would make every length a heap number until the caller is optimized.
   return high === 0 ? low : high * 2 ** 32 + low;
-}
-
-export function viewOf({ buffer, byteOffset, length }: Uint8Array): DataView {
-  return new DataView(buffer, byteOffset, length);
 }

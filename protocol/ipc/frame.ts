@@ -1,5 +1,6 @@
 import { FramingError, OversizeError } from '../errors.js';
 import { limits } from '../limits.js';
+import { bufferOf } from './bytes.js';
 import { FlatTable } from './flatbuffer.js';
 
 /** One Arrow IPC message: `FF FF FF FF`, the length of a flatbuffer, that flatbuffer, and a body. */
@@ -65,7 +66,7 @@ export function parseFrame(bytes: Buffer): Frame {
 /** Cuts bytes that are all at hand, such as a stream nested in a binary value, without copying them. */
 export function splitFrames(input: Uint8Array): Frame[] {
   const frames: Frame[] = [];
-  const bytes = Buffer.from(input.buffer, input.byteOffset, input.length);
+  const bytes = bufferOf(input);
   for (let start = 0; start < bytes.length; ) {
     const size = measureFrame(bytes, start, bytes.length);
     if (start + size > bytes.length) throw truncated(size, bytes.length - start);

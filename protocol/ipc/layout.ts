@@ -2,6 +2,7 @@ import { ProtocolError } from '../errors.js';
 import type { ArrayData } from './array-data.js';
 import type * as arrow from './arrow.js';
 import { DateUnit, IntervalUnit, Precision, Type, UnionMode } from './arrow.js';
+import { bitAt, NO_BYTES } from './bytes.js';
 
 /** How an Arrow type arranges its buffers and children, whatever its values mean. */
 export type Layout =
@@ -9,8 +10,6 @@ export type Layout =
   | { readonly kind: 'fixed' | 'dictionary'; readonly bits: number }
   | { readonly kind: 'bytes' | 'list'; readonly offsetBytes: 4 | 8 }
   | { readonly kind: 'fixedList'; readonly size: number };
-
-export const NO_BYTES = new Uint8Array(0);
 
 /** Not counting the data buffers of a view array, whose number each batch states. */
 export const BUFFER_COUNTS: Readonly<Record<Layout['kind'], number>> = {
@@ -110,5 +109,5 @@ export function emptyArray(type: arrow.DataType): ArrayData {
 
 /** Reads the validity bitmap, which null arrays and unions do not have. */
 export function isValid({ nullCount, buffers }: ArrayData, row: number): boolean {
-  return nullCount === 0 || (((buffers[0] as Uint8Array)[row >> 3] as number) & (1 << (row & 7))) !== 0;
+  return nullCount === 0 || bitAt(buffers[0] as Uint8Array, row) === 1;
 }

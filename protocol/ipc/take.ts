@@ -1,6 +1,7 @@
 import type { ArrayData } from './array-data.js';
 import type { DataType } from './arrow.js';
-import { childFields, isValid, type Layout, layoutOf, NO_BYTES } from './layout.js';
+import { bitAt, NO_BYTES } from './bytes.js';
+import { childFields, isValid, type Layout, layoutOf } from './layout.js';
 
 /** A new array of the given rows. It handles the layouts that we write, which have no views or 64-bit offsets. */
 export function takeRows(type: DataType, data: ArrayData, rows: readonly number[]): ArrayData {
@@ -65,7 +66,7 @@ function range(start: number, end: number): number[] {
 function takeBits(bits: Uint8Array, rows: readonly number[]): Uint8Array {
   const taken = new Uint8Array(Math.ceil(rows.length / 8));
   rows.forEach((row, index) => {
-    (taken[index >> 3] as number) |= (((bits[row >> 3] as number) >> (row & 7)) & 1) << (index & 7);
+    (taken[index >> 3] as number) |= bitAt(bits, row) << (index & 7);
   });
   return taken;
 }

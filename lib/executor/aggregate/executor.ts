@@ -11,7 +11,7 @@ import { bindCall, bindConstants, resultType } from '../bind.js';
 import { loadBind, saveBind } from '../bind-record.js';
 import type { CallSite } from '../call-site.js';
 import { storeNameOf } from '../execution-id.js';
-import type { Runtime } from '../functions.js';
+import type { Runtime } from '../runtime.js';
 import { resultSchema } from '../scalar.js';
 import { agreeOnConstants } from './constants.js';
 import { AggregateExecution, emptyResults, type KeyCounts, type Plan } from './execution.js';

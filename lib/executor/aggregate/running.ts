@@ -1,9 +1,7 @@
 import type { AggregateSpec } from '../../functions/aggregate.js';
 import { decodeState, encodeState } from '../../state/codec.js';
-import { ValueError } from '../../types/columns/value-error.js';
-import { describeValue } from '../../types/values/describe.js';
 import { batchArguments, type Vectors } from '../arguments.js';
-import { isVector } from '../vectors.js';
+import { requireOnePerRow } from '../vectors.js';
 import { extender, updater } from './fold.js';
 import type { States } from './states.js';
 
@@ -68,10 +66,7 @@ function byAuthor(states: States, streaming: Extract<AggregateSpec['streaming'],
           { ...keys, columns: batchArguments(states.bound, vectors) } as never,
           ctx,
         );
-        if (!isVector(results) || results.length !== keys.rowCount) {
-          const found = isVector(results) ? results.length : describeValue(results);
-          throw new ValueError(`expected an array of ${keys.rowCount} values, one for each row, but got ${found}`);
-        }
+        requireOnePerRow(results, keys.rowCount);
         for (let row = 0; row < results.length; row++) emit(results[row]);
         return encodeState(session);
       }),

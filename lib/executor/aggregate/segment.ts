@@ -3,6 +3,7 @@
 //   u32 count, u32 length of the layout, the layout as JSON, a u16 slot for each partial, and then either
 //   rows of 8-byte fields (with a layout), or a u32 end offset for each partial and their encoded bytes (without)
 
+import { bufferOf, viewOf } from '../../../protocol/ipc/bytes.js';
 import type { Page } from './group-table.js';
 import type { Partials } from './states.js';
 
@@ -33,7 +34,7 @@ function start(slots: number[], layout: string, bodyBytes: number): { bytes: Buf
   const layoutBytes = Buffer.byteLength(layout);
   const body = HEADER_BYTES + layoutBytes + 2 * slots.length;
   const bytes = Buffer.allocUnsafe(body + bodyBytes);
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const view = viewOf(bytes);
   view.setUint32(0, slots.length, true);
   view.setUint32(4, layoutBytes, true);
   bytes.write(layout, HEADER_BYTES);
@@ -99,8 +100,8 @@ function layoutOf(value: unknown): Layout | undefined {
 }
 
 export function readSegment(stored: Uint8Array, partials: Partials): Segment {
-  const bytes = Buffer.from(stored.buffer, stored.byteOffset, stored.length);
-  const view = new DataView(stored.buffer, stored.byteOffset, stored.length);
+  const bytes = bufferOf(stored);
+  const view = viewOf(stored);
   const slots = new Uint16Array(view.getUint32(0, true));
   const slotsAt = HEADER_BYTES + view.getUint32(4, true);
   const body = slotsAt + 2 * slots.length;

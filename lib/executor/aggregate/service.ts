@@ -1,6 +1,6 @@
 import { AGGREGATE_METHODS } from '../../../protocol/messages/aggregates.js';
 import type { Service } from '../../../protocol/service.js';
-import type { Runtime } from '../functions.js';
+import type { Runtime } from '../runtime.js';
 import type { AggregateExecutor } from './executor.js';
 
 type AggregateMethod = keyof typeof AGGREGATE_METHODS;

@@ -1,5 +1,6 @@
 // On the window path a partition comes once, and then each of its rows is a call to any process. The calls only read,
 // so one that is sent twice does no harm.
+import { bitAt } from '../../../protocol/ipc/bytes.js';
 import { decodeStream } from '../../../protocol/ipc/stream.js';
 import type { RequestOf } from '../../../protocol/service.js';
 import { type Store, stateGone } from '../../state/store.js';
@@ -65,7 +66,7 @@ export class Windows {
     const evaluate = frameEvaluator(this.states, this.addRows, {
       vectors: inputReader(this.states.bound, schema.fields)(columns),
       rowCount: lists.origin,
-      isIncluded: (row) => mask.value.length === 0 || (((mask.value[row >> 3] as number) >> (row & 7)) & 1) === 1,
+      isIncluded: (row) => mask.value.length === 0 || bitAt(mask.value, row) === 1,
     });
     for (const oldest of [...this.loaded.keys()].slice(0, 1 - MAX_PARTITIONS)) this.loaded.delete(oldest);
     this.loaded.set(partitionId, evaluate);

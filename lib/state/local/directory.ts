@@ -1,5 +1,6 @@
-import { chmodSync, lstatSync, mkdirSync, renameSync, rmSync } from 'node:fs';
+import { chmodSync, mkdirSync, renameSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { hasCode, requireOwnDirectory } from '../../system.js';
 import { StoreError } from '../store.js';
 
 /** Changes with any change to what is stored, so that two versions of the worker can share a directory. */
@@ -34,10 +35,7 @@ export class StateDirectory {
   prepare(): void {
     for (const path of [this.root, this.versioned]) {
       mkdirSync(path, { recursive: true, mode: 0o700 });
-      const stats = lstatSync(path);
-      if (stats.isSymbolicLink()) throw new Error('it is a symbolic link');
-      if (stats.uid !== process.getuid?.()) throw new Error('it belongs to another user');
-      if (stats.mode & 0o002) throw new Error('other users can write to it');
+      const stats = requireOwnDirectory(path, 0o002);
       if (path === this.versioned && stats.mode & 0o077) chmodSync(path, 0o700);
     }
     for (const path of [this.lists, this.rosters, this.transit]) mkdirSync(path, { recursive: true, mode: 0o700 });
@@ -68,8 +66,4 @@ export class StateDirectory {
       `The state directory ${this.root} cannot be used: ${reason}. Set VGI_WORKER_STATE_DIR to choose another`,
     );
   }
-}
-
-export function hasCode(error: unknown, ...codes: string[]): boolean {
-  return codes.includes((error as NodeJS.ErrnoException | undefined)?.code ?? '');
 }

@@ -1,5 +1,6 @@
 // The default store: a private directory, with a SQLite database for each execution. One query's locks, damage and
 // disk space are then no other query's concern, and deleting a file gives all the space back.
+
 import { randomBytes } from 'node:crypto';
 import {
   existsSync,
@@ -13,12 +14,20 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import { type Lists, type Roster, requireExecutionId, type Store, StoreError, stateGone } from '../store.js';
-import { hasCode, StateDirectory } from './directory.js';
+import { hasCode } from '../../system.js';
+import {
+  type Lists,
+  type Roster,
+  requireExecutionId,
+  SECRET_BYTES,
+  type Store,
+  StoreError,
+  stateGone,
+} from '../store.js';
+import { StateDirectory } from './directory.js';
 import { newRosterFile, RosterFile } from './roster-file.js';
 import { RELEASED, sweep } from './sweep.js';
 
-const SECRET_BYTES = 32;
 /** The origin, and a random part so that a handle on lists that were removed never touches their successor's files. */
 const DATABASE_NAME = /^(-?\d+)\.\w+\.db$/;
 

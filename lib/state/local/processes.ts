@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { hasCode } from './directory.js';
+import { hasCode } from '../../system.js';
 
 /** How long a process that passed the full check is taken on its pid alone. A new process trusts nobody yet. */
 const TRUST_MS = 100;

@@ -1,9 +1,11 @@
 // A tape is a file of records, each its length, its checksum and its bytes. Appending is atomic, so writers need no lock.
 // The first record is an opening mark, which tells a file that was emptied from one that is new.
+
 import { closeSync, constants, fstatSync, openSync, readSync, writevSync } from 'node:fs';
 import { crc32 } from 'node:zlib';
+import { hasCode } from '../../system.js';
 import { stateGone, type Tape } from '../store.js';
-import { hasCode, type StateDirectory } from './directory.js';
+import type { StateDirectory } from './directory.js';
 
 const HEADER_BYTES = 8;
 const OPENING = Buffer.from('vgi-worker tape');

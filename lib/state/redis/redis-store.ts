@@ -1,11 +1,10 @@
 import { randomBytes } from 'node:crypto';
-import { type Lists, type Roster, requireExecutionId, type Store } from '../store.js';
+import { type Lists, type Roster, requireExecutionId, SECRET_BYTES, type Store } from '../store.js';
 import { openLists, releaseLists } from './redis-lists.js';
 import { createRoster, openRoster } from './redis-roster.js';
 import { ignore, Session } from './session.js';
 
 const SECRET_KEY = 'vgi:secret';
-const SECRET_BYTES = 32;
 const SHARE_SECRET = `redis.call('SET', KEYS[1], ARGV[1], 'NX') return redis.call('GET', KEYS[1])`;
 
 /** The store that replicas share. A lost connection fails the handles that were open, and the next use makes another. */

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { createClient, RESP_TYPES } from '@redis/client';
+import { bufferOf } from '../../../protocol/ipc/bytes.js';
 import { keepSecret, redact } from '../../redaction.js';
 import { StoreError } from '../store.js';
 
@@ -137,5 +138,5 @@ function parseLocation(location: string): URL {
 }
 
 function toWord(word: Argument): string | Buffer {
-  return typeof word === 'object' ? Buffer.from(word.buffer, word.byteOffset, word.length) : String(word);
+  return typeof word === 'object' ? bufferOf(word) : String(word);
 }

@@ -1,5 +1,5 @@
 // DuckDB's own byte layouts for the types that Arrow has no word for.
-import { bufferOf } from './typed-arrays.js';
+import { bufferOf } from '../../../protocol/ipc/bytes.js';
 import { ValueError } from './value-error.js';
 
 /** BIT: one byte that counts the padding bits, and then the bits, led by that many ones. */

@@ -3,6 +3,7 @@ import type { Field } from '../../../protocol/ipc/arrow.js';
 import { fromField } from '../arrow.js';
 import { findCast } from '../casts.js';
 import type { AnyType, SqlType } from '../sql-type.js';
+import { ANY } from '../sql-type.js';
 import { CONVERSIONS, type Conversion } from './casts/cast.js';
 import { wireReader } from './readers/wire.js';
 import { VECTOR_CLASSES } from './typed-arrays.js';
@@ -42,4 +43,9 @@ export function columnReader(
     }
     return converted;
   };
+}
+
+/** Each column's name and values, read as the type that the wire gives it. */
+export function readColumns(fields: readonly Field[], columns: readonly ArrayData[]): [string, ArrayLike<unknown>][] {
+  return fields.map((field, index) => [field.name, columnReader(field, ANY)(columns[index] as ArrayData)]);
 }

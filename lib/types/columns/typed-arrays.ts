@@ -29,7 +29,3 @@ export const VECTOR_CLASSES: Partial<Record<SqlType['id'], NumberArrayClass>> = 
 export function bytesOf(values: ArrayBufferView, byteLength = values.byteLength): Uint8Array {
   return new Uint8Array(values.buffer, values.byteOffset, byteLength);
 }
-
-export function bufferOf(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-}

@@ -1,4 +1,5 @@
 import type { ArrayData } from '../../../../protocol/ipc/array-data.js';
+import { NO_BYTES } from '../../../../protocol/ipc/bytes.js';
 
 /** Checks and collects one column. Use it once, and discard it after it throws. */
 export interface ColumnBuilder {
@@ -10,8 +11,6 @@ export interface ColumnBuilder {
   appendAll(values: ArrayLike<unknown>): void;
   finish(): ArrayData;
 }
-
-const NO_BITMAP = new Uint8Array(0);
 
 export abstract class Builder implements ColumnBuilder {
   length = 0;
@@ -34,7 +33,7 @@ export abstract class Builder implements ColumnBuilder {
   /** Puts the validity bitmap in front of `buffers`. */
   protected assemble(buffers: readonly Uint8Array[], children: readonly ArrayData[] = []): ArrayData {
     const { length, nullRows } = this;
-    const bitmap = nullRows.length === 0 ? NO_BITMAP : new Uint8Array((length + 7) >> 3).fill(0xff);
+    const bitmap = nullRows.length === 0 ? NO_BYTES : new Uint8Array((length + 7) >> 3).fill(0xff);
     for (const row of nullRows) bitmap[row >> 3] = (bitmap[row >> 3] as number) & ~(1 << (row & 7));
     return { length, nullCount: nullRows.length, buffers: [bitmap, ...buffers], children };
   }

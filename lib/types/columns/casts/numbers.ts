@@ -36,7 +36,7 @@ export function isNumeric(type: SqlType): boolean {
   return PREFERENCE.includes(type.id);
 }
 
-function isFloating(type: SqlType): boolean {
+export function isFloating(type: SqlType): boolean {
   return type.id === 'FLOAT' || type.id === 'DOUBLE';
 }
 

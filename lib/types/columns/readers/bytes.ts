@@ -1,7 +1,8 @@
 import { isAscii, isUtf8, transcode } from 'node:buffer';
 import type { ArrayData } from '../../../../protocol/ipc/array-data.js';
 import { DataType } from '../../../../protocol/ipc/arrow.js';
-import { bufferOf, bytesOf } from '../typed-arrays.js';
+import { bufferOf } from '../../../../protocol/ipc/bytes.js';
+import { bytesOf } from '../typed-arrays.js';
 import { bufferAt, eachRow, type Live, offsetsOf, type Reader, viewAt } from './rows.js';
 
 /** Turns one value's bytes into the value. It must not keep `source`, which belongs to the transport. */

@@ -1,9 +1,10 @@
+import { bitAt, bufferOf, viewOf } from '../../../../protocol/ipc/bytes.js';
 import type { DecimalType } from '../../sql-type.js';
 import { Interval, SqlDate, Time, Timestamp, type TimestampUnit, TimeTz } from '../../values/index.js';
 import { MAX_OFFSET_SECONDS } from '../../values/time-tz.js';
 import { TIME_TZ_OFFSET_BITS } from '../byte-formats.js';
 import { decimalOf, formatUuid } from '../exact.js';
-import { bufferOf, type NumberArrayClass } from '../typed-arrays.js';
+import type { NumberArrayClass } from '../typed-arrays.js';
 import { ValueError } from '../value-error.js';
 import { bufferAt, eachRow, type Reader, viewAt } from './rows.js';
 
@@ -20,7 +21,7 @@ export function numberReader(Class: NumberArrayClass): Reader {
 function fixedReader(width: number, decode: (view: DataView, at: number) => unknown): Reader {
   return (data, live) => {
     const bytes = bufferAt(data, 1);
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+    const view = viewOf(bytes);
     return eachRow(data.length, live, (row) => decode(view, row * width));
   };
 }
@@ -34,7 +35,7 @@ function int128(view: DataView, at: number): bigint {
 
 export const readBoolean: Reader = (data, live) => {
   const bits = bufferAt(data, 1);
-  return eachRow(data.length, live, (row) => (((bits[row >> 3] as number) >> (row & 7)) & 1) === 1);
+  return eachRow(data.length, live, (row) => bitAt(bits, row) === 1);
 };
 
 export const readBool8 = fixedReader(1, (view, at) => view.getUint8(at) !== 0);

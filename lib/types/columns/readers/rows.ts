@@ -1,4 +1,5 @@
 import type { ArrayData } from '../../../../protocol/ipc/array-data.js';
+import { bitAt, NO_BYTES } from '../../../../protocol/ipc/bytes.js';
 import type { NumberArrayClass } from '../typed-arrays.js';
 
 /** One byte a row, 0 where the row is NULL or lies under a NULL parent. Undefined when there is no such row. */
@@ -7,10 +8,8 @@ export type Live = Uint8Array | undefined;
 /** Gives `null` for rows that are not live, and never looks at their bytes, which may be garbage. */
 export type Reader = (data: ArrayData, live: Live) => ArrayLike<unknown>;
 
-const EMPTY = new Uint8Array(0);
-
 export function bufferAt(data: ArrayData, index: number): Uint8Array {
-  return data.buffers[index] ?? EMPTY;
+  return data.buffers[index] ?? NO_BYTES;
 }
 
 export function viewAt<Values>(
@@ -29,7 +28,7 @@ export function liveRows(data: ArrayData, visible: Live): Live {
   const bitmap = bufferAt(data, 0);
   const live = new Uint8Array(data.length);
   for (let row = 0; row < live.length; row++) {
-    if (!visible || visible[row]) live[row] = ((bitmap[row >> 3] as number) >> (row & 7)) & 1;
+    if (!visible || visible[row]) live[row] = bitAt(bitmap, row);
   }
   return live;
 }

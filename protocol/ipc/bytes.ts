@@ -1,0 +1,15 @@
+export const NO_BYTES = new Uint8Array(0);
+
+/** The same memory, as a Buffer. */
+export function bufferOf(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
+export function viewOf({ buffer, byteOffset, length }: Uint8Array): DataView {
+  return new DataView(buffer, byteOffset, length);
+}
+
+/** Reads an Arrow bitmap, whose bits run from the lowest of each byte. */
+export function bitAt(bits: Uint8Array, index: number): number {
+  return ((bits[index >> 3] as number) >> (index & 7)) & 1;
+}
