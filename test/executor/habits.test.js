@@ -1,5 +1,5 @@
 import t from 'tap';
-import { constant, INTEGER } from '#lib/index';
+import { constant, Decimal, INTEGER } from '#lib/index';
 import { open } from '../support/sql.js';
 
 const db = await open(t, 'fixtures/executor/habits.ts', { threads: 2 });
@@ -32,6 +32,7 @@ await t.test('a cardinality that is too low does not overflow a sum', async (t) 
 await t.test('a near miss is told how to write it', async (t) => {
   await db.fails(t, "FROM yield_wrongly((SELECT 1 AS i), 'rows')", 'use yield*');
   await db.fails(t, "FROM yield_wrongly((SELECT 1 AS i), 'columns')", 'batchOf({');
+  t.throws(() => Decimal.from(1) + Decimal.from(2), /toNumber\(\)/);
   t.throws(() => constant(INTEGER, 5), /\{ default: 5 \}/);
   t.throws(() => constant(INTEGER, { phase: 'bind' }), /one of 'all', 'update', 'finalize'/);
 });

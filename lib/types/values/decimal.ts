@@ -52,6 +52,12 @@ export class Decimal extends ExactValue {
     return `${negative ? '-' : ''}${digits.slice(0, -this.scale)}.${digits.slice(-this.scale)}`;
   }
 
+  /** `+` would join the digits of 1 and 2 into '12', which is a valid DECIMAL result. */
+  override [Symbol.toPrimitive](hint: string): number | string {
+    if (hint !== 'default') return super[Symbol.toPrimitive](hint);
+    throw new TypeError('+ and == are ambiguous for a DECIMAL: use toNumber() or unscaled, or toString() for its text');
+  }
+
   get [Symbol.toStringTag](): 'Decimal' {
     return 'Decimal';
   }
