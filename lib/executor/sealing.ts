@@ -29,6 +29,10 @@ export function unseal(executionId: Uint8Array, sealed: Uint8Array): unknown {
     decipher.setAuthTag(sealed.subarray(-TAG_BYTES));
     return decodeState(Buffer.concat([decipher.update(sealed.subarray(0, -TAG_BYTES)), decipher.final()]));
   } catch {
-    throw new StoreError('The execution id is not one that this worker issued, or its stored record is damaged');
+    throw foreignId();
   }
+}
+
+export function foreignId(): StoreError {
+  return new StoreError('The execution id is not one that this worker issued, or its stored record is damaged');
 }

@@ -16,7 +16,7 @@ export interface Store {
 
   /**
    * A roster is independent of the execution's lists, and lasts until it has gone unsigned for {@link ROSTER_AGE_MS}.
-   * One that already exists keeps its context.
+   * One that already exists keeps its context, if it was created or opened within {@link GRACE_MS}.
    */
   createRoster(executionId: string, context: Uint8Array): Promise<void>;
   /** Each handle is a writer of its own. Rejects if there is no such roster. */
@@ -65,7 +65,7 @@ export interface Tape {
   read(): AsyncIterable<Uint8Array>;
 }
 
-/** What one writer says of itself. The store gives meaning only to `status`. */
+/** What one writer says of itself. */
 export interface Note {
   readonly status: 'present' | 'left' | 'lost';
   /** From 0 to 255. */
@@ -76,7 +76,13 @@ export interface Note {
   readonly readCount: number;
 }
 
-/** Who is working on an execution, and who died doing so. */
+/**
+ * Who is working on an execution, and who died doing so.
+ *
+ * When nobody has signed for {@link GRACE_MS} and nobody is present, a store may merge the notes. It keeps the highest
+ * of each id, the highest that was lost, the sum of the counts and the flags of the notes with the highest id. Handles
+ * from before then reject, and the roster must be opened again.
+ */
 export interface Roster {
   /** As given to `createRoster`. */
   readonly context: Uint8Array;

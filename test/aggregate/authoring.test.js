@@ -1,10 +1,16 @@
+import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'hdr-histogram-js';
 import t from 'tap';
+import { loadBind, saveBind } from '#lib/executor/bind-record';
+import { storeNameOf } from '#lib/executor/execution-id';
 import { aggregate, BIGINT, named } from '#lib/index';
+import { lazyStore } from '#lib/state/open';
+import { GRACE_MS } from '#lib/state/store';
+import { filesIn, sweepAfter } from '../state/aging.js';
 import { open, projectPath, temporaryDirectory } from '../support/sql.js';
-import { createTables, FUNCTIONS } from './support.js';
+import { createTables, eventually, FUNCTIONS } from './support.js';
 
 const db = await open(t, [...FUNCTIONS, 'fixtures/aggregate/faults.ts'], { threads: 2 });
 await createTables(db, 3000);
@@ -78,6 +84,54 @@ await t.test('settings and secrets reach every process, and not the disk', async
     rosters.filter((name) => read(name).includes('open-sesame')),
     [],
   );
+});
+
+await t.test('plans leave no files, and prepared statements outlive the sweep', async (t) => {
+  const own = await open(t, FUNCTIONS, { threads: 2 });
+  await createTables(own, 300);
+  await own.run("SET count_scale = 2; CREATE SECRET (TYPE count_login, token 'open-sesame')");
+  const statements = [
+    'SELECT vgi_sum(i) FROM parts',
+    'SELECT sum(s)::BIGINT FROM (SELECT ordered_sum(i) OVER (ORDER BY i ROWS 2 PRECEDING) s FROM t)',
+    'WITH RECURSIVE r(n) AS (SELECT 1::BIGINT UNION ALL SELECT vgi_sum(n) + 1 FROM r HAVING max(n) < 4) SELECT max(n) FROM r',
+    'SELECT scaled_count(i) FROM parts',
+    'SELECT vgi_percentile(i, 1) FROM parts',
+    'SELECT vgi_percentile(i, 1) FROM parts WHERE hash(i) = 0 AND i > 0',
+  ];
+  for (const [index, sql] of statements.entries()) await own.run(`PREPARE p${index} AS ${sql}; EXPLAIN ${sql}`);
+  const sweptClean = () => {
+    sweepAfter(own.stateDir, GRACE_MS);
+    return filesIn(own.stateDir, 'rosters').length + filesIn(own.stateDir, 'lists').length === 0;
+  };
+  for (const run of [1, 2, 3]) {
+    t.ok(await eventually(sweptClean), `no files before run ${run}`);
+    const results = [];
+    for (const index of statements.keys()) results.push(await own.value(`EXECUTE p${index}`));
+    t.strictSame(results, [44_850n, 133_654n, 4n, '600 for open-sesame', 299, null]);
+  }
+  t.notMatch(
+    filesIn(own.stateDir, 'ledger')
+      .map((path) => readFileSync(path, 'latin1'))
+      .join(),
+    'open-sesame',
+  );
+});
+
+await t.test('a bind rides in its id only if it is small and no secret, and cannot be changed there', async (t) => {
+  const store = await lazyStore(temporaryDirectory())();
+  const cases = [
+    ['small', false, true],
+    ['secret', true, false],
+    [randomBytes(600).toString('base64'), false, false],
+  ];
+  for (const [bind, isSecret, rides] of cases) {
+    const id = await saveBind(store, bind, { isSecret });
+    const roster = await store.openRoster(storeNameOf(id));
+    t.strictSame([loadBind(roster, id) === bind, roster.context.length === 0, id.length > 32], [true, rides, rides]);
+    id[20] ^= 1;
+    t.throws(() => loadBind(roster, id), /not one that this worker issued/);
+    await roster.close();
+  }
 });
 
 await t.test('a sketch from npm, with a codec', async (t) => {

@@ -9,10 +9,13 @@ import { readSegment, writeSegment } from '#lib/executor/aggregate/segment';
 import { decodeState, encodeState } from '#lib/state/codec';
 import { lazyStore } from '#lib/state/open';
 import { copyValue } from '#lib/state/portable';
+import { GRACE_MS } from '#lib/state/store';
 import { Call } from '#protocol/call';
+import { filesIn, sweepAfter } from '../state/aging.js';
 import { temporaryDirectory } from '../support/sql.js';
 
-const store = await lazyStore(temporaryDirectory())();
+const root = temporaryDirectory();
+const store = await lazyStore(root)();
 const plain = (merge) => ({
   isPlain: true,
   follow: (earlier, later) =>
@@ -43,6 +46,7 @@ async function execution(t, count, partials, isOrdered = true) {
       update: (ids, value, isLost) => answered((call) => groups.update(call, ids, 0, fold(ids, value)), isLost),
       combine: (sources, targets) => answered((call) => groups.combine(call, sources, targets)),
       destruct: () => answered((call) => groups.writer.destruct(call)),
+      idle: () => groups.writer.stepAside(),
       exit: () => groups.writer.close(),
       async finalize(ids) {
         const results = [];
@@ -120,6 +124,30 @@ await t.test('a clean exit with a call unanswered fails its ids, and no later on
   await t.rejects(second.update([3], 1), /lost or counted twice/);
   await second.update([4], 1);
   t.strictSame(await second.finalize([4]), [1]);
+});
+
+await t.test('a roster that was archived still tells stored, swept, lost and new groups apart', async (t) => {
+  const [first, second] = (await execution(t, 2, SUMS)).writers;
+  const archive = async () => {
+    await Promise.all([first.idle(), second.idle()]);
+    sweepAfter(root, GRACE_MS);
+    t.strictSame(filesIn(root, 'rosters'), []);
+  };
+  await first.update([0, 1], 5);
+  await archive();
+  await first.update([0], 1);
+  t.strictSame(await second.finalize([0]), [6]);
+
+  await second.destruct();
+  await archive();
+  await t.rejects(first.finalize([1]), /state is gone/, 'the destructor overtook it, and the query then stalled');
+
+  await first.update([2], 1, true);
+  await first.exit();
+  await archive();
+  await t.rejects(second.update([2], 1), /lost or counted twice/);
+  await second.update([3], 7);
+  t.strictSame(await second.finalize([3, 4]), [7, undefined]);
 });
 
 await t.test('partials that cannot be stored between calls tell their reader why', async (t) => {

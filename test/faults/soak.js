@@ -3,7 +3,9 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { GRACE_MS } from '#lib/state/store';
 import { createTables } from '../aggregate/support.js';
+import { filesIn, ledgerBytes } from '../state/aging.js';
 import { open } from '../support/sql.js';
 import { fuseBox, processesOf, procFile, SHAPES, seededRandom } from './support.js';
 
@@ -11,6 +13,9 @@ const [count = 10_000, seed = 1] = process.argv.slice(2).map(Number);
 const KILL_CHANCE = 0.03;
 const MAX_ROWS = 2500;
 const HANG_MS = 60_000;
+/** By this age, a sweep has met whatever nobody is using. */
+const SWEPT_MS = 2 * GRACE_MS;
+const LEDGER_BYTES_PER_PLAN = 40;
 const KILLED = /IO Error|a worker process ended/;
 
 const input = (rows) => `(SELECT i AS n FROM parts WHERE i < ${rows})`;
@@ -72,7 +77,28 @@ function measure() {
     'host fds': descriptors('self'),
     'state kB': stored('lists'),
     'plans kB': stored('rosters'),
+    'ledger kB': stored('ledger'),
+    'old states': oldFiles('lists'),
+    'old plans': oldFiles('rosters'),
   };
+}
+
+function oldFiles(folder) {
+  const isOld = (path) => orZero(() => Date.now() - statSync(path).mtimeMs > SWEPT_MS);
+  return orZero(() => filesIn(db.stateDir, folder).filter(isOld).length);
+}
+
+/** Once all is quiet and swept, there may be a few bytes for each plan, and the state of queries that were hit by a kill. */
+async function isDiskFlat() {
+  await sleep(GRACE_MS + 10_000);
+  await db.run('EXPLAIN SELECT total(n) FROM t');
+  const left = {
+    'plan files': [filesIn(db.stateDir, 'rosters').length, 1],
+    'ledger bytes': [ledgerBytes(db.stateDir), plans * LEDGER_BYTES_PER_PLAN],
+    states: [filesIn(db.stateDir, 'lists').length, tally.kills],
+  };
+  for (const [name, [found, limit]] of Object.entries(left)) console.log(`${name} left: ${found}, of at most ${limit}`);
+  return Object.values(left).every(([found, limit]) => found <= limit);
 }
 
 const tally = { right: 0, kills: 0, failed: 0, wrong: 0, unexplained: 0 };
@@ -88,8 +114,10 @@ async function killOne(afterMs, choice) {
 
 const started = Date.now();
 let lastKill = -Infinity;
+let plans = 0;
 for (let done = 1; done <= count; done++) {
   const [ours, theirs] = KINDS[random(KINDS.length)](1 + random(MAX_ROWS));
+  if (/\btotal\(/.test(ours)) plans++;
   const hang = setTimeout(() => {
     throw new Error(`no answer in ${HANG_MS} ms: ${ours}`);
   }, HANG_MS);
@@ -111,7 +139,9 @@ for (let done = 1; done <= count; done++) {
   }
 }
 
+const isFlat = await isDiskFlat();
+console.log(`The disk is ${isFlat ? 'flat' : 'NOT flat'}`);
 for (const step of teardowns) await step();
 for (let waited = 0; waited < 15_000 && workers().length > 0; waited += 100) await sleep(100);
 console.log(`${workers().length} workers are left 15 s or less after the last query`);
-process.exitCode = tally.wrong + tally.unexplained + workers().length > 0 ? 1 : 0;
+process.exitCode = tally.wrong + tally.unexplained + workers().length > 0 || !isFlat ? 1 : 0;

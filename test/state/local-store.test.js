@@ -1,9 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import t from 'tap';
+import { StateDirectory } from '#lib/state/local/directory';
 import { lazyStore } from '#lib/state/open';
 import { GRACE_MS, LISTS_AGE_MS, ROSTER_AGE_MS } from '#lib/state/store';
+import { filesIn, ledgerBytes, sweepAfter } from './aging.js';
 import { storeContract } from './contract.js';
 
 const parent = t.testdir();
@@ -165,7 +167,66 @@ await t.test('a sweep needs no destructor', async (t) => {
     return pathsUnder(root).flatMap((path) => /(?:lists|rosters|transit)\/([^/]+)$/.exec(path)?.[1] ?? []);
   };
   t.strictSame((await leftAfter(GRACE_MS / 2)).sort(), ['abandoned', 'released', 'reopened', 'statement']);
-  t.strictSame((await leftAfter(GRACE_MS)).sort(), ['abandoned', 'reopened', 'statement']);
-  t.strictSame(await leftAfter(LISTS_AGE_MS), ['statement']);
-  t.strictSame(await leftAfter(ROSTER_AGE_MS), []);
+  t.strictSame((await leftAfter(GRACE_MS)).sort(), ['abandoned', 'reopened']);
+  t.strictSame(await leftAfter(LISTS_AGE_MS), []);
+  t.equal(filesIn(root, 'ledger').length, 1);
+  await leftAfter(ROSTER_AGE_MS);
+  t.strictSame(filesIn(root, 'ledger'), []);
+  await t.rejects(store.openRoster('statement'), /state is gone/);
+});
+
+await t.test('idle rosters leave no files, and come back with what they knew', async (t) => {
+  const { root, store } = await storeIn('archived');
+  for (let count = 0; count < 200; count++) await store.createRoster(`unused-${count}`, Buffer.of());
+  await store.createRoster('used', Buffer.from('context'));
+  await store.createRoster('busy', Buffer.of());
+  await store.createRoster('large', Buffer.alloc(100_000));
+  const [busy, ...writers] = await Promise.all(['busy', 'used', 'used', 'used'].map((id) => store.openRoster(id)));
+  await busy.sign(present);
+  await writers[0].sign({ status: 'left', flags: 1, highestId: 5, highestStoredId: 5, readCount: 2 });
+  await writers[1].sign({ status: 'left', flags: 8, highestId: 2 ** 50, highestStoredId: 4, readCount: 3 });
+  await writers[2].sign({ ...present, highestId: 3 });
+  await writers[2].close();
+
+  sweepAfter(root, GRACE_MS);
+  t.strictSame(
+    filesIn(root, 'rosters').map((path) => basename(path)),
+    ['busy', 'large'],
+  );
+  t.ok(ledgerBytes(root) < 201 * 32, `${ledgerBytes(root)} bytes`);
+  sweepAfter(root, ROSTER_AGE_MS - 60_000);
+  const back = await store.openRoster('used');
+  await t.rejects(writers[0].sign(present), /state is gone/, 'an earlier handle');
+  t.equal(String(back.context), 'context');
+  t.match(await back.others(), [
+    { status: 'left', flags: 8, highestId: 2 ** 50, highestStoredId: 5, readCount: 5 },
+    { status: 'lost', highestId: 3 },
+  ]);
+  await Promise.all([busy, back, ...writers].map((roster) => roster.close()));
+
+  for (const path of filesIn(root, 'rosters')) fs.rmSync(path);
+  await t.rejects(store.openRoster('used'), /state is gone/, 'its old record does not stand in for a deleted roster');
+  const [ledger] = filesIn(root, 'ledger');
+  fs.writeFileSync(ledger, fs.readFileSync(ledger).fill(9, 20, 21));
+  await t.rejects(store.openRoster('unused-0'), /damaged/);
+  await t.resolves((await store.openRoster('unused-1')).close());
+  fs.rmSync(ledger);
+  await t.rejects(store.openRoster('unused-2'), /state is gone/);
+});
+
+await t.test('a roster that a sweep has set aside is taken back by whoever wants it', async (t) => {
+  const { root, store } = await storeIn('aside');
+  await store.createRoster('a', Buffer.of());
+  const writer = await store.openRoster('a');
+  await writer.sign({ ...present, status: 'left' });
+  for (const use of [
+    async () => (await store.openRoster('a')).close(),
+    () => writer.sign(present),
+    () => sweepAfter(root, GRACE_MS),
+  ]) {
+    new StateDirectory(root).setAside('a');
+    await use();
+    t.strictSame([filesIn(root, 'aside').length, filesIn(root, 'rosters').length], [0, 1]);
+  }
+  await writer.close();
 });

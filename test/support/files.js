@@ -10,6 +10,16 @@ export const projectPath = (path) => resolve(fileURLToPath(new URL('../..', impo
 export function temporaryDirectory() {
   const directory = mkdtempSync(join(tmpdir(), 'vgi-test-'));
   process.setMaxListeners(process.getMaxListeners() + 1);
-  process.once('exit', () => rmSync(directory, { recursive: true, force: true, maxRetries: 3 }));
+  process.once('exit', () => removeTree(directory));
   return directory;
+}
+
+/** A worker that is still tidying up may add to the tree, and `maxRetries` does not list it again. */
+function removeTree(directory, triesLeft = 5) {
+  try {
+    rmSync(directory, { recursive: true, force: true });
+  } catch (error) {
+    if (error.code !== 'ENOTEMPTY' || triesLeft === 0) throw error;
+    removeTree(directory, triesLeft - 1);
+  }
 }

@@ -4,10 +4,10 @@ import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Field } from '../../../protocol/ipc/arrow.js';
 import { decodeStream } from '../../../protocol/ipc/stream.js';
-import type { Store } from '../../state/store.js';
+import type { Roster, Store } from '../../state/store.js';
 import { argumentReader, type Vectors } from '../arguments.js';
 import type { Input } from '../bind.js';
-import { loadBind, saveBind } from '../bind-record.js';
+import { loadBind, saveSealed } from '../bind-record.js';
 import { storeNameOf } from '../execution-id.js';
 import type { BoundAggregate } from './states.js';
 
@@ -18,11 +18,16 @@ export async function agreeOnConstants(
   store: Store,
   executionId: Uint8Array,
   bound: BoundAggregate,
-  batch: Uint8Array | undefined,
+  { batch, hasBegun }: { batch: Uint8Array | undefined; hasBegun: boolean },
 ): Promise<Constants> {
   const id = createHash('sha256').update(executionId).digest();
-  if (batch) await saveBind(store, inFirstRow(bound, batch), id);
-  const roster = await store.openRoster(storeNameOf(id));
+  const open = (): Promise<Roster> => store.openRoster(storeNameOf(id));
+  const offer = async (): Promise<Roster> => {
+    if (batch) await saveSealed(store, inFirstRow(bound, batch), id);
+    return open();
+  };
+  // An offer could replace constants that have been idle for long, but looking for ones that do not exist is slow.
+  const roster = await (hasBegun ? open().catch(offer) : offer());
   await roster.close();
   return loadBind(roster, id) as Constants;
 }

@@ -116,7 +116,10 @@ export class AggregateExecutor {
     const registry = await this.runtime.registry();
     const plan = await planCall(registry, site, keys, call);
     const record: BindRecord = { site, keys, codeVersion: registry.version, returns: String(plan.returns) };
-    return { plan, executionId: await saveBind(await this.runtime.store(), record) };
+    return {
+      plan,
+      executionId: await saveBind(await this.runtime.store(), record, { isSecret: Boolean(site.secrets?.length) }),
+    };
   }
 
   private async openStream(request: RequestOf<'aggregate_streaming_open'>, call: Call): Promise<Uint8Array> {
@@ -164,9 +167,10 @@ export class AggregateExecutor {
         // A window with DISTINCT sends updates of no rows.
         const rows = batch && decodeStream(batch).rowCount > 0 ? batch : undefined;
         // Whoever takes a group's rows signs the roster before it answers.
-        if (!rows && request.partition_id === undefined && (await roster.others()).length === 0) return plan;
+        const hasBegun = (await roster.others()).length > 0;
+        if (!rows && request.partition_id === undefined && !hasBegun) return plan;
         const complete = await attributed(bound.name, async () =>
-          bindConstants(bound, await agreeOnConstants(store, executionId, bound, rows), call),
+          bindConstants(bound, await agreeOnConstants(store, executionId, bound, { batch: rows, hasBegun }), call),
         );
         plan = { ...plan, bound: complete as BoundAggregate };
       }

@@ -68,9 +68,8 @@ export class Writer {
       call.onReplied(() => this.unanswered.delete(call));
       this.activeCall = call;
       try {
-        this.standing ??= new Presence(await this.store.openRoster(this.executionId));
+        await (this.standing?.isPresent ? this.standing.cover(ids.highest) : this.arrive(ids.highest));
         const { presence } = this;
-        await presence.cover(ids.highest);
         await this.requireIntact(ids);
         const result = await work();
         if (presence !== this.standing) throw new Error('the worker process was stopped while it was working');
@@ -129,6 +128,20 @@ export class Writer {
     const result = this.queue.then(work);
     this.queue = result.catch(() => {});
     return result;
+  }
+
+  /** A handle may go stale while its writer is away. If the roster itself is gone, opening it again says so. */
+  private async arrive(highestId: number): Promise<void> {
+    const earlier = this.standing;
+    try {
+      if (earlier) return await earlier.cover(highestId);
+    } catch (error) {
+      if (earlier !== this.standing) throw error;
+      this.standing = undefined;
+      await earlier?.close();
+    }
+    this.standing = new Presence(await this.store.openRoster(this.executionId));
+    await this.standing.cover(highestId);
   }
 
   /** Lists are made on first need. If earlier ones were deleted, their origin tells which ids went with them. */

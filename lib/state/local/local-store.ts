@@ -4,7 +4,6 @@
 import { randomBytes } from 'node:crypto';
 import {
   existsSync,
-  linkSync,
   mkdirSync,
   readdirSync,
   readFileSync,
@@ -25,7 +24,8 @@ import {
   stateGone,
 } from '../store.js';
 import { StateDirectory } from './directory.js';
-import { newRosterFile, RosterFile } from './roster-file.js';
+import { openRosterFile } from './roster-archive.js';
+import { newRosterFile } from './roster-file.js';
 import { RELEASED, sweep } from './sweep.js';
 
 /** The origin, and a random part so that a handle on lists that were removed never touches their successor's files. */
@@ -79,22 +79,18 @@ class LocalStore implements Store {
   createRoster(executionId: string, context: Uint8Array): Promise<void> {
     return this.use(() => {
       sweep(this.directory);
-      this.writeOnce(this.rosterPath(executionId), newRosterFile(context));
+      this.directory.writeOnce(join(this.directory.rosters, requireExecutionId(executionId)), newRosterFile(context));
     });
   }
 
   openRoster(executionId: string): Promise<Roster> {
-    return this.use(() => {
-      const path = this.rosterPath(executionId);
-      if (!existsSync(path)) throw stateGone();
-      return new RosterFile(path, this.directory);
-    });
+    return this.use(() => openRosterFile(this.directory, requireExecutionId(executionId)));
   }
 
   secret(): Promise<Uint8Array> {
     return this.use(() => {
       const path = this.directory.file('secret');
-      if (!existsSync(path)) this.writeOnce(path, randomBytes(SECRET_BYTES));
+      if (!existsSync(path)) this.directory.writeOnce(path, randomBytes(SECRET_BYTES));
       const secret = readFileSync(path);
       if (secret.length === SECRET_BYTES) return secret;
       rmSync(path, { force: true });
@@ -115,10 +111,6 @@ class LocalStore implements Store {
 
   private listsFolder(executionId: string): string {
     return join(this.directory.lists, requireExecutionId(executionId));
-  }
-
-  private rosterPath(executionId: string): string {
-    return join(this.directory.rosters, requireExecutionId(executionId));
   }
 
   /** The database is made aside and moved in whole. When several processes do so at once, one wins. */
@@ -145,19 +137,6 @@ class LocalStore implements Store {
       return await openListsFile(join(folder, name), Number(origin), this.directory);
     } catch (error) {
       throw existsSync(folder) ? error : stateGone();
-    }
-  }
-
-  /** The file appears whole. When several processes write it at once, one wins. */
-  private writeOnce(path: string, bytes: Uint8Array): void {
-    const draft = this.directory.transitPath();
-    try {
-      writeFileSync(draft, bytes, { mode: 0o600 });
-      linkSync(draft, path);
-    } catch (error) {
-      if (!hasCode(error, 'EEXIST')) throw error;
-    } finally {
-      rmSync(draft, { force: true });
     }
   }
 }
