@@ -3,9 +3,10 @@
 //   dist/bundle.cjs     all of the product; each entry point, and whatever is behind `import()`, is evaluated on use
 //   dist/NAME.js, .cjs  the package's exports, as views of that bundle, so a process holds one copy of every class
 //   dist/start.cjs      what the launcher runs
+//   dist/licenses.txt   the terms of the packages that are in the bundle, and so are not installed beside it
 //   dist/modules/       one module for each source file, for unit tests
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -20,6 +21,7 @@ const publicEntries = Object.entries({
 
 /** Native packages, and those that a serving worker does not need. */
 const external = ['@duckdb/node-api', '@redis/client', 'commander', 'esbuild', 'sqlite3', 'yaml'];
+const bundled = ['apache-arrow', 'flatbuffers', 'msgpackr'];
 
 async function buildModules() {
   const sources = ['lib', 'protocol']
@@ -81,8 +83,18 @@ async function buildExport([name, source]) {
   writeFileSync(`dist/${name}.js`, `import entry from './${name}.cjs';\nexport const { ${names} } = entry;\n`);
 }
 
+function writeLicenses() {
+  const texts = bundled.flatMap((name) =>
+    readdirSync(`node_modules/${name}`)
+      .filter((file) => /^(LICENSE|NOTICE)/.test(file))
+      .map((file) => `${name}: ${file}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`),
+  );
+  writeFileSync('dist/licenses.txt', texts.join('\n\n'));
+}
+
 try {
   await buildModules();
+  writeLicenses();
   await buildStart(await buildBundle());
   await Promise.all(publicEntries.map(buildExport));
 } catch (error) {

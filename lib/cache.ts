@@ -1,10 +1,11 @@
 import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { hash } from './hash.js';
 import { requireOwnDirectory } from './system.js';
 
 /** Compiled code, kept between processes. It only saves time: when it cannot be used, reads miss and writes are lost. */
-export interface Cache {
+interface Cache {
   /** What was last written under this file name, if it is still whole. */
   read(name: string): Buffer | undefined;
   write(name: string, contents: Uint8Array): void;
@@ -41,6 +42,21 @@ export function openCache(onFault?: (message: string) => void): Cache {
       }
     },
   };
+}
+
+/** The name of the entry for whatever `key`, which is plain data, determines. */
+export function entryName(key: unknown): string {
+  return `${hash(Buffer.from(JSON.stringify(key)))}.compiled`;
+}
+
+/** What `make` gave for this key in an earlier process, or else gives now. It must be what JSON can hold. */
+export async function cachedJson<T>(cache: Cache, key: unknown, make: () => Promise<T>): Promise<T> {
+  const name = entryName(key);
+  const cached = cache.read(name);
+  if (cached) return JSON.parse(cached.toString());
+  const value = await make();
+  cache.write(name, Buffer.from(JSON.stringify(value)));
+  return value;
 }
 
 /** Whoever can write to the directory chooses the code that we run. */

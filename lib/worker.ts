@@ -8,7 +8,7 @@ import { functionService } from './executor/functions.js';
 import type { Runtime } from './executor/runtime.js';
 import { lazyStore } from './state/open.js';
 
-export interface WorkerOptions {
+interface WorkerOptions {
   readonly code: CodeSource;
   /** Where state is kept. By default, in the user's state directory. */
   readonly store?: string;

@@ -14,7 +14,7 @@ import type { Service, Stream } from './service.js';
 /** How long an abandoned call has to act on its signal. DuckDB's query waits this long for one that ignores it. */
 const UNWIND_MS = 200;
 
-export interface Wire {
+interface Wire {
   /** Writes the frames of one answer, and throws if the client is gone. */
   send(frames: readonly Buffer[]): void;
   /** Sees each frame that arrives. */

@@ -1,5 +1,5 @@
 /** The conventional reasons for refusing a request. The extension acts only on `method_not_implemented`. */
-export type ErrorKind =
+type ErrorKind =
   'protocol_not_specified' | 'protocol_not_supported' | 'protocol_version_mismatch' | 'method_not_implemented';
 
 /** A message that arrived whole but cannot be used. It gets an error reply, and the connection goes on. */

@@ -1,3 +1,4 @@
+import type { Awaitable } from './awaitable.js';
 import type { Call } from './call.js';
 import type { WireBatch } from './ipc/array-data.js';
 import type { Schema } from './ipc/arrow.js';
@@ -5,8 +6,6 @@ import type { DecodedBatch } from './ipc/stream.js';
 import type { InitRequest, StreamHeader } from './messages/functions.js';
 import type { METHODS, MethodName } from './messages/index.js';
 import type { Read, Written } from './record.js';
-
-export type Awaitable<T> = T | Promise<T>;
 
 export type RequestOf<M extends MethodName> = Read<(typeof METHODS)[M]['request']>;
 export type ReplyOf<M extends MethodName> = (typeof METHODS)[M]['reply'] extends 'raw'

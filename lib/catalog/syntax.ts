@@ -1,5 +1,4 @@
-import { openCache } from '../cache.js';
-import { hash } from '../hash.js';
+import { cachedJson, openCache } from '../cache.js';
 import type { CatalogSchema } from './schema.js';
 import type { Macro, View } from './sql-objects.js';
 
@@ -27,12 +26,7 @@ function statementOf(object: View | Macro): string {
 /** Only DuckDB can parse its SQL, and it is slow to load, so the verdict is kept until the text changes. */
 async function cachedProblems(statements: readonly string[]): Promise<(string | null)[]> {
   const cache = openCache((message) => console.error(`vgi-worker: ${message}`));
-  const name = `${hash(Buffer.from(JSON.stringify(statements)))}.compiled`;
-  const cached = cache.read(name);
-  if (cached) return JSON.parse(cached.toString());
-  const problems = await parseAll(statements);
-  cache.write(name, Buffer.from(JSON.stringify(problems)));
-  return problems;
+  return cachedJson(cache, statements, () => parseAll(statements));
 }
 
 async function parseAll(statements: readonly string[]): Promise<(string | null)[]> {

@@ -1,7 +1,8 @@
+import type { Awaitable } from '../../protocol/awaitable.js';
 import type { Output, ResultRow, Yields } from '../functions/batch.js';
 import { checkKeys } from '../functions/check-keys.js';
 import type { BindContext } from '../functions/context.js';
-import { type Awaitable, Definition, type None } from '../functions/definition.js';
+import { Definition, type None } from '../functions/definition.js';
 import type { AttachOptions, Secrets, Settings } from '../functions/environment.js';
 import { requireColumns } from '../functions/relation.js';
 import type { Statistics } from '../functions/statistics.js';

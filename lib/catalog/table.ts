@@ -1,4 +1,5 @@
 import { attributed } from '../errors.js';
+import type { ResultRow } from '../functions/batch.js';
 import type { AnyDefinition } from '../functions/definition.js';
 import { asSetting, type Secrets, type Settings } from '../functions/environment.js';
 import { table as tableFunction } from '../functions/table.js';
@@ -110,7 +111,7 @@ export class Table {
       description: `Reads the table ${this}`,
       columns,
       filterPushdown: filterPushdown ?? requiredFilters !== undefined,
-      rows: (_, ctx) => (typeof rows === 'function' ? rows(ctx) : (array as never[])),
+      rows: (_, ctx) => (typeof rows === 'function' ? rows(ctx) : (array as readonly ResultRow[])),
     }) as AnyDefinition;
   }
 }

@@ -1,6 +1,7 @@
 import type { ArrayData } from '../../protocol/ipc/array-data.js';
 import type { Field } from '../../protocol/ipc/arrow.js';
 import { attribute } from '../errors.js';
+import type { Arguments, Vectors as ArgumentVectors, NullHandling } from '../functions/arguments.js';
 import type { Conversion } from '../types/columns/casts/cast.js';
 import { type ColumnReader, columnReader } from '../types/columns/read.js';
 import { VECTOR_CLASSES } from '../types/columns/typed-arrays.js';
@@ -11,7 +12,7 @@ import { literalKey } from './codegen.js';
 export type Vectors = readonly ArrayLike<unknown>[];
 
 /** What the helpers here need of a bind. An aggregate narrows `args` to the constants of one phase. */
-export type Signature = Pick<Bound, 'name' | 'definition' | 'inputs' | 'args'>;
+type Signature = Pick<Bound, 'name' | 'definition' | 'inputs' | 'args'>;
 
 /** Decodes the argument columns of batches whose fields are `fields`. */
 export function argumentReader(
@@ -34,7 +35,7 @@ export function argumentReader(
 }
 
 /** Source code for a generated loop that has `vectors`, `constants` and `row` in scope. */
-export interface RowSource {
+interface RowSource {
   /** Statements for before the loop. */
   readonly setUp: string;
   /** Statements that read one row. */
@@ -74,12 +75,10 @@ export function keptRows({ definition }: Signature, vectors: Vectors, rowCount: 
   return rows;
 }
 
+type BatchArguments = ArgumentVectors<Arguments, NullHandling>;
+
 /** The `columns` of a batch callback: each argument's vector, cut down to `rows` if given, and the constants. */
-export function batchArguments(
-  signature: Signature,
-  vectors: Vectors,
-  rows?: readonly number[],
-): Record<string, unknown> {
+export function batchArguments(signature: Signature, vectors: Vectors, rows?: readonly number[]): BatchArguments {
   const { definition, inputs, args } = signature;
   const kept = rows ? vectors.map((vector, index) => pick(vector, rows, inputs[index] as Input)) : vectors;
   const columns: Record<string, unknown> = { ...args };
@@ -88,7 +87,7 @@ export function batchArguments(
     const own = kept.filter((_, index) => inputs[index]?.parameter === parameter);
     columns[parameter.name] = parameter.kind === 'varargs' ? own : own[0];
   }
-  return columns;
+  return columns as BatchArguments;
 }
 
 function pick(vector: ArrayLike<unknown>, rows: readonly number[], { type }: Input): ArrayLike<unknown> {

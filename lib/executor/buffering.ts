@@ -137,7 +137,7 @@ async function runProcess(sink: Sink, bytes: Uint8Array, batchIndex: number | un
   const turn = new SinkTurn(sink.execution, call);
   if (!spec.sinkOrderDependent) Object.assign(ctx, { storage: turn.guard(ctx.storage) });
   try {
-    return await spec.process?.(batch as never, ctx as never);
+    return await spec.process?.(batch as never, ctx);
   } finally {
     await turn.end();
   }

@@ -1,7 +1,7 @@
 import type { Field } from '../../protocol/ipc/arrow.js';
 import { kindOf, type Overload } from '../catalog/overloads.js';
 import type { Parameter } from '../functions/parameters.js';
-import { matchCost } from '../types/casts.js';
+import { matchCost } from '../types/columns/casts/find-cast.js';
 import { type Cell, isNull } from '../types/columns/cells.js';
 import type { Passed } from './call-site.js';
 

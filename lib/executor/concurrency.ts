@@ -1,4 +1,4 @@
-export interface Tasks {
+interface Tasks {
   compute(index: number): unknown;
   /** Called at the first failure, so that the tasks still in flight can be told to stop. */
   onFailure(): void;

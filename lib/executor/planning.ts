@@ -37,7 +37,7 @@ export function planningHandlers(runtime: Runtime): Handlers<PlanningMethod> {
 
     table_function_cardinality: async ({ bind_call }, call) => {
       const bound = (await bindFunction(runtime, BindRequest.decode(bind_call), call)) as Bound<TableSpec>;
-      const rows = Math.round(Number(await atBind(bound, call, 'cardinality', bound.spec.cardinality as never)));
+      const rows = Math.round(Number(await atBind<unknown>(bound, call, 'cardinality', bound.spec.cardinality)));
       const estimate = Number.isSafeInteger(rows) ? Math.max(0, rows) : null;
       // DuckDB would trust a maximum, and leave out the overflow check of a sum.
       return { estimate, max: null };

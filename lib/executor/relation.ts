@@ -50,7 +50,7 @@ function keepInputOrder(columns: readonly NamedType[], input: readonly NamedType
   return columns.toSorted((a, b) => rank(a) - rank(b));
 }
 
-export interface RelationParts {
+interface RelationParts {
   readonly bound: Bound<unknown>;
   readonly call: Call;
   readonly output: OutputTable;

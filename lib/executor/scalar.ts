@@ -107,8 +107,8 @@ function batchForm(bound: Bound<ScalarSpec>, returns: SqlType): Evaluate {
     rowCount === 0
       ? []
       : bound.spec.computeBatch?.(
-          batchArguments(bound, vectors, rows) as never,
-          createContext(bound, channel, { returns, rowCount }) as never,
+          batchArguments(bound, vectors, rows),
+          createContext(bound, channel, { returns, rowCount }),
         );
 
   return (vectors, rowCount, results, channel) => {

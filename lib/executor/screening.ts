@@ -1,8 +1,9 @@
+import type { Awaitable } from '../../protocol/awaitable.js';
 import type { ArrayData, WireBatch } from '../../protocol/ipc/array-data.js';
 import { type Field, Schema } from '../../protocol/ipc/arrow.js';
 import { takeRows } from '../../protocol/ipc/take.js';
 import { DYNAMIC_FILTERS } from '../../protocol/messages/filters.js';
-import type { Awaitable, Stream } from '../../protocol/service.js';
+import type { Stream } from '../../protocol/service.js';
 import { attribute } from '../errors.js';
 import { QueryFilters } from '../filters/query-filters.js';
 import type { Pushdown } from '../functions/pushdown.js';

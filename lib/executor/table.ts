@@ -27,7 +27,7 @@ export async function tableStream({ bound, columns, request, call, store }: Open
     if (!spec.splits) return 1;
     const work: Work[] = [];
     await attributed(`${name} (splits)`, async () => {
-      await drain(spec.splits?.(args as never, relationContext(parts)), (split) =>
+      await drain(spec.splits?.(args, relationContext(parts)), (split) =>
         work.push({ index: work.length, split: encodeState(split) }),
       );
       await execution.share();
@@ -46,7 +46,7 @@ export async function tableStream({ bound, columns, request, call, store }: Open
       callback: spec.rows ? 'rows' : 'batches',
       yieldsColumns: !spec.rows,
       metadata: spec.batchIndex ? new Map([['vgi_batch_index', String(work.index)]]) : undefined,
-      start: () => (spec.rows ? spec.rows(args as never, ctx) : spec.batches?.(args as never, ctx)),
+      start: () => (spec.rows ? spec.rows(args, ctx) : spec.batches?.(args, ctx)),
     });
   }
 

@@ -1,5 +1,5 @@
-import { findCast } from '../types/casts.js';
 import { type Cast, COST, type Convert } from '../types/columns/casts/cast.js';
+import { findCast } from '../types/columns/casts/find-cast.js';
 import { nestedCast } from '../types/columns/casts/nested.js';
 import { isFloating, isNumeric, numberConverter } from '../types/columns/casts/numbers.js';
 import { OUT_OF_RANGE, TIMESTAMP_UNITS } from '../types/columns/exact.js';

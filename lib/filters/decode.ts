@@ -17,7 +17,7 @@ const OPERATORS = new Map<string, ComparisonOperator>([
   ['not_distinct_from', 'IS NOT DISTINCT FROM'],
 ]);
 
-export interface Predicate {
+interface Predicate {
   readonly id: string;
   readonly revision: number;
   /** Undefined removes the predicate of this id. */

@@ -1,8 +1,9 @@
+import type { Awaitable } from '../../protocol/awaitable.js';
 import type { Columns } from '../types/sql-type.js';
 import type { Arguments, InputColumns, NullHandling, Values } from './arguments.js';
 import type { Batch, Output, Yields } from './batch.js';
 import type { BindContext, ExecutionContext, OutputContext } from './context.js';
-import { type AtBind, type Awaitable, checkOptions, Definition, type None, requireOneOf } from './definition.js';
+import { type AtBind, checkOptions, Definition, type None, requireOneOf } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
 import { parseParameters } from './parameters.js';
 import { RELATION_OPTIONS, type RelationSpec, relationTraits, requireTable } from './relation.js';

@@ -34,7 +34,7 @@ export function constantsAsColumns(definition: AnyDefinition): AnyDefinition {
   }
 
   async function runOnBind(ctx: AnyBindContext): Promise<void> {
-    await spec.onBind?.(ctx as never);
+    await spec.onBind?.(ctx);
     // Later, because a synchronous `onBind` ends before its promise has been stored.
     checks.set(ctx.args, undefined);
   }

@@ -1,3 +1,4 @@
+import type { Awaitable } from '../../protocol/awaitable.js';
 import type { FunctionInfo } from '../../protocol/messages/function-info.js';
 import type { Written } from '../../protocol/record.js';
 import type { Arguments, NullHandling } from './arguments.js';
@@ -7,8 +8,6 @@ import type { Secrets, Settings } from './environment.js';
 import type { Parameter } from './parameters.js';
 
 export type Shape = 'scalar' | 'table' | 'tableInOut' | 'aggregate' | 'buffering';
-
-export type Awaitable<T> = T | PromiseLike<T>;
 
 /** A value, or a function that works it out when the query is planned. */
 export type AtBind<T, Bind> = T | ((bind: Bind) => Awaitable<T>);

@@ -1,7 +1,8 @@
+import type { Awaitable } from '../../protocol/awaitable.js';
 import type { Columns } from '../types/sql-type.js';
 import { requireSqlType } from '../types/sql-type.js';
 import type { Expectation } from './check-keys.js';
-import type { Awaitable, CommonSpec, Traits } from './definition.js';
+import type { CommonSpec, Traits } from './definition.js';
 import type { Parameter } from './parameters.js';
 
 /** The options of every shape that returns rows. */

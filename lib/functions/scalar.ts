@@ -1,16 +1,9 @@
+import type { Awaitable } from '../../protocol/awaitable.js';
 import { requireSqlType, type SqlType } from '../types/sql-type.js';
 import type { Result } from '../types/values/value-types.js';
 import type { Arguments, Constants, NullHandling, Values, Vectors } from './arguments.js';
 import type { BindContext } from './context.js';
-import {
-  type AtBind,
-  type Awaitable,
-  type CommonSpec,
-  checkOptions,
-  Definition,
-  type None,
-  requireOneOf,
-} from './definition.js';
+import { type AtBind, type CommonSpec, checkOptions, Definition, type None, requireOneOf } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
 import { parseParameters, refuseKinds } from './parameters.js';
 

@@ -1,6 +1,6 @@
 import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { openCache } from '../cache.js';
+import { entryName, openCache } from '../cache.js';
 import type { CodeSource, LoadedCode, LoadedModule } from '../catalog/loaded-code.js';
 import { hash } from '../hash.js';
 import { isPipelineFile } from './pipeline-file.js';
@@ -61,7 +61,7 @@ function checkFile(path: string): void {
 
 async function compileOrReuse(paths: readonly string[]): Promise<Program> {
   const cache = openCache((message) => console.error(`vgi-worker: ${message}`));
-  const name = `${hash(Buffer.from(JSON.stringify([PROGRAM_FORMAT, process.version, paths])))}.compiled`;
+  const name = entryName([PROGRAM_FORMAT, process.version, paths]);
   const cached = cache.read(name);
   if (cached) {
     const program: Program = JSON.parse(cached.toString());

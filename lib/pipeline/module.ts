@@ -1,10 +1,9 @@
 import { statSync } from 'node:fs';
-import { openCache } from '../cache.js';
+import { cachedJson, openCache } from '../cache.js';
 import { catalog } from '../catalog/catalog.js';
 import type { LoadedCode, LoadedModule } from '../catalog/loaded-code.js';
 import { Registry } from '../catalog/registry.js';
 import { scalar } from '../functions/scalar.js';
-import { hash } from '../hash.js';
 import { sqlName } from '../quote.js';
 import { VARCHAR } from '../types/sql-type.js';
 import type { Outline } from './serving.js';
@@ -41,10 +40,7 @@ async function pipelineExports(path: string, registry: Registry): Promise<Loaded
 async function cachedOutline(path: string, registry: Registry): Promise<Outline> {
   const cache = openCache();
   const installed = statSync(new URL(import.meta.url)).ctimeMs;
-  const entry = `${hash(Buffer.from(JSON.stringify([path, registry.version, installed])))}.compiled`;
-  const cached = cache.read(entry);
-  if (cached) return JSON.parse(cached.toString());
-  const outline = await (await import('./serving.js')).outline(path, registry);
-  cache.write(entry, Buffer.from(JSON.stringify(outline)));
-  return outline;
+  return cachedJson(cache, [path, registry.version, installed], async () =>
+    (await import('./serving.js')).outline(path, registry),
+  );
 }

@@ -7,7 +7,7 @@ const CLEAN_UP_LIMIT_MS = 1000;
 
 export type Guarded = Pick<Connection, 'abandon' | 'failNow'>;
 
-export interface StopHooks {
+interface StopHooks {
   /** Lets running queries finish after the first signal. A second signal does not wait for it. */
   drain?(): Promise<void>;
   /** Runs first when the process is about to end, to take no more clients. */

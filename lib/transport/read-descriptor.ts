@@ -4,7 +4,7 @@ import type { Readable } from 'node:stream';
 
 const READ_BYTES = 256 * 1024;
 
-export interface DescriptorListener {
+interface DescriptorListener {
   /** `chunk` is reused for the next read. */
   onData(chunk: Buffer, length: number): void;
   onEnd(): void;

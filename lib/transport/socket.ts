@@ -8,7 +8,7 @@ import { withoutStreamingWindows } from './shared-service.js';
 import { serveClient } from './socket-client.js';
 import { Escort } from './socket-escort.js';
 
-export interface SocketOptions {
+interface SocketOptions {
   readonly path: string;
   /** How long the process lives without a connection. 0 means for ever. */
   readonly idleSeconds: number;

@@ -1,7 +1,7 @@
 import type { ArrayData } from './array-data.js';
 import { viewOf } from './bytes.js';
 
-export interface BatchHeader {
+interface BatchHeader {
   readonly rowCount: number;
   readonly nodes: readonly ArrayData[];
   readonly buffers: readonly Uint8Array[];

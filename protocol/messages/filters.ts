@@ -25,7 +25,7 @@ export type WireFilter =
   | { readonly node: 'call'; readonly function: unknown; readonly arguments: readonly WireFilter[] };
 
 /** A predicate of a snapshot, or an update in a delta. Its `mode` is left out: even `advisory` can be binding. */
-export interface WirePredicate {
+interface WirePredicate {
   readonly id: string;
   readonly revision: number;
   /** Absent when the update removes the predicate. */

@@ -23,7 +23,7 @@ export const BindRequest = record({
   at_value: optional(str),
 });
 
-export const BindReply = record({
+const BindReply = record({
   output_schema: bin,
   opaque_data: optional(bin),
   lookup_secret_types: list(str),

@@ -2,8 +2,9 @@ import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
+import { eventually } from '../support/eventually.js';
 import { open, temporaryDirectory } from '../support/sql.js';
-import { createTables, databasesIn, eventually } from './support.js';
+import { createTables, databasesIn } from './support.js';
 
 const fuses = temporaryDirectory();
 const db = await open(t, 'fixtures/aggregate/faults.ts', { threads: 2, env: { VGI_TEST_FUSES: fuses } });

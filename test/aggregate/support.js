@@ -1,5 +1,4 @@
 import { readdirSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 
 export const FUNCTIONS = ['examples/aggregates.ts', 'fixtures/aggregate/functions.ts'];
 
@@ -63,10 +62,4 @@ export function databasesIn(stateDir) {
   } catch {
     return databasesIn(stateDir); // A worker removed a directory while it was being listed.
   }
-}
-
-/** Waits up to ten seconds for `isDone`, and gives its last answer. */
-export async function eventually(isDone) {
-  for (let waited = 0; waited < 10_000 && !(await isDone()); waited += 20) await sleep(20);
-  return isDone();
 }

@@ -4,7 +4,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { attachStatement } from '#lib/duckdb/attach';
-import { eventually } from '../aggregate/support.js';
+import { eventually } from '../support/eventually.js';
 import { open, projectPath } from '../support/sql.js';
 import { fuseBox, isRunning, needsProc, outcomeOf, processesOf, queryOf, RIGHT, SHAPES } from './support.js';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Waits for something that another process will do. Gives the first truthy result, or the last one after a while. */
-export async function eventually(probe, limitMs = 15_000) {
+export async function eventually(probe, limitMs = 10_000) {
   const deadline = Date.now() + limitMs;
   for (;;) {
     const result = await probe();

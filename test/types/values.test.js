@@ -4,7 +4,7 @@ import t from 'tap';
 import { openEngine } from '#lib/duckdb/engine';
 import { sqlString } from '#lib/quote';
 import { toField } from '#lib/types/arrow';
-import { matchCost } from '#lib/types/casts';
+import { matchCost } from '#lib/types/columns/casts/find-cast';
 import { columnReader } from '#lib/types/columns/read';
 import { buildColumn, normalize } from '#lib/types/columns/write';
 import * as sql from '#lib/types/sql-type';

@@ -9,7 +9,7 @@ import { json } from './json.js';
 import { streamLines } from './stream-lines.js';
 import { table } from './table.js';
 
-export interface PrintOptions {
+interface PrintOptions {
   readonly format: FormatName;
   /** Left open. */
   readonly output: Writable & { readonly isTTY?: boolean };

@@ -95,7 +95,7 @@ function batchForm(states: States): AddRows {
       groupIds[row] = index;
     }
     const batchStates = groups.map((id) => (table.get(id) === undefined ? states.start() : table.get(id)));
-    const columns = batchArguments(bound, vectors, rows) as never;
+    const columns = batchArguments(bound, vectors, rows);
     requireState(
       bound.spec.updateBatch?.(batchStates, groupIds, columns, states.contextOf(bound, { rowCount })) ?? null,
     );

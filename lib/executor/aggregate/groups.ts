@@ -14,7 +14,7 @@ const HELD_BYTES = 48 << 20;
 const BYTES_PER_GROUP = 80;
 const CALLS_PER_SAMPLE = 64;
 
-export type Ids = ArrayLike<number> & Iterable<number>;
+type Ids = ArrayLike<number> & Iterable<number>;
 
 /** The groups of one execution, as one process sees them. */
 export class Groups implements Memory {

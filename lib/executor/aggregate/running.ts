@@ -1,4 +1,4 @@
-import type { AggregateSpec } from '../../functions/aggregate.js';
+import type { AggregateSpec, StreamingChunk } from '../../functions/aggregate.js';
 import { decodeState, encodeState } from '../../state/codec.js';
 import { batchArguments, type Vectors } from '../arguments.js';
 import { requireOnePerRow } from '../vectors.js';
@@ -63,7 +63,7 @@ function byAuthor(states: States, streaming: Extract<AggregateSpec['streaming'],
         const session = sessionOf(carried);
         const results = streaming.chunk(
           session,
-          { ...keys, columns: batchArguments(states.bound, vectors) } as never,
+          { ...keys, columns: batchArguments(states.bound, vectors) } as StreamingChunk,
           ctx,
         );
         requireOnePerRow(results, keys.rowCount);

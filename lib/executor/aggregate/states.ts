@@ -1,8 +1,10 @@
 // The author's callbacks, wrapped so that their mistakes are errors and their liberties do no harm. Nothing here
 // knows of the store or the wire.
+
 import { attribute } from '../../errors.js';
 import type { AggregateSpec } from '../../functions/aggregate.js';
 import type { Phase } from '../../functions/arguments.js';
+import type { AnyBindContext } from '../../functions/definition.js';
 import { decodeState, encodeState } from '../../state/codec.js';
 import { copyValue, sharesContainers, toPortable, UnstorableError } from '../../state/portable.js';
 import type { SqlType } from '../../types/sql-type.js';
@@ -25,6 +27,8 @@ export interface Partials {
 
 export type BoundAggregate = Bound<AggregateSpec>;
 
+type Context = AnyBindContext & { readonly returns: SqlType };
+
 /** The bind without the constants of another phase. */
 export function inPhase(bound: BoundAggregate, phase: Phase): BoundAggregate {
   const seen = bound.definition.parameters.filter((one) => one.phase === phase || one.phase === 'all');
@@ -35,8 +39,8 @@ export function inPhase(bound: BoundAggregate, phase: Phase): BoundAggregate {
 export class States implements Partials {
   readonly isPlain: boolean;
   private readonly spec: AggregateSpec;
-  private readonly context: never;
-  private readonly finalizeContext: never;
+  private readonly context: Context;
+  private readonly finalizeContext: Context;
   /** Set when `initialState` hands out the same objects again, as `() => EMPTY` does, so that each needs a copy. */
   private sharedStart: { readonly state: unknown } | false | undefined;
 
@@ -51,8 +55,8 @@ export class States implements Partials {
     this.finalizeContext = this.contextOf(inPhase(bound, 'finalize'));
   }
 
-  contextOf(bound: BoundAggregate, extra?: object): never {
-    return createContext(bound, this.channel, { returns: this.returns, ...extra }) as never;
+  contextOf<Extra extends object>(bound: BoundAggregate, extra?: Extra): Context & Extra {
+    return createContext(bound, this.channel, { returns: this.returns, ...(extra as Extra) });
   }
 
   start(): unknown {

@@ -10,7 +10,7 @@ import { Setting, Settings } from './setting.js';
 const FORMAT_VERSION = 1;
 
 /** A pipeline file, checked as far as it can be without its data. */
-export interface Pipeline {
+interface Pipeline {
   readonly name: string;
   readonly description: string | undefined;
   /** False when the first node waits for rows from outside. */

@@ -9,7 +9,7 @@ const TOP_ROWS = 50;
 const MAX_COLUMNS = 10_000;
 const NUMBER = /^-?\d[\d.,]*$/;
 
-export interface CsvHeader {
+interface CsvHeader {
   readonly delimiter: string;
   /** The lines above it. */
   readonly skip: number;

@@ -23,7 +23,7 @@ export interface Request extends Attempt {
 }
 
 /** Has another replica serve a request. Rejects if that replica is gone. */
-export type Forward = (owner: string, request: Request) => Promise<Reply>;
+type Forward = (owner: string, request: Request) => Promise<Reply>;
 
 /** Where a request must be served, if that matters, and how. */
 interface Plan {

@@ -21,7 +21,7 @@ interface Notice {
   readonly reply?: Omit<Reply, 'body'>;
 }
 
-export interface RelayOptions {
+interface RelayOptions {
   readonly location: string;
   readonly sealer: Sealer;
   serve(request: Request): Promise<Reply>;

@@ -3,7 +3,7 @@ import { createHmac, randomBytes, timingSafeEqual } from 'node:crypto';
 const OWNER_BYTES = 8;
 const MAC_BYTES = 16;
 
-export interface Unsealed {
+interface Unsealed {
   /** The replica that issued it. */
   readonly owner: string;
   readonly content: Buffer;

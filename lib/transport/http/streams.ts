@@ -25,7 +25,7 @@ export interface StreamLimits {
 }
 
 /** What a token says: whose stream it is, which one, and the turn that it asks for. */
-export interface Turn {
+interface Turn {
   readonly owner: string;
   readonly stream: number;
   readonly number: number;

@@ -1,10 +1,10 @@
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import type { Field } from '../../../protocol/ipc/arrow.js';
 import { fromField } from '../arrow.js';
-import { findCast } from '../casts.js';
 import type { AnyType, SqlType } from '../sql-type.js';
 import { ANY } from '../sql-type.js';
 import { CONVERSIONS, type Conversion } from './casts/cast.js';
+import { findCast } from './casts/find-cast.js';
 import { wireReader } from './readers/wire.js';
 import { VECTOR_CLASSES } from './typed-arrays.js';
 

@@ -21,8 +21,8 @@ abstract class NumberBuilder<Values extends NumberArray> extends Builder {
   override appendAll(values: ArrayLike<unknown>): void {
     const length = this.length + values.length;
     if (length > this.values.length) this.values = grown(this.values, length);
-    if (values instanceof this.values.constructor) {
-      bytesOf(this.values).set(bytesOf(values as unknown as Values), this.byteLength);
+    if (ArrayBuffer.isView(values) && values instanceof this.values.constructor) {
+      bytesOf(this.values).set(bytesOf(values), this.byteLength);
       this.length = length;
     } else {
       super.appendAll(values);

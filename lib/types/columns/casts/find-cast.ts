@@ -1,14 +1,14 @@
-import type { Field } from '../../protocol/ipc/arrow.js';
-import { fromField } from './arrow.js';
-import { decodeBit } from './columns/byte-formats.js';
-import { type Cast, COST, type Convert } from './columns/casts/cast.js';
-import { literalCast } from './columns/casts/literals.js';
-import { nestedCast } from './columns/casts/nested.js';
-import { isNumeric, numberCast } from './columns/casts/numbers.js';
-import { timeCast } from './columns/casts/times.js';
-import { formatUuid, memberCheck, uuidDigits } from './columns/exact.js';
-import type { AnyType, SqlType } from './sql-type.js';
-import type { Decimal } from './values/index.js';
+import type { Field } from '../../../../protocol/ipc/arrow.js';
+import { fromField } from '../../arrow.js';
+import type { AnyType, SqlType } from '../../sql-type.js';
+import type { Decimal } from '../../values/index.js';
+import { decodeBit } from '../byte-formats.js';
+import { formatUuid, memberCheck, uuidDigits } from '../exact.js';
+import { type Cast, COST, type Convert } from './cast.js';
+import { literalCast } from './literals.js';
+import { nestedCast } from './nested.js';
+import { isNumeric, numberCast } from './numbers.js';
+import { timeCast } from './times.js';
 
 const MISSING_OFFSET =
   'expected TIMETZ but got a time with no offset; DuckDB sends the offset only after SET arrow_lossless_conversion = true';
