@@ -2,7 +2,7 @@ export type { Auth } from '../protocol/call.js';
 export { type Catalog, catalog } from './catalog/catalog.js';
 export { scanOf } from './catalog/scan.js';
 export { type CatalogTable, catalogTable, type PointInTime } from './catalog/table-spec.js';
-export { isBatch } from './executor/input-batch.js';
+export { isBatch } from './executor/batches/input-batch.js';
 export { aggregate } from './functions/aggregate.js';
 export { constant, named, TABLE, varargs } from './functions/arguments.js';
 export { type Batch, batchOf, type ResultRow, type Row } from './functions/batch.js';

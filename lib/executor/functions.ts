@@ -1,8 +1,8 @@
 import type { FUNCTION_METHODS } from '../../protocol/messages/functions.js';
 import type { Handlers, Service } from '../../protocol/service.js';
 import { StoreError } from '../state/store.js';
-import { bufferingService } from './buffering-service.js';
-import { Execution } from './execution.js';
+import { bufferingService } from './buffering/service.js';
+import { Execution } from './execution/execution.js';
 import { streamOpener } from './open-stream.js';
 import { planningHandlers } from './planning.js';
 import type { Runtime } from './runtime.js';

@@ -4,16 +4,16 @@ import { BindRequest } from '../../protocol/messages/functions.js';
 import type { Service, Stream } from '../../protocol/service.js';
 import type { TableSpec } from '../functions/table.js';
 import { fromField } from '../types/arrow.js';
-import { type Bound, resultType } from './bind.js';
-import type { BufferingService } from './buffering-service.js';
-import { relationSchema } from './output-table.js';
-import { bindFunction, isScalar, loadStatistics } from './planning.js';
-import { type Opening, resultColumns } from './relation.js';
-import { rowTransformStream } from './row-transform.js';
+import { relationSchema } from './batches/output-table.js';
+import { type Bound, bindFunction, resultType } from './binding/bind.js';
+import type { BufferingService } from './buffering/service.js';
+import { isScalar, loadStatistics } from './planning.js';
+import { type Opening, resultColumns } from './relation/relation.js';
+import { rowTransformStream } from './relation/row-transform.js';
+import { tableStream } from './relation/table.js';
+import { TableInOutExecutor } from './relation/table-in-out.js';
 import type { Runtime } from './runtime.js';
-import { resultSchema, scalarStream } from './scalar.js';
-import { tableStream } from './table.js';
-import { TableInOutExecutor } from './table-in-out.js';
+import { resultSchema, scalarStream } from './scalar/scalar.js';
 
 /** Answers `init`: binds the call again, and opens the stream of its shape. */
 export function streamOpener(runtime: Runtime, buffering: BufferingService): Service['init'] {
@@ -43,7 +43,7 @@ export function streamOpener(runtime: Runtime, buffering: BufferingService): Ser
       : [];
     const { filter_pushdown, sampling_pushdown } = bound.definition.traits;
     if (checks.length === 0 && !filters && !filter_pushdown && !sampling_pushdown) return openRelation(opening);
-    const { screenedStream } = await import('./screening.js');
+    const { screenedStream } = await import('./relation/screening.js');
     return screenedStream(opening, checks, openRelation);
   };
 }

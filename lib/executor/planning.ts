@@ -1,17 +1,15 @@
-import type { Call } from '../../protocol/call.js';
 import { encodeSchema } from '../../protocol/ipc/schema.js';
 import { BindRequest } from '../../protocol/messages/functions.js';
-import type { Read } from '../../protocol/record.js';
 import type { Handlers } from '../../protocol/service.js';
 import { attributed } from '../errors.js';
 import type { ScalarSpec } from '../functions/scalar.js';
 import type { TableSpec } from '../functions/table.js';
-import { atBind, type Bound, bindCall, resultType } from './bind.js';
-import { relationSchema } from './output-table.js';
-import { resultColumns } from './relation.js';
+import { relationSchema } from './batches/output-table.js';
+import { atBind, type Bound, bindFunction, resultType } from './binding/bind.js';
+import { resultColumns } from './relation/relation.js';
+import type { WithStatistics } from './relation/statistics.js';
 import type { Runtime } from './runtime.js';
-import { resultSchema } from './scalar.js';
-import type { WithStatistics } from './statistics.js';
+import { resultSchema } from './scalar/scalar.js';
 
 type PlanningMethod =
   'bind' | 'table_function_cardinality' | 'table_function_statistics' | 'catalog_table_column_statistics_get';
@@ -55,15 +53,10 @@ export function planningHandlers(runtime: Runtime): Handlers<PlanningMethod> {
   };
 }
 
-/** Binds a call of any shape but an aggregate. */
-export async function bindFunction(runtime: Runtime, request: Read<typeof BindRequest>, call: Call): Promise<Bound> {
-  return bindCall(await runtime.registry(), request, request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE', call);
-}
-
 export function isScalar(bound: Bound<unknown>): bound is Bound<ScalarSpec> {
   return bound.definition.shape === 'scalar';
 }
 
-export function loadStatistics(): Promise<typeof import('./statistics.js')> {
-  return import('./statistics.js');
+export function loadStatistics(): Promise<typeof import('./relation/statistics.js')> {
+  return import('./relation/statistics.js');
 }

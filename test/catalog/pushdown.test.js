@@ -1,7 +1,7 @@
 import t from 'tap';
 import { encodeConstants } from '#lib/catalog/constants';
-import { screenedStream } from '#lib/executor/screening';
-import { tableStream } from '#lib/executor/table';
+import { screenedStream } from '#lib/executor/relation/screening';
+import { tableStream } from '#lib/executor/relation/table';
 import { BIGINT, DATE, VARCHAR } from '#lib/index';
 import { columnReader } from '#lib/types/columns/read';
 import { Call } from '#protocol/call';

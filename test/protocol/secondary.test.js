@@ -1,7 +1,7 @@
 // This build of the extension never sends a secondary init for a table-in-out, so these frames are made here.
 import { join } from 'node:path';
 import t from 'tap';
-import { relationSchema } from '#lib/executor/output-table';
+import { relationSchema } from '#lib/executor/batches/output-table';
 import { columnReader } from '#lib/types/columns/read';
 import { buildColumn } from '#lib/types/columns/write';
 import { ANY, BIGINT, INTEGER } from '#lib/types/sql-type';

@@ -5,10 +5,10 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Field } from '../../../protocol/ipc/arrow.js';
 import { decodeStream } from '../../../protocol/ipc/stream.js';
 import type { Roster, Store } from '../../state/store.js';
-import { argumentReader, type Vectors } from '../arguments.js';
-import type { Input } from '../bind.js';
-import { loadBind, saveSealed } from '../bind-record.js';
-import { storeNameOf } from '../execution-id.js';
+import { argumentReader, type Vectors } from '../batches/arguments.js';
+import type { Input } from '../binding/bind.js';
+import { storeNameOf } from '../execution/execution-id.js';
+import { loadBind, saveSealed } from './bind-record.js';
 import type { BoundAggregate } from './states.js';
 
 type Constants = Readonly<Record<string, unknown>>;

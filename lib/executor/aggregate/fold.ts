@@ -1,7 +1,7 @@
 import { decodeState, encodeState } from '../../state/codec.js';
 import { copyValue } from '../../state/portable.js';
-import { batchArguments, keptRows, rowSource, type Vectors } from '../arguments.js';
-import { compile } from '../codegen.js';
+import { batchArguments, keptRows, rowSource, type Vectors } from '../batches/arguments.js';
+import { compile } from '../batches/codegen.js';
 import { GroupTable } from './group-table.js';
 import { inPhase, type Partials, requireState, type States } from './states.js';
 

@@ -1,7 +1,7 @@
 import type { RowRange } from '../../functions/aggregate.js';
 import { copyValue } from '../../state/portable.js';
-import { keptRows, rowSource, type Vectors } from '../arguments.js';
-import { compile } from '../codegen.js';
+import { keptRows, rowSource, type Vectors } from '../batches/arguments.js';
+import { compile } from '../batches/codegen.js';
 import { type AddRows, extender, sliceOf } from './fold.js';
 import { requireSync, type States } from './states.js';
 

@@ -1,7 +1,7 @@
 import type { AggregateSpec, StreamingChunk } from '../../functions/aggregate.js';
 import { decodeState, encodeState } from '../../state/codec.js';
-import { batchArguments, type Vectors } from '../arguments.js';
-import { requireOnePerRow } from '../vectors.js';
+import { batchArguments, type Vectors } from '../batches/arguments.js';
+import { requireOnePerRow } from '../batches/vectors.js';
 import { extender, updater } from './fold.js';
 import type { States } from './states.js';
 

@@ -9,8 +9,8 @@ import { decodeState, encodeState } from '../../state/codec.js';
 import { copyValue, sharesContainers, toPortable, UnstorableError } from '../../state/portable.js';
 import type { SqlType } from '../../types/sql-type.js';
 import { describeValue } from '../../types/values/describe.js';
-import type { Bound } from '../bind.js';
-import { type Channel, createContext } from '../context.js';
+import type { Bound } from '../binding/bind.js';
+import { type Channel, createContext } from '../binding/context.js';
 
 /** What is kept for a group between calls: the author's state, or rows. It is never `undefined`. */
 export interface Partials {

@@ -1,0 +1,97 @@
+import type { ArrayData } from '../../../protocol/ipc/array-data.js';
+import type { Field } from '../../../protocol/ipc/arrow.js';
+import { attribute } from '../../errors.js';
+import type { Arguments, Vectors as ArgumentVectors, NullHandling } from '../../functions/arguments.js';
+import type { Conversion } from '../../types/columns/casts/cast.js';
+import { type ColumnReader, columnReader } from '../../types/columns/read.js';
+import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
+import type { Bound, Input } from '../binding/bind.js';
+import { literalKey } from './codegen.js';
+
+/** One decoded column for each of a call's inputs. */
+export type Vectors = readonly ArrayLike<unknown>[];
+
+/** What the helpers here need of a bind. An aggregate narrows `args` to the constants of one phase. */
+type Signature = Pick<Bound, 'name' | 'definition' | 'inputs' | 'args'>;
+
+/** Decodes the argument columns of batches whose fields are `fields`. */
+export function argumentReader(
+  { name, inputs }: Signature,
+  fields: readonly Field[],
+  conversion: Conversion = 'exact',
+): (columns: readonly ArrayData[]) => Vectors {
+  if (fields.length !== inputs.length)
+    throw new Error(`${name} was bound to ${inputs.length} columns, but got ${fields.length}`);
+  const readers: ColumnReader[] = [];
+  return (columns) =>
+    inputs.map(({ parameter, type }, index) => {
+      try {
+        readers[index] ??= columnReader(fields[index] as Field, type, conversion);
+        return readers[index](columns[index] as ArrayData);
+      } catch (error) {
+        throw attribute(error, `${name}, argument ${parameter.name}`);
+      }
+    });
+}
+
+/** Source code for a generated loop that has `vectors`, `constants` and `row` in scope. */
+interface RowSource {
+  /** Statements for before the loop. */
+  readonly setUp: string;
+  /** Statements that read one row. */
+  readonly read: string;
+  /** An expression: whether default NULL handling skips the row. */
+  readonly isSkipped: string;
+  /** An expression: the row's `args` object. */
+  readonly args: string;
+}
+
+export function rowSource({ definition, inputs, args }: Signature): RowSource {
+  const values = inputs.map((_, index) => `value${index}`);
+  const skipsNulls = definition.spec.nullHandling !== 'special' && inputs.length > 0;
+  const members = definition.parameters.flatMap((parameter) => {
+    if (parameter.isHidden) return [];
+    const key = literalKey(parameter.name);
+    if (parameter.isConstant)
+      return parameter.name in args ? `${key}: constants[${JSON.stringify(parameter.name)}]` : [];
+    const own = values.filter((_, index) => inputs[index]?.parameter === parameter);
+    return `${key}: ${parameter.kind === 'varargs' ? `[${own}]` : own[0]}`;
+  });
+  return {
+    setUp: inputs.map((_, index) => `const vector${index} = vectors[${index}];`).join(' '),
+    read: values.map((value, index) => `const ${value} = vector${index}[row];`).join(' '),
+    isSkipped: skipsNulls ? values.map((value) => `${value} === null`).join(' || ') : 'false',
+    args: `{ ${members.join(', ')} }`,
+  };
+}
+
+/** The rows that default NULL handling keeps, or undefined if that is all of them. */
+export function keptRows({ definition }: Signature, vectors: Vectors, rowCount: number): number[] | undefined {
+  if (definition.spec.nullHandling === 'special') return undefined;
+  const withNulls = vectors.filter((vector) => Array.isArray(vector) && vector.includes(null));
+  if (withNulls.length === 0) return undefined;
+  const rows: number[] = [];
+  for (let row = 0; row < rowCount; row++) if (withNulls.every((vector) => vector[row] !== null)) rows.push(row);
+  return rows;
+}
+
+type BatchArguments = ArgumentVectors<Arguments, NullHandling>;
+
+/** The `columns` of a batch callback: each argument's vector, cut down to `rows` if given, and the constants. */
+export function batchArguments(signature: Signature, vectors: Vectors, rows?: readonly number[]): BatchArguments {
+  const { definition, inputs, args } = signature;
+  const kept = rows ? vectors.map((vector, index) => pick(vector, rows, inputs[index] as Input)) : vectors;
+  const columns: Record<string, unknown> = { ...args };
+  for (const parameter of definition.parameters) {
+    if (parameter.isConstant || parameter.isHidden) continue;
+    const own = kept.filter((_, index) => inputs[index]?.parameter === parameter);
+    columns[parameter.name] = parameter.kind === 'varargs' ? own : own[0];
+  }
+  return columns as BatchArguments;
+}
+
+function pick(vector: ArrayLike<unknown>, rows: readonly number[], { type }: Input): ArrayLike<unknown> {
+  const picked: { length: number; [row: number]: unknown } = new (VECTOR_CLASSES[type.id] ?? Array)(rows.length);
+  for (let index = 0; index < rows.length; index++) picked[index] = vector[rows[index] as number];
+  return picked;
+}

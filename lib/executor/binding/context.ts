@@ -1,0 +1,56 @@
+import { format } from 'node:util';
+import type { Call, LogLevel } from '../../../protocol/call.js';
+import type { Log } from '../../functions/context.js';
+import type { AnyBindContext } from '../../functions/definition.js';
+import { redact } from '../../redaction.js';
+
+/** The embedded engine sets this, so that logs reach the terminal and not `duckdb_logs`. */
+const LOGS_TO_STDERR = process.env.VGI_WORKER_LOG === 'stderr';
+
+/** What a bind fixes for every later callback. */
+export interface Planned {
+  readonly name: string;
+  readonly args: Readonly<Record<string, unknown>>;
+  readonly types: Readonly<Record<string, unknown>>;
+  readonly settings: Readonly<Record<string, unknown>>;
+  readonly secrets: Readonly<Record<string, unknown>>;
+}
+
+/** Where a context's logs go, and what cancels it. */
+export type Channel = Pick<Call, 'auth' | 'signal' | 'log'>;
+
+/** `signal` and `log` are made on first use, because a context is made for every batch and few callbacks read them. */
+class Context {
+  readonly #name: string;
+  readonly #channel: Channel;
+
+  constructor({ name, args, types, settings, secrets }: Planned, channel: Channel) {
+    this.#name = name;
+    this.#channel = channel;
+    Object.assign(this, { args, types, settings, secrets, auth: channel.auth });
+  }
+
+  get signal(): AbortSignal {
+    return this.#channel.signal;
+  }
+
+  get log(): Log {
+    const at =
+      (level: LogLevel) =>
+      (...parts: unknown[]): void => {
+        const message = redact(format(...parts));
+        if (LOGS_TO_STDERR) process.stderr.write(`${level} ${this.#name}: ${message}\n`);
+        else this.#channel.log(level, message);
+      };
+    return Object.assign(at('INFO'), { debug: at('DEBUG'), info: at('INFO'), warn: at('WARN'), error: at('ERROR') });
+  }
+}
+
+/** The `ctx` of a callback: what was bound, plus what its shape adds. */
+export function createContext<Extra extends object>(
+  planned: Planned,
+  channel: Channel,
+  extra: Extra,
+): AnyBindContext & Extra {
+  return Object.assign(new Context(planned, channel), extra) as Context & AnyBindContext & Extra;
+}

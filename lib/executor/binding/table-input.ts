@@ -1,0 +1,45 @@
+import type { Field } from '../../../protocol/ipc/arrow.js';
+import type { Parameter } from '../../functions/parameters.js';
+import { fromField } from '../../types/arrow.js';
+import { columnReader } from '../../types/columns/read.js';
+import type { NamedType } from '../../types/sql-type.js';
+
+/** The columns of a `TABLE` argument as the author sees them: a declared one has its declared name and type. */
+export function tableColumns(
+  { name: table, columns: declared = {} }: Parameter,
+  fields: readonly Field[],
+): NamedType[] {
+  const names = distinctNames(fields.map((field) => field.name));
+  const columns = fields.map((field, index): NamedType => [names[index] as string, fromField(field)]);
+  for (const [name, type] of Object.entries(declared)) {
+    const matching = fields.filter((field) => field.name.toLowerCase() === name.toLowerCase());
+    const [field] = matching;
+    if (!field) throw new Error(`${table} needs a column ${name} (${type}), but has only ${names.join(', ')}`);
+    if (matching.length > 1) throw new Error(`${table} has more than one column called ${name}`);
+    try {
+      columnReader(field, type, 'lossless');
+    } catch (error) {
+      throw new Error(`the column ${name} of ${table}: ${(error as Error).message}`);
+    }
+    columns[fields.indexOf(field)] = [name, type];
+  }
+  return columns;
+}
+
+/** As in DuckDB, a second `a` becomes `a_1`. */
+function distinctNames(names: readonly string[]): string[] {
+  const given = new Set(names.map((name) => name.toLowerCase()));
+  const seen = new Set<string>();
+  return names.map((name) => {
+    let distinct = name;
+    for (
+      let copy = 1;
+      seen.has(distinct.toLowerCase()) || (distinct !== name && given.has(distinct.toLowerCase()));
+      copy++
+    ) {
+      distinct = `${name}_${copy}`;
+    }
+    seen.add(distinct.toLowerCase());
+    return distinct;
+  });
+}

@@ -1,0 +1,197 @@
+import type { Call } from '../../../protocol/call.js';
+import { decodeStream } from '../../../protocol/ipc/stream.js';
+import type { RequestOf, Stream } from '../../../protocol/service.js';
+import { attributed } from '../../errors.js';
+import type { BufferingSpec } from '../../functions/buffering.js';
+import type { StoreSource } from '../../state/store.js';
+import { describeValue } from '../../types/values/describe.js';
+import { InputTable } from '../batches/input-batch.js';
+import { OutputTable } from '../batches/output-table.js';
+import { Execution } from '../execution/execution.js';
+import { newSealingId, seal, unseal } from '../execution/sealing.js';
+import { Producer } from '../relation/producer.js';
+import { type Opening, type Plan, producerStream, relationContext } from '../relation/relation.js';
+import { SinkTurn } from './sink-turn.js';
+import { Spool } from './spool.js';
+
+/** Nothing tells a sink's process that its execution is over, so it lets go of one that it has not heard of lately. */
+const SINK_IDLE_MS = 1000;
+const PLAN = 'plan';
+const STATE_IDS = 'state ids';
+
+/** What `process` and `combine` need, which their calls do not repeat. */
+interface StoredPlan {
+  readonly bindCall: Uint8Array;
+  readonly projection: number[] | null;
+}
+
+interface Sink {
+  readonly bound: Plan<BufferingSpec>['bound'];
+  readonly execution: Execution;
+  readonly input: InputTable;
+  readonly output: OutputTable;
+  readonly spool: Spool;
+  /** The state id that was stored last. */
+  stateId?: string;
+}
+
+interface SinkInUse {
+  readonly loading: Promise<Sink>;
+  users: number;
+  idleTimer?: NodeJS.Timeout;
+}
+
+/** Runs sink, combine and source. They meet only in the store, so any process can serve any of them. */
+export class BufferingExecutor {
+  private readonly sinks = new Map<string, SinkInUse>();
+
+  constructor(
+    private readonly store: StoreSource,
+    private readonly replan: (bindCall: Uint8Array, call: Call) => Promise<Plan<BufferingSpec>>,
+  ) {}
+
+  open(opening: Opening<BufferingSpec>): Promise<Stream> | Stream {
+    return opening.request.phase === 'TABLE_BUFFERING_FINALIZE' ? sourceStream(opening) : sinkStream(opening);
+  }
+
+  process(request: RequestOf<'table_buffering_process'>, call: Call): Promise<Uint8Array> {
+    return this.withSink(request, call, 'process', async (sink) => {
+      const { spec } = sink.bound;
+      const batchIndex = request.batch_index ?? undefined;
+      const stateId = spec.process
+        ? await runProcess(sink, request.input_batch, batchIndex, call)
+        : await sink.spool.append(request.input_batch, batchIndex);
+      const bytes = idBytes(stateId ?? sink.execution.key);
+      // The extension passes on only the last id of each sink.
+      if (typeof stateId === 'string' && stateId !== sink.stateId) {
+        sink.stateId = stateId;
+        await sink.execution.internal.append(STATE_IDS, stateId);
+      }
+      return bytes;
+    });
+  }
+
+  combine(request: RequestOf<'table_buffering_combine'>, call: Call): Promise<Uint8Array[]> {
+    return this.withSink(request, call, 'combine', async (sink) => {
+      const ctx = relationContext({ ...sink, call }, { isPrimary: true });
+      const ids = (await sink.bound.spec.combine?.(await stateIdsOf(sink, request.state_ids), ctx)) ?? [
+        sink.execution.key,
+      ];
+      if (!Array.isArray(ids)) throw new TypeError(`expected an array of finalize ids but got ${describeValue(ids)}`);
+      return ids.map(idBytes);
+    });
+  }
+
+  private async withSink<T>(
+    { function_name, execution_id }: RequestOf<'table_buffering_destructor'>,
+    call: Call,
+    callback: string,
+    action: (sink: Sink) => Promise<T>,
+  ): Promise<T> {
+    const key = execution_id.toString('hex');
+    const entry = this.sinks.get(key) ?? { loading: this.loadSink(execution_id, call), users: 0 };
+    this.sinks.set(key, entry);
+    entry.users++;
+    clearTimeout(entry.idleTimer);
+    try {
+      return await attributed(`${function_name} (${callback})`, async () => {
+        const sink = await entry.loading;
+        const result = await action(sink);
+        await sink.execution.flush();
+        return result;
+      });
+    } finally {
+      const release = (): void => {
+        this.sinks.delete(key);
+        entry.loading.then(({ execution }) => execution.close()).catch(() => {});
+      };
+      if (--entry.users === 0) entry.idleTimer = setTimeout(release, SINK_IDLE_MS).unref();
+    }
+  }
+
+  private async loadSink(executionId: Buffer, call: Call): Promise<Sink> {
+    const execution = new Execution(this.store, Buffer.from(executionId), true);
+    const load = async (): Promise<Sink> => {
+      const { bindCall, projection } = unseal(
+        executionId,
+        (await execution.internal.get(PLAN)) as Uint8Array,
+      ) as StoredPlan;
+      const { bound, columns } = await this.replan(bindCall, call);
+      const input = new InputTable(bound.name, bound.table ?? []);
+      return {
+        bound,
+        execution,
+        input,
+        output: new OutputTable(bound.name, columns, projection),
+        spool: new Spool(execution),
+      };
+    };
+    return execution.endOnFailure(load());
+  }
+}
+
+async function runProcess(sink: Sink, bytes: Uint8Array, batchIndex: number | undefined, call: Call): Promise<unknown> {
+  const { spec } = sink.bound;
+  const batch = sink.input.batch(decodeStream(bytes));
+  const ctx = relationContext({ ...sink, call }, { batchIndex, rowCount: batch.rowCount });
+  const turn = new SinkTurn(sink.execution, call);
+  if (!spec.sinkOrderDependent) Object.assign(ctx, { storage: turn.guard(ctx.storage) });
+  try {
+    return await spec.process?.(batch as never, ctx);
+  } finally {
+    await turn.end();
+  }
+}
+
+/** Every id that `process` gave, once each. */
+async function stateIdsOf({ execution }: Sink, lastOfEachSink: readonly Uint8Array[]): Promise<string[]> {
+  const stored: unknown[] = [];
+  for await (const id of execution.internal.scan(STATE_IDS)) stored.push(id);
+  return [...new Set([...stored, ...lastOfEachSink].map(String))];
+}
+
+function idBytes(id: unknown): Uint8Array {
+  if (typeof id !== 'string' || !id.isWellFormed())
+    throw new TypeError(`an id must be a string, not ${describeValue(id)}`);
+  return Buffer.from(id);
+}
+
+/** The stream itself stays empty: a sink's batches come as unary calls. */
+async function sinkStream({ bound, columns, request, call, store }: Opening<BufferingSpec>): Promise<Stream> {
+  const execution = new Execution(store, request.execution_id, true, newSealingId);
+  const output = new OutputTable(bound.name, columns, request.projection_ids);
+  const setUp = async (): Promise<void> => {
+    const plan: StoredPlan = { bindCall: request.bind_call, projection: request.projection_ids };
+    await execution.internal.put(PLAN, seal(execution.id, plan));
+    const ctx = relationContext({ bound, call, output, execution });
+    await attributed(`${bound.name} (onInit)`, () => bound.spec.onInit?.(ctx));
+    await execution.flush();
+    await execution.close();
+  };
+  if (execution.isPrimary) await execution.endOnFailure(setUp());
+  return {
+    header: { execution_id: execution.id, max_workers: 1 },
+    schema: output.schema,
+    mode: 'exchange',
+    answer: () => null,
+  };
+}
+
+function sourceStream({ bound, columns, request, call, store }: Opening<BufferingSpec>): Stream {
+  const { name, spec } = bound;
+  if (!request.execution_id) throw new Error(`${name} cannot finalize without an execution id`);
+  const execution = new Execution(store, request.execution_id, true);
+  const input = new InputTable(name, bound.table ?? []);
+  const output = new OutputTable(name, columns, request.projection_ids);
+
+  async function* replay(): AsyncGenerator<unknown> {
+    if (spec.process) throw new Error('ctx.input is kept only for a function without process');
+    for await (const bytes of new Spool(execution).read()) yield input.batch(decodeStream(bytes));
+  }
+  const ctx = relationContext(
+    { bound, call, output, execution, input },
+    { finalizeId: String(request.finalize_state_id ?? ''), input: { [Symbol.asyncIterator]: replay } },
+  );
+  const producer = new Producer(output, { callback: 'finalize', start: () => spec.finalize(ctx as never) });
+  return producerStream(producer, { output, execution, end: () => execution.close() });
+}

@@ -1,0 +1,109 @@
+import type { Stream } from '../../../protocol/service.js';
+import { attributed } from '../../errors.js';
+import type { TableInOutSpec } from '../../functions/table-in-out.js';
+import { LISTS_AGE_MS } from '../../state/store.js';
+import { InputTable } from '../batches/input-batch.js';
+import { OutputBuffer } from '../batches/output-buffer.js';
+import { OutputTable } from '../batches/output-table.js';
+import { drain } from '../batches/yields.js';
+import { Execution } from '../execution/execution.js';
+import { Producer } from './producer.js';
+import { type Opening, producerStream, relationContext } from './relation.js';
+
+/** What one substream keeps from its input phase for its finalize phase. */
+interface Substream {
+  readonly execution: Execution;
+  readonly input: InputTable;
+  /** The finalize `init` does not repeat the projection, though DuckDB still expects it. */
+  readonly output: OutputTable;
+  readonly ctx: { state: unknown };
+  end(): Promise<void>;
+}
+
+/** Runs the two phases of table-in-out functions. Both phases of a substream come to the same process. */
+export class TableInOutExecutor {
+  private readonly awaitingFinalize = new Map<string, { substream: Substream; expiry: NodeJS.Timeout }>();
+
+  async open(opening: Opening<TableInOutSpec>): Promise<Stream> {
+    const { bound, request } = opening;
+    const keyOf = (executionId: Buffer | null): string =>
+      `${executionId?.toString('hex')} ${request.substream_id?.toString('hex')}`;
+    if (request.phase === 'FINALIZE') {
+      const substream = this.take(keyOf(request.execution_id));
+      if (!substream) throw new Error(`${bound.name} cannot finalize: the process that read its input is gone`);
+      return finalizeStream(opening, substream);
+    }
+
+    const substream = await startSubstream(opening);
+    const stream = inputStream(opening, substream);
+    const key = keyOf(substream.execution.id);
+    // A secondary that cannot be told from its primary must not take the primary's place.
+    if (!bound.spec.finalize || this.awaitingFinalize.has(key)) return stream;
+
+    // Kept from the start, because over HTTP only the finalize `init` itself marks the end of the input.
+    const discard = async (): Promise<void> => this.take(key)?.end();
+    const expiry = setTimeout(() => discard().catch(() => {}), LISTS_AGE_MS).unref();
+    this.awaitingFinalize.set(key, { substream, expiry });
+    return {
+      ...stream,
+      answer(input) {
+        expiry.refresh();
+        return stream.answer(input);
+      },
+      close: (ending) => (ending === 'abandoned' ? discard() : undefined),
+    };
+  }
+
+  private take(key: string): Substream | undefined {
+    const waiting = this.awaitingFinalize.get(key);
+    this.awaitingFinalize.delete(key);
+    clearTimeout(waiting?.expiry);
+    return waiting?.substream;
+  }
+}
+
+async function startSubstream({ bound, columns, request, call, store }: Opening<TableInOutSpec>): Promise<Substream> {
+  const { name, spec } = bound;
+  const isShared = spec.parallel === true;
+  const execution = new Execution(store, request.execution_id, isShared);
+  const input = new InputTable(name, bound.table ?? []);
+  const output = new OutputTable(name, columns, request.projection_ids);
+  const ctx = relationContext({ bound, call, output, execution, input }, { state: undefined as unknown });
+
+  const setUp = async (): Promise<void> => {
+    if (execution.isPrimary && isShared) await execution.share();
+    if (execution.isPrimary) await attributed(`${name} (onInit)`, () => spec.onInit?.(ctx));
+    ctx.state = await attributed(`${name} (initialState)`, () => spec.initialState?.(ctx));
+  };
+  await execution.endOnFailure(setUp());
+  // The storage is the primary's to end, since it may still have to finalize over it.
+  const end = (): Promise<void> =>
+    execution.isPrimary ? execution.end(isShared ? 'possible' : 'none') : execution.close();
+  return { execution, input, output, ctx, end };
+}
+
+function inputStream({ bound }: Opening<TableInOutSpec>, { execution, input, output, ctx, end }: Substream): Stream {
+  return {
+    header: { execution_id: execution.id, max_workers: 1 },
+    schema: output.schema,
+    mode: 'exchange',
+    answer: (wire) =>
+      attributed(`${bound.name} (process)`, async () => {
+        const buffer = new OutputBuffer(output);
+        Object.assign(ctx, { rowCount: wire.rowCount });
+        await drain(bound.spec.process?.(input.batch(wire) as never, ctx as never), (item) => buffer.add(item));
+        await execution.flush();
+        return buffer.take();
+      }),
+    close: end,
+  };
+}
+
+function finalizeStream(
+  { bound, call }: Opening<TableInOutSpec>,
+  { execution, input, output, ctx, end }: Substream,
+): Stream {
+  const finalCtx = relationContext({ bound, call, output, execution, input }, { state: ctx.state });
+  const start = (): unknown => (execution.isPrimary ? bound.spec.finalize?.(finalCtx) : []);
+  return producerStream(new Producer(output, { callback: 'finalize', start }), { output, execution, end });
+}

@@ -1,0 +1,41 @@
+import { setMaxListeners } from 'node:events';
+import type { Auth, Call, LogLevel } from '../../../protocol/call.js';
+import type { Channel } from '../binding/context.js';
+
+/** The latest batch of each stream that asked for a signal. Batches never overlap, so one listener serves them all. */
+const listening = new WeakMap<Call, AbortController>();
+
+/** A call as one scalar batch sees it: its signal also fires when another row fails, though the stream goes on. */
+export class BatchChannel implements Channel {
+  private controller: AbortController | undefined;
+
+  constructor(private readonly call: Call) {}
+
+  get auth(): Auth {
+    return this.call.auth;
+  }
+
+  get signal(): AbortSignal {
+    return this.ownController().signal;
+  }
+
+  log(level: LogLevel, message: string): void {
+    this.call.log(level, message);
+  }
+
+  abort(): void {
+    this.ownController().abort();
+  }
+
+  private ownController(): AbortController {
+    if (this.controller) return this.controller;
+    const { call } = this;
+    this.controller = new AbortController();
+    // Every row in flight may listen.
+    setMaxListeners(0, this.controller.signal);
+    if (call.signal.aborted) this.controller.abort();
+    if (!listening.has(call)) call.signal.addEventListener('abort', () => listening.get(call)?.abort());
+    listening.set(call, this.controller);
+    return this.controller;
+  }
+}
