@@ -6,6 +6,7 @@ import { decodeStream, encodeStream } from '../../../protocol/ipc/stream.js';
 import type { RequestOf } from '../../../protocol/service.js';
 import { attribute, attributed } from '../../errors.js';
 import type { Roster, Store } from '../../state/store.js';
+import { fromField } from '../../types/arrow.js';
 import { columnReader } from '../../types/columns/read.js';
 import { ValueError } from '../../types/columns/value-error.js';
 import { buildColumn, columnBuilder } from '../../types/columns/write.js';
@@ -125,12 +126,17 @@ export class AggregateExecution {
   chunk(batch: Uint8Array, call: Call): Promise<Uint8Array> {
     const { schema, columns, rowCount } = decodeStream(batch);
     const { partition = 0, order = 0 } = this.plan.keys ?? {};
-    const keys = schema.fields
-      .slice(0, partition + order)
-      .map((field, index) => columnReader(field, ANY)(columns[index] as ArrayData));
+    const keyFields = schema.fields.slice(0, partition + order);
+    const keys = keyFields.map((field, index) => columnReader(field, ANY)(columns[index] as ArrayData));
     this.readArguments ??= argumentReader(this.plan.bound, schema.fields.slice(keys.length), 'implicit');
     const vectors = this.readArguments(columns.slice(keys.length));
-    const chunk = { rowCount, partitionKeys: keys.slice(0, partition), orderKeys: keys.slice(partition), vectors };
+    const chunk = {
+      rowCount,
+      partitionKeys: keys.slice(0, partition),
+      orderKeys: keys.slice(partition),
+      keyTypes: keyFields.map(fromField),
+      vectors,
+    };
     this.siblings?.checkFirstChunk(this.plan.bound.name, chunk);
     this.siblings = undefined;
     return this.results(rowCount, (emit) => this.session.advance(call, chunk, emit));

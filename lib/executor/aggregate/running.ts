@@ -1,5 +1,6 @@
 import type { AggregateSpec, StreamingChunk } from '../../functions/aggregate.js';
 import { decodeState, encodeState } from '../../state/codec.js';
+import type { SqlType } from '../../types/sql-type.js';
 import { batchArguments, type Vectors } from '../batches/arguments.js';
 import { requireOnePerRow } from '../batches/vectors.js';
 import { extender, updater } from './fold.js';
@@ -9,6 +10,8 @@ export interface Chunk {
   readonly rowCount: number;
   readonly partitionKeys: Vectors;
   readonly orderKeys: Vectors;
+  /** Of the partition keys, and then the order keys. */
+  readonly keyTypes: readonly SqlType[];
   readonly vectors: Vectors;
 }
 

@@ -38,8 +38,8 @@ function by<Value>(key: (value: Value) => unknown, compare: (a: never, b: never)
   return (a, b) => compare(key(a as Value) as never, key(b as Value) as never);
 }
 
-/** Inside a nested value, NULL equals itself and comes last. */
-function nullsLast(type: SqlType): Compare {
+/** As in a sort or inside a nested value: NULL equals itself and comes last. */
+export function nullsLast(type: SqlType): Compare {
   const compare = comparator(type);
   return (a, b) => (a === null || b === null ? Number(a === null) - Number(b === null) : compare(a, b));
 }
