@@ -61,15 +61,15 @@ function byAuthor(states: States, streaming: Extract<AggregateSpec['streaming'],
     decodeState(carried ?? run('open', () => encodeState(streaming.open(ctx))));
 
   return {
-    advance: (carried, { vectors, ...keys }, _, emit) =>
+    advance: (carried, { vectors, rowCount, partitionKeys, orderKeys }, _, emit) =>
       run('chunk', () => {
         const session = sessionOf(carried);
         const results = streaming.chunk(
           session,
-          { ...keys, columns: batchArguments(states.bound, vectors) } as StreamingChunk,
+          { rowCount, partitionKeys, orderKeys, columns: batchArguments(states.bound, vectors) } as StreamingChunk,
           ctx,
         );
-        requireOnePerRow(results, keys.rowCount);
+        requireOnePerRow(results, rowCount);
         for (let row = 0; row < results.length; row++) emit(results[row]);
         return encodeState(session);
       }),
