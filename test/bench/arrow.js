@@ -16,6 +16,7 @@ import { figure, ratio, startTable } from './report.js';
 
 const ROWS = 2048;
 const REPEATS = 500;
+const WARM_UP_RUNS = 20;
 
 export async function arrow({ runs }) {
   const printRow = startTable(`Arrow IPC, in microseconds for a batch of ${ROWS} rows`, [
@@ -28,7 +29,7 @@ export async function arrow({ runs }) {
     const column = () => Float64Array.from({ length: ROWS }, (_, row) => row / 2);
     const table = tableFromArrays(Object.fromEntries(Array.from({ length: width }, (_, at) => [`c${at}`, column()])));
     for (const [step, actions] of Object.entries(steps(table))) {
-      await takeTurns(actions, 1);
+      await takeTurns(actions, WARM_UP_RUNS);
       const { ours, theirs } = await takeTurns(actions, runs);
       const micros = (ms) => figure((ms * 1000) / REPEATS);
       printRow(`${step}, ${width} DOUBLE columns`, micros(ours), micros(theirs), ratio(theirs / ours));

@@ -30,7 +30,7 @@ async function runWorkload(workload, options, settings) {
   }
   const result = await race(actions, options.runs);
   for (const runtime of RUNTIMES) result.times[runtime] *= rows / peerRows;
-  bench.close();
+  await bench.close();
   return { ...workload, ...result };
 }
 
@@ -47,7 +47,7 @@ async function runColdStart(options, settings) {
   };
   const actions = Object.entries(workers).map(([name, worker]) => [name, () => start(name, worker)]);
   const result = await race(Object.fromEntries(actions), options.runs);
-  bench.close();
+  await bench.close();
   return { title: 'Cold start', rows: 1, ...result };
 }
 
@@ -95,8 +95,8 @@ export function compare(names, threads, options) {
 }
 
 export function compareWithDefaults(options) {
-  const { numeric, text, table, echo } = workloads;
-  const runners = [numeric, volatile, text, table, echo].map(
+  const { numeric, text, echo } = workloads;
+  const runners = [numeric, volatile, { ...text, inProcess: false }, echo].map(
     (workload) => () => runWorkload(workload, options, { threads: 1, defaults: true }),
   );
   return tabulate('Default settings, one thread', runners);

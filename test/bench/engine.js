@@ -28,7 +28,12 @@ export async function openBench(workers, { threads, defaults = false }) {
   return {
     answer,
     attach,
-    close: () => connection.closeSync(),
+
+    /** The pool belongs to the process, so its workers would otherwise outlive this database and load the machine. */
+    async close() {
+      await answer('FROM vgi_worker_pool_flush()');
+      connection.closeSync();
+    },
 
     /**
      * Gives a function that runs the workload and throws unless DuckDB's own SQL agrees. `name` is one of the workers,

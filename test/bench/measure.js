@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 
 const FEWEST_RUNS = 3;
-const ENOUGH_MS = 2500;
+const ENOUGH_MS = 1500;
 const SAMPLE_MS = 10;
 const MB = 1 << 20;
 

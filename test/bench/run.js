@@ -22,7 +22,7 @@ program
   .name('npm run bench --')
   .addArgument(new Argument('[names...]', 'what to run; by default, everything').choices(EVERYTHING))
   .option('--threads <counts>', "DuckDB's threads in the comparison", (list) => list.split(',').map(count), [1, 2])
-  .option('--runs <count>', 'timed runs of each query; slow ones stop after three', count, 7)
+  .option('--runs <count>', 'timed runs of each query; slow ones stop after three', count, 5)
   .option('--no-peer', 'leave out the official SDK, which is otherwise installed into .bench/')
   .option('--chart <file>', 'draw the comparison at the first thread count as SVG')
   .parse();

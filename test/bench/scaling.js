@@ -19,7 +19,7 @@ async function onNewWorker(workload, rows, runs) {
   const { time } = await takeTurns({ time: query }, runs);
   await sleep(peaks.store > 0 ? SETTLE_MS : 0);
   const left = directorySize(ours.stateDir);
-  bench.close();
+  await bench.close();
   return { ...peaks, time, left };
 }
 
@@ -54,7 +54,7 @@ export async function memory() {
 }
 
 export async function transports({ runs }) {
-  const rows = 1_000_000;
+  const rows = 500_000;
   const chosen = ['numeric', 'text', 'table', 'echo', 'buffering', 'groups-10'].map((name) => workloads[name]);
   const printRow = startTable(`Transports, ${figure(rows)} rows on one thread, in milliseconds`, [
     'Transport',
@@ -72,7 +72,7 @@ export async function transports({ runs }) {
     for (const workload of chosen) queries.push(await bench.query('ours', workload, rows));
     await takeTurns(queries, 1);
     printRow(name, ...Object.values(await takeTurns(queries, runs)).map(figure));
-    bench.close();
+    await bench.close();
     await ours.stop();
   }
 }

@@ -47,12 +47,11 @@ export const workloads = {
     'Moving window of 100 rows',
     'SELECT i, f(x) OVER (ORDER BY i ROWS 99 PRECEDING) FROM t',
     'ordered_average',
-    { rows: 100_000 },
+    { rows: 50_000 },
   ),
   'non-ascii': scalar('Text scalar, non-ASCII', 'shout(s)', 'upper(s)', {
     columns: `'żółć-' || i || '@пример.рф' AS s`,
     peerRows: ROWS / 4,
-    inProcess: true,
   }),
   nulls: numeric('Numeric scalar, 90% NULL', 'plus(x, x)', {
     columns: 'if(hash(i) % 10 = 0, i * 0.5::DOUBLE, NULL) AS x',
