@@ -9,8 +9,9 @@ import { aggregate, BIGINT, named } from '#lib/index';
 import { lazyStore } from '#lib/state/open';
 import { GRACE_MS } from '#lib/state/store';
 import { filesIn, sweepAfter } from '../state/aging.js';
+import { eventually } from '../support/eventually.js';
 import { open, projectPath, temporaryDirectory } from '../support/sql.js';
-import { createTables, eventually, FUNCTIONS } from './support.js';
+import { createTables, FUNCTIONS } from './support.js';
 
 const db = await open(t, [...FUNCTIONS, 'fixtures/aggregate/faults.ts'], { threads: 2 });
 await createTables(db, 3000);
