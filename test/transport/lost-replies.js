@@ -8,11 +8,14 @@ const LOSSES = ['drop', 503, 504];
 export async function survivesLostReplies(t, worker, servers) {
   const proxy = await startProxy(t, worker.location);
   const db = await attachTo(t, { ...worker, location: proxy.location }, { threads: 2 });
-  const counts = new Map();
-  proxy.lose = ({ url }) => {
-    const count = (counts.get(url) ?? 0) + 1;
-    counts.set(url, count);
-    return count % 2 === 1 && LOSSES[count % 3];
+  // Told apart by content, or two threads in step could make one request lose every try.
+  const awaitingRepeat = new Set();
+  let losses = 0;
+  proxy.lose = ({ url, body }) => {
+    const request = url + body.toString('latin1');
+    if (awaitingRepeat.delete(request)) return false;
+    awaitingRepeat.add(request);
+    return LOSSES[losses++ % LOSSES.length];
   };
   for (const [sql, expected] of LOOKALIKES) await db.same(t, sql, expected);
   await db.same(t, 'SELECT max(k) - min(k) FROM (SELECT ticket(i) AS k FROM range(9000) t(i))', 'SELECT 8999');
