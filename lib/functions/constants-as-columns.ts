@@ -5,6 +5,14 @@ import type { ScalarSpec } from './scalar.js';
 
 type Args = Record<string, unknown>;
 
+/** The `ctx.args` of each stream whose constants were not accepted. */
+const refused = new WeakSet<object>();
+
+/** Whether the call as a whole has been refused, as a bind would have refused it, and not just one of its rows. */
+export function hasRefusedConstants(args: object): boolean {
+  return refused.has(args);
+}
+
 /**
  * The same scalar, with its constants sent as columns. Their values are then first seen with the first row, which is
  * when `ctx.args` is filled and `onBind` runs.
@@ -26,7 +34,9 @@ export function constantsAsColumns(definition: AnyDefinition): AnyDefinition {
       const values = passed(name);
       if (isFirst) ctx.args[name] = values.length > 0 ? values[0] : fallback;
       for (let row = 0; row < values.length; row++) {
-        if (!isDeepStrictEqual(values[row], ctx.args[name])) throw new Error(`${name} must be a constant value`);
+        if (isDeepStrictEqual(values[row], ctx.args[name])) continue;
+        refused.add(ctx.args);
+        throw new Error(`${name} must be a constant value`);
       }
     }
     if (isFirst) checks.set(ctx.args, spec.onBind && runOnBind(ctx));
@@ -34,7 +44,12 @@ export function constantsAsColumns(definition: AnyDefinition): AnyDefinition {
   }
 
   async function runOnBind(ctx: AnyBindContext): Promise<void> {
-    await spec.onBind?.(ctx);
+    try {
+      await spec.onBind?.(ctx);
+    } catch (error) {
+      refused.add(ctx.args);
+      throw error;
+    }
     // Later, because a synchronous `onBind` ends before its promise has been stored.
     checks.set(ctx.args, undefined);
   }

@@ -3,6 +3,7 @@ import type { WireBatch } from '../../../protocol/ipc/array-data.js';
 import { Schema } from '../../../protocol/ipc/arrow.js';
 import type { Stream } from '../../../protocol/service.js';
 import { attribute, attributed } from '../../errors.js';
+import { hasRefusedConstants } from '../../functions/constants-as-columns.js';
 import type { ScalarSpec } from '../../functions/scalar.js';
 import { newExecutionId } from '../../state/new-execution-id.js';
 import { toField } from '../../types/arrow.js';
@@ -45,6 +46,8 @@ export function scalarStream(bound: Bound<ScalarSpec>, returns: SqlType, call: C
     mode: 'exchange',
     survivesErrors: true,
     answer({ schema, columns, rowCount }) {
+      // `TRY` would turn another error into NULLs, but it fails the query if the stream ends.
+      if (hasRefusedConstants(bound.args)) return null;
       const results = columnBuilder(returns, rowCount);
       const finish = (): WireBatch => ({ rowCount, columns: [results.finish()] });
       const channel = new BatchChannel(call);
