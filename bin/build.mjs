@@ -19,8 +19,8 @@ const publicEntries = Object.entries({
   testing: './lib/testing/index.ts',
 }).filter(([, source]) => existsSync(source));
 
-/** Native packages, and those that a serving worker does not need. */
-const external = ['@duckdb/node-api', '@redis/client', 'commander', 'esbuild', 'sqlite3', 'yaml'];
+/** What is installed beside the bundle: native packages, and those that a serving worker loads only if it needs them. */
+const external = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
 const bundled = ['apache-arrow', 'flatbuffers', 'msgpackr'];
 
 async function buildModules() {
