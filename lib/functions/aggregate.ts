@@ -14,57 +14,80 @@ import type {
 } from './arguments.js';
 import { checkKeys } from './check-keys.js';
 import type { BindContext } from './context.js';
-import { type AtBind, type CommonSpec, checkOptions, Definition, type None, requireOneOf } from './definition.js';
+import {
+  type AtBind,
+  type CommonSpec,
+  checkOptions,
+  Definition,
+  type None,
+  requireOneOf,
+  type Settled,
+} from './definition.js';
 import type { Secrets, Settings } from './environment.js';
 import { parseParameters, refuseKinds } from './parameters.js';
 
 /** The arguments without the constants of another phase. */
-type InPhase<A, P> = {
-  [K in keyof A as [A[K]] extends [ConstantArgument<ArgumentType, Exclude<Phase, P | 'all'>>] ? never : K]: A[K];
+type InPhase<TArgs, TPhase> = {
+  [Name in keyof TArgs as [TArgs[Name]] extends [ConstantArgument<ArgumentType, Exclude<Phase, TPhase | 'all'>>]
+    ? never
+    : Name]: TArgs[Name];
 };
 
-/** `P` is the phase whose constants are in `args`. */
-export interface AggregateContext<A, R, S, K, N, P = Phase> extends BindContext<A, Constants<InPhase<A, P>, N>, S, K> {
-  readonly returns: R;
+/** `TPhase` is the phase whose constants are in `args`. */
+export interface AggregateContext<
+  TArgs = Arguments,
+  TReturns = SqlType,
+  TSettings = Settings,
+  TSecrets = Secrets,
+  TNulls = NullHandling,
+  TPhase = Phase,
+> extends BindContext<TArgs, Constants<InPhase<TArgs, TPhase>, TNulls>, TSettings, TSecrets> {
+  readonly returns: TReturns;
 }
 
 /** The rows from `start` up to but not including `end`. */
 export type RowRange = readonly [start: number, end: number];
 
 /** Stores a state that is not plain data. `decode(encode(state))` must behave exactly as `state` does. */
-export interface Codec<State> {
-  encode(state: State): Uint8Array;
-  decode(bytes: Uint8Array): State;
+export interface Codec<TState = unknown> {
+  encode(state: TState): Uint8Array;
+  decode(bytes: Uint8Array): TState;
 }
 
 /** Up to 2048 rows of a running window, sorted by partition and then by order. NULLs are included. */
-export interface StreamingChunk<A = Arguments> {
+export interface StreamingChunk<TArgs = Arguments> {
   readonly rowCount: number;
   readonly partitionKeys: readonly NullableVector<SqlType>[];
   readonly orderKeys: readonly NullableVector<SqlType>[];
-  readonly columns: Vectors<A, 'special'>;
+  readonly columns: Vectors<TArgs, 'special'>;
 }
 
 /** A running window computed by hand. The session is stored between chunks, so it must be plain data. */
-export interface Streaming<Session, A, Out, Context> {
-  open(ctx: Context): Session;
+export interface Streaming<TSession = unknown, TArgs = Arguments, TResult = unknown, TContext = AggregateContext> {
+  open(ctx: TContext): TSession;
   /** Changes the session in place, and gives one result for each row. */
-  chunk(session: NoInfer<Session>, chunk: StreamingChunk<A>, ctx: Context): ArrayLike<Out>;
-  close?(session: NoInfer<Session>, ctx: Context): void;
+  chunk(session: NoInfer<TSession>, chunk: StreamingChunk<TArgs>, ctx: TContext): ArrayLike<TResult>;
+  close?(session: NoInfer<TSession>, ctx: TContext): void;
 }
 
 export interface AggregateSpec<
-  State = unknown,
-  A = Arguments,
-  R = SqlType,
-  S = Settings,
-  K = Secrets,
-  N = NullHandling,
-  Session = unknown,
-> extends CommonSpec<A, S, K, N, BindContext<A, Constants<A, N>, S, K>> {
-  readonly returns: AtBind<R, BindContext<A, Constants<A, N>, S, K>>;
+  TState = unknown,
+  TArgs = Arguments,
+  TReturns = SqlType,
+  TSettings = Settings,
+  TSecrets = Secrets,
+  TNulls = NullHandling,
+  TSession = unknown,
+> extends CommonSpec<
+    TArgs,
+    TSettings,
+    TSecrets,
+    TNulls,
+    BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets>
+  > {
+  readonly returns: AtBind<TReturns, BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets>>;
   /** The result for a group or frame with no rows. The default is NULL. */
-  readonly empty?: NoInfer<Result<R>> | null;
+  readonly empty?: NoInfer<Result<TReturns>> | null;
   /** `false` promises that the order of rows cannot matter. DuckDB then ignores `ORDER BY` in the call. */
   readonly orderDependent?: boolean;
   /** `false` promises that repeated rows cannot matter. DuckDB then ignores `DISTINCT` in the call. */
@@ -75,52 +98,66 @@ export interface AggregateSpec<
    */
   readonly rawConstants?: boolean;
   /** The state of no rows. It may be called many times for one group, so combining it in must change nothing. */
-  initialState(ctx: AggregateContext<A, R, S, K, N>): State;
+  initialState(ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>): TState;
   /** Adds one row, and returns the state: the same one changed, or a new one. */
   update?(
-    state: NoInfer<State>,
-    args: Values<InPhase<A, 'update'>, N>,
-    ctx: AggregateContext<A, R, S, K, N, 'update'>,
-  ): NoInfer<State>;
+    state: NoInfer<TState>,
+    args: Values<InPhase<TArgs, 'update'>, TNulls>,
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'update'>,
+  ): NoInfer<TState>;
   /** Adds each row to `states[groupIds[row]]`, by changing or replacing it. It needs `combine`. */
   updateBatch?(
-    states: NoInfer<State>[],
+    states: NoInfer<TState>[],
     groupIds: Int32Array,
-    columns: Vectors<InPhase<A, 'update'>, N>,
-    ctx: AggregateContext<A, R, S, K, N, 'update'> & { readonly rowCount: number },
+    columns: Vectors<InPhase<TArgs, 'update'>, TNulls>,
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'update'> & { readonly rowCount: number },
   ): void;
   /**
    * Returns the state of `target`'s rows followed by `source`'s. It may change or return either. Without it, a
    * group's rows are kept until the end and then given to `update` in order.
    */
-  combine?(source: NoInfer<State>, target: NoInfer<State>, ctx: AggregateContext<A, R, S, K, N>): NoInfer<State>;
+  combine?(
+    source: NoInfer<TState>,
+    target: NoInfer<TState>,
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>,
+  ): NoInfer<TState>;
   /** Gives the result for a group that had rows. It may change the state. */
-  finalize(state: NoInfer<State>, ctx: AggregateContext<A, R, S, K, N, 'finalize'>): NoInfer<Result<R>> | null;
-  readonly codec?: Codec<NoInfer<State>>;
+  finalize(
+    state: NoInfer<TState>,
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'finalize'>,
+  ): NoInfer<Result<TReturns>> | null;
+  readonly codec?: Codec<NoInfer<TState>>;
   /**
    * Computes window frames by hand. It is given a partition's rows, without those that `FILTER` or a NULL skips, and
    * returns a function that gives the result for one frame: one to three ranges of those rows, none of them empty.
    */
   window?(
-    rows: readonly Values<A, N>[],
-    ctx: AggregateContext<A, R, S, K, N>,
-  ): (frame: readonly RowRange[]) => NoInfer<Result<R>> | null;
+    rows: readonly Values<TArgs, TNulls>[],
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>,
+  ): (frame: readonly RowRange[]) => NoInfer<Result<TReturns>> | null;
   /** Lets DuckDB stream running windows. `true` uses `update` and `finalize`. */
-  readonly streaming?: boolean | Streaming<Session, A, NoInfer<Result<R>> | null, AggregateContext<A, R, S, K, N>>;
+  readonly streaming?:
+    | boolean
+    | Streaming<
+        TSession,
+        TArgs,
+        NoInfer<Result<TReturns>> | null,
+        AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>
+      >;
 }
 
 /** Defines a function that folds each group of rows, or each window frame, into one value. */
 export function aggregate<
-  State,
-  R extends SqlType,
-  A extends Readonly<Record<string, ArgumentType | ConstantArgument | Varargs>> = None,
-  S extends Settings = None,
-  K extends Secrets = None,
-  N extends NullHandling = 'default',
-  Session = unknown,
+  TState,
+  TReturns extends SqlType,
+  TArgs extends Readonly<Record<string, ArgumentType | ConstantArgument | Varargs>> = None,
+  TSettings extends Settings = None,
+  TSecrets extends Secrets = None,
+  TNulls extends NullHandling = 'default',
+  TSession = unknown,
 >(
-  spec: AggregateSpec<State, A, R, S, K, N, Session>,
-): Definition<'aggregate', NoInfer<AggregateSpec<State, A, R, S, K, N, Session>>> {
+  spec: AggregateSpec<TState, TArgs, TReturns, TSettings, TSecrets, TNulls, TSession>,
+): Definition<'aggregate', Settled<AggregateSpec<TState, TArgs, TReturns, TSettings, TSecrets, TNulls, TSession>>> {
   checkSpec(spec as AggregateSpec);
   const parameters = parseParameters(spec.args ?? {}, 'column');
   refuseKinds(parameters, ['named', 'table'], 'aggregate');

@@ -15,6 +15,9 @@ export type AtBind<T, Bind> = T | ((bind: Bind) => Awaitable<T>);
 /** The default of every optional record of declarations. */
 export type None = Record<never, never>;
 
+/** `NoInfer<T>`, in a form that leaves just `T` in hover text and in emitted declarations. */
+export type Settled<T> = [T][T extends unknown ? 0 : never];
+
 /** The options that every shape has. */
 export interface CommonSpec<A, S, K, N, Bind> {
   /** The SQL name. By default, the export's name in snake_case. */
