@@ -1,11 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
-/** Waits for something that another process will do. Gives the first truthy result, or the last one after a while. */
-export async function eventually(probe, limitMs = 10_000) {
+const POLL_MS = 10;
+
+/** Waits for something that another process will do. Gives the first truthy result of `probe`, or throws at the limit. */
+export async function eventually(probe, limitMs = 30_000) {
   const deadline = Date.now() + limitMs;
   for (;;) {
     const result = await probe();
-    if (result || Date.now() > deadline) return result;
-    await sleep(20);
+    if (result) return result;
+    if (Date.now() > deadline) throw new Error(`gave up after ${limitMs} ms of waiting for ${probe}`);
+    await sleep(POLL_MS);
   }
 }
