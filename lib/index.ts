@@ -1,26 +1,93 @@
+// A type is exported if an author's declarations may need its name, whether the author writes it or tsc infers it.
+export type { Awaitable } from '../protocol/awaitable.js';
 export type { Auth } from '../protocol/call.js';
-export { type Catalog, catalog } from './catalog/catalog.js';
-export { scanOf } from './catalog/scan.js';
-export { type CatalogTable, catalogTable, type PointInTime } from './catalog/table-spec.js';
+export { type Catalog, type CatalogSpec, catalog, type SchemaSpec } from './catalog/catalog.js';
+export { type Scan, scanOf } from './catalog/scan.js';
+export type { MacroSpec, ViewSpec } from './catalog/sql-objects.js';
+export {
+  type CatalogTable,
+  catalogTable,
+  type ForeignKey,
+  type PastTable,
+  type PointInTime,
+  type ScanSource,
+  type StatisticsContext,
+} from './catalog/table-spec.js';
 export { isBatch } from './executor/batches/input-batch.js';
-export { aggregate } from './functions/aggregate.js';
-export { constant, named, TABLE, varargs } from './functions/arguments.js';
-export { type Batch, batchOf, type ResultRow, type Row } from './functions/batch.js';
-export { buffering } from './functions/buffering.js';
-export type { Log } from './functions/context.js';
-export type { Definition } from './functions/definition.js';
-export { attachOption, secret, setting } from './functions/environment.js';
-export type { ColumnFilter, Filter, Filters, OrderHint, Sample } from './functions/pushdown.js';
-export { scalar } from './functions/scalar.js';
-export type { ColumnStatistics, Statistics } from './functions/statistics.js';
-export { table } from './functions/table.js';
-export { tableInOut } from './functions/table-in-out.js';
+export {
+  type AggregateContext,
+  type AggregateSpec,
+  aggregate,
+  type Codec,
+  type RowRange,
+  type Streaming,
+  type StreamingChunk,
+} from './functions/aggregate.js';
+export {
+  type Argument,
+  type Arguments,
+  type ArgumentType,
+  type ConstantArgument,
+  constant,
+  type NamedArgument,
+  type NullableVector,
+  type NullHandling,
+  named,
+  type Phase,
+  TABLE,
+  type TableArgument,
+  type Varargs,
+  varargs,
+} from './functions/arguments.js';
+export {
+  type Batch,
+  batchOf,
+  type ColumnBatch,
+  type Output,
+  type ResultColumns,
+  type ResultRow,
+  type Row,
+  type Yields,
+} from './functions/batch.js';
+export {
+  type BufferingContext,
+  type BufferingSpec,
+  buffering,
+  type SinkContext,
+  type SourceContext,
+} from './functions/buffering.js';
+export type { BindContext, Log } from './functions/context.js';
+export type { AtBind, Definition, None, Shape } from './functions/definition.js';
+export {
+  type AttachOption,
+  attachOption,
+  type Secret,
+  type Secrets,
+  type Setting,
+  type Settings,
+  secret,
+  setting,
+} from './functions/environment.js';
+export type {
+  ColumnFilter,
+  ComparisonOperator,
+  Filter,
+  FilterFunction,
+  Filters,
+  OrderHint,
+  Sample,
+} from './functions/pushdown.js';
+export { type ScalarContext, type ScalarSpec, scalar } from './functions/scalar.js';
+export { type ColumnStatistics, type Statistics, type TableContext, type TableSpec, table } from './functions/table.js';
+export { type TableInOutContext, type TableInOutSpec, tableInOut } from './functions/table-in-out.js';
 export type { Storage } from './state/storage.js';
 export { type DecodedStatistics, decodeStatistics, encodeStatistics } from './statistics/encoding.js';
 export { wkbPoint } from './statistics/geometry.js';
 export {
   ANY,
+  type AnyType,
   ARRAY,
+  type ArrayType,
   BIGINT,
   BIGNUM,
   BIT,
@@ -29,20 +96,28 @@ export {
   type Columns,
   DATE,
   DECIMAL,
+  type DecimalType,
   DICTIONARY,
   DOUBLE,
   ENUM,
+  type EnumType,
   FLOAT,
   GEOMETRY,
+  type GeometryType,
   HUGEINT,
   INTEGER,
   INTERVAL,
   JSON_TEXT,
   LIST,
+  type ListType,
   MAP,
+  type MapType,
+  type NamedType,
   SMALLINT,
   type SqlType,
+  type SqlTypeOf,
   STRUCT,
+  type StructType,
   TIME,
   TIME_NS,
   TIMESTAMP,
@@ -56,10 +131,12 @@ export {
   UHUGEINT,
   UINTEGER,
   UNION,
+  type UnionType,
   USMALLINT,
   UTINYINT,
   UUID,
   VARCHAR,
+  type VarcharType,
 } from './types/sql-type.js';
 export { Decimal, Interval, SqlDate, Time, Timestamp, type TimestampUnit, TimeTz } from './types/values/index.js';
 export type { Result, Value, Vector } from './types/values/value-types.js';

@@ -1,6 +1,6 @@
-import { checkKeys } from '../functions/check-keys.js';
 import type { Definition, None } from '../functions/definition.js';
 import type { Secrets, Settings } from '../functions/environment.js';
+import { checkKeys } from '../functions/options.js';
 import type { MacroSpec, ViewSpec } from './sql-objects.js';
 import { ANNOTATIONS, type Annotations, type AnyCatalogTable, type CatalogTable } from './table-spec.js';
 

@@ -1,4 +1,4 @@
-import { checkKeys } from '../functions/check-keys.js';
+import { checkKeys } from '../functions/options.js';
 import { inferredConstant } from './constants.js';
 import { ANNOTATIONS, type Annotations } from './table-spec.js';
 

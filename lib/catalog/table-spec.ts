@@ -1,12 +1,11 @@
 import type { Awaitable } from '../../protocol/awaitable.js';
 import type { Output, ResultRow, Yields } from '../functions/batch.js';
-import { checkKeys } from '../functions/check-keys.js';
 import type { BindContext } from '../functions/context.js';
 import { Definition, type None } from '../functions/definition.js';
 import type { AttachOptions, Secrets, Settings } from '../functions/environment.js';
+import { checkKeys } from '../functions/options.js';
 import { requireColumns } from '../functions/relation.js';
-import type { Statistics } from '../functions/statistics.js';
-import type { TableContext } from '../functions/table.js';
+import type { Statistics, TableContext } from '../functions/table.js';
 import type { Columns, SqlType } from '../types/sql-type.js';
 import type { Timestamp } from '../types/values/index.js';
 import { Scan } from './scan.js';
@@ -77,7 +76,7 @@ interface TableOptions<C, S, K, Name = keyof C & string> extends Annotations {
 export type CatalogTable<C = Columns, S = None, K = None> = { readonly columns: C } & NoInfer<TableOptions<C, S, K>>;
 
 /** Any table: make it with `catalogTable` to have its rows typed. */
-interface PastTable {
+export interface PastTable {
   readonly columns: Columns;
   readonly rows?: unknown;
   readonly scan?: unknown;

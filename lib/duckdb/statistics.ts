@@ -1,5 +1,5 @@
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
-import type { ColumnStatistics, Statistics } from '../functions/statistics.js';
+import type { ColumnStatistics, Statistics } from '../functions/table.js';
 import { sqlName, sqlString } from '../quote.js';
 import { fromLeaves, isText, leafTypes } from '../statistics/leaves.js';
 import type { Columns, SqlType } from '../types/sql-type.js';

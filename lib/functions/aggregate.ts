@@ -12,18 +12,10 @@ import type {
   Varargs,
   Vectors,
 } from './arguments.js';
-import { checkKeys } from './check-keys.js';
 import type { BindContext } from './context.js';
-import {
-  type AtBind,
-  type CommonSpec,
-  checkOptions,
-  Definition,
-  type None,
-  requireOneOf,
-  type Settled,
-} from './definition.js';
+import { type AtBind, type CommonSpec, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
+import { checkKeys, checkOptions, requireOneOf } from './options.js';
 import { parseParameters, refuseKinds } from './parameters.js';
 
 /** The arguments without the constants of another phase. */

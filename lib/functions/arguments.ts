@@ -1,6 +1,7 @@
 import type { AnyType, Columns, SqlType } from '../types/sql-type.js';
 import type { Result, Value, Vector } from '../types/values/value-types.js';
-import { checkKeys } from './check-keys.js';
+import type { Settled } from './definition.js';
+import { checkKeys } from './options.js';
 
 export type ArgumentType = SqlType | AnyType;
 
@@ -10,11 +11,11 @@ export type Phase = 'all' | 'update' | 'finalize';
 /** `special` hands NULLs to the callbacks, in place of skipping the row. */
 export type NullHandling = 'default' | 'special';
 
-export interface ConstantArgument<T = ArgumentType, P extends Phase = Phase> {
+export interface ConstantArgument<T = ArgumentType, TPhase extends Phase = Phase> {
   readonly kind: 'constant';
   readonly type: T;
   readonly default: unknown;
-  readonly phase: P;
+  readonly phase: TPhase;
 }
 
 export interface NamedArgument<T = ArgumentType, Absent = undefined> {
@@ -28,9 +29,9 @@ export interface Varargs<T = ArgumentType> {
   readonly type: T;
 }
 
-export interface TableArgument<C = Columns> {
+export interface TableArgument<TColumns = Columns> {
   readonly kind: 'table';
-  readonly columns: C;
+  readonly columns: TColumns;
 }
 
 export type Argument = ArgumentType | ConstantArgument | NamedArgument | Varargs | TableArgument;
@@ -41,15 +42,15 @@ export interface Arguments {
 }
 
 /** An argument whose value is fixed when the query is planned. With a `default`, callers may leave it out. */
-export function constant<T extends ArgumentType, P extends Phase = 'all'>(
+export function constant<T extends ArgumentType, TPhase extends Phase = 'all'>(
   type: T,
-  options: { readonly default?: Result<T>; readonly phase?: P } = {},
-): ConstantArgument<T, NoInfer<P>> {
+  options: { readonly default?: Result<T>; readonly phase?: TPhase } = {},
+): ConstantArgument<T, NoInfer<TPhase>> {
   if (typeof options !== 'object' || options === null) {
     throw new TypeError(`constant() takes its default as an option: { default: ${String(options)} }`);
   }
   checkKeys('constant()', options, { default: 'any', phase: ['all', 'update', 'finalize'] });
-  return { kind: 'constant', type, default: options.default, phase: options.phase ?? ('all' as P) };
+  return { kind: 'constant', type, default: options.default, phase: options.phase ?? ('all' as TPhase) };
 }
 
 /** An optional argument of a table function, passed as `name := value`. Left out, it is its default or `undefined`. */
@@ -65,58 +66,58 @@ export function varargs<T extends ArgumentType>(type: T): Varargs<T> {
 }
 
 /** The input relation. Declared columns are found by name and widened to their type; other columns come too. */
-export function TABLE<C extends Columns = Columns>(columns?: C): TableArgument<NoInfer<C>> {
-  return { kind: 'table', columns: columns ?? ({} as C) };
+export function TABLE<TColumns extends Columns = Columns>(columns?: TColumns): TableArgument<Settled<TColumns>> {
+  return { kind: 'table', columns: columns ?? ({} as TColumns) };
 }
 
-type Nullable<V, N> = N extends 'special' ? V | null : V;
+type Nullable<V, TNulls> = TNulls extends 'special' ? V | null : V;
 
-type ArgumentValue<A, N> =
-  A extends Varargs<infer T>
-    ? Nullable<Value<T>, N>[]
-    : A extends { readonly kind: 'named'; readonly type: infer T; readonly default: infer D }
-      ? Nullable<Value<T>, N> | (unknown extends D ? never : Extract<D, undefined>)
-      : A extends { readonly type: infer T }
-        ? Nullable<Value<T>, N>
-        : Nullable<Value<A>, N>;
+type ArgumentValue<TArgument, TNulls> =
+  TArgument extends Varargs<infer T>
+    ? Nullable<Value<T>, TNulls>[]
+    : TArgument extends { readonly kind: 'named'; readonly type: infer T; readonly default: infer D }
+      ? Nullable<Value<T>, TNulls> | (unknown extends D ? never : Extract<D, undefined>)
+      : TArgument extends { readonly type: infer T }
+        ? Nullable<Value<T>, TNulls>
+        : Nullable<Value<TArgument>, TNulls>;
 
-/** The values of the arguments that are not `Skipped`. */
-export type Values<A, N, Skipped = TableArgument> = {
-  [K in keyof A as [A[K]] extends [Skipped] ? never : K]: ArgumentValue<A[K], N>;
-};
+/** The values of the arguments that are not `Skipped`. Here and elsewhere, `& {}` makes hover text list the members. */
+export type Values<TArgs, TNulls, Skipped = TableArgument> = {
+  [Name in keyof TArgs as [TArgs[Name]] extends [Skipped] ? never : Name]: ArgumentValue<TArgs[Name], TNulls>;
+} & {};
 
 /** The values of just the constant and named arguments. */
-export type Constants<A, N> = Values<A, N, ArgumentType | Varargs | TableArgument>;
+export type Constants<TArgs, TNulls> = Values<TArgs, TNulls, ArgumentType | Varargs | TableArgument>;
 
 /** A column that may hold NULLs. */
 export type NullableVector<T> = ArrayLike<Value<T> | null> & Iterable<Value<T> | null>;
 
-type ArgumentVector<T, N> = N extends 'special' ? NullableVector<T> : Vector<T>;
+type ArgumentVector<T, TNulls> = TNulls extends 'special' ? NullableVector<T> : Vector<T>;
 
 /** What a batch callback receives: a vector for each column argument, and the value of each constant. */
-export type Vectors<A, N> = {
-  [K in keyof A]: A[K] extends Varargs<infer T>
-    ? ArgumentVector<T, N>[]
-    : A[K] extends { readonly kind: string }
-      ? ArgumentValue<A[K], N>
-      : ArgumentVector<A[K], N>;
-};
+export type Vectors<TArgs, TNulls> = {
+  [Name in keyof TArgs]: TArgs[Name] extends Varargs<infer T>
+    ? ArgumentVector<T, TNulls>[]
+    : TArgs[Name] extends { readonly kind: string }
+      ? ArgumentValue<TArgs[Name], TNulls>
+      : ArgumentVector<TArgs[Name], TNulls>;
+} & {};
 
 type Resolved<T> = T extends AnyType ? SqlType : T;
 
-type BoundType<A> =
-  A extends TableArgument<infer C>
-    ? C
-    : A extends Varargs<infer T>
+type BoundType<TArgument> =
+  TArgument extends TableArgument<infer TColumns>
+    ? TColumns
+    : TArgument extends Varargs<infer T>
       ? Resolved<T>[]
-      : A extends { readonly type: infer T }
+      : TArgument extends { readonly type: infer T }
         ? Resolved<T>
-        : Resolved<A>;
+        : Resolved<TArgument>;
 
 /** Each argument's type in this call: an array for varargs, and the columns for a `TABLE`. */
-export type Types<A> = { readonly [K in keyof A]: BoundType<A[K]> };
+export type Types<TArgs> = { readonly [Name in keyof TArgs]: BoundType<TArgs[Name]> } & {};
 
 /** The declared columns of the `TABLE` among the arguments. */
-export type InputColumns<A> = {
-  [K in keyof A]: A[K] extends TableArgument<infer C extends Columns> ? C : never;
-}[keyof A];
+export type InputColumns<TArgs> = {
+  [Name in keyof TArgs]: TArgs[Name] extends TableArgument<infer TColumns extends Columns> ? TColumns : never;
+}[keyof TArgs];

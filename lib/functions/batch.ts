@@ -3,21 +3,23 @@ import type { Result, Value } from '../types/values/value-types.js';
 import type { NullableVector } from './arguments.js';
 
 /** A row of input. */
-export type Row<C = Columns> = { -readonly [K in keyof C]: Value<C[K]> | null };
+export type Row<TColumns = Columns> = { -readonly [Name in keyof TColumns]: Value<TColumns[Name]> | null } & {};
 
 /** A row of output. */
-export type ResultRow<C = Columns> = { readonly [K in keyof C]: Result<C[K]> | null };
+export type ResultRow<TColumns = Columns> = { readonly [Name in keyof TColumns]: Result<TColumns[Name]> | null };
 
 /** Rows of output as one array or typed array for each column, all of one length. */
-export type ResultColumns<C = Columns> = { readonly [K in keyof C]: ArrayLike<Result<C[K]> | null> };
+export type ResultColumns<TColumns = Columns> = {
+  readonly [Name in keyof TColumns]: ArrayLike<Result<TColumns[Name]> | null>;
+};
 
 /** Up to 2048 rows of a `TABLE` argument. Iterating gives row objects; yielding it passes it on, with any changes to them. */
-export interface Batch<C = Columns> extends Iterable<Row<C>> {
+export interface Batch<TColumns = Columns> extends Iterable<Row<TColumns>> {
   readonly rowCount: number;
   /** The same as `rowCount`. */
   readonly length: number;
   /** Each column, decoded on first use. A column of numbers without NULLs is a typed array. */
-  readonly columns: { readonly [K in keyof C]: NullableVector<C[K]> };
+  readonly columns: { readonly [Name in keyof TColumns]: NullableVector<TColumns[Name]> };
 }
 
 /** Output columns, marked so that they are not taken for one row of lists. */
@@ -36,4 +38,5 @@ export function batchOf<Vectors extends ResultColumns>(vectors: Vectors): Column
 export type Yields<T> = Iterable<T> | AsyncIterable<T> | PromiseLike<Iterable<T>>;
 
 /** One row, many rows in columns, or a batch of input. */
-export type Output<C> = ResultRow<C> | ColumnBatch<ResultColumns<C>> | Batch<Partial<C>> | Batch<Columns>;
+export type Output<TColumns> =
+  ResultRow<TColumns> | ColumnBatch<ResultColumns<TColumns>> | Batch<Partial<TColumns>> | Batch<Columns>;

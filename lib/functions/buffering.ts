@@ -3,14 +3,20 @@ import type { Columns } from '../types/sql-type.js';
 import type { Arguments, InputColumns, NullHandling, Values } from './arguments.js';
 import type { Batch, Output, Yields } from './batch.js';
 import type { BindContext, ExecutionContext, OutputContext } from './context.js';
-import { type AtBind, checkOptions, Definition, type None, requireOneOf } from './definition.js';
+import { type AtBind, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
-import { parseParameters } from './parameters.js';
+import { checkOptions, requireOneOf } from './options.js';
+import { parseParameters, refusePhases } from './parameters.js';
 import { RELATION_OPTIONS, type RelationSpec, relationTraits, requireTable } from './relation.js';
 
-export interface BufferingContext<A, C, S, K, N>
-  extends BindContext<A, Values<A, N>, S, K>,
-    OutputContext<C>,
+export interface BufferingContext<
+  TArgs = Arguments,
+  TColumns = Columns,
+  TSettings = Settings,
+  TSecrets = Secrets,
+  TNulls = NullHandling,
+> extends BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>,
+    OutputContext<TColumns>,
     ExecutionContext {}
 
 export interface SinkContext {
@@ -19,17 +25,28 @@ export interface SinkContext {
   readonly batchIndex: number | undefined;
 }
 
-export interface SourceContext<A> {
+export interface SourceContext<TArgs = Arguments> {
   /** Which of the ids from `combine` this stream is for. */
   readonly finalizeId: string;
   /** Without `process`: the whole input, in source order. It may be read more than once. */
-  readonly input: AsyncIterable<Batch<InputColumns<A>>>;
+  readonly input: AsyncIterable<Batch<InputColumns<TArgs>>>;
 }
 
-export interface BufferingSpec<A = Arguments, C = Columns, S = Settings, K = Secrets, N = NullHandling>
-  extends RelationSpec<A, S, K, N, BindContext<A, Values<A, N>, S, K>> {
+export interface BufferingSpec<
+  TArgs = Arguments,
+  TColumns = Columns,
+  TSettings = Settings,
+  TSecrets = Secrets,
+  TNulls = NullHandling,
+> extends RelationSpec<
+    TArgs,
+    TSettings,
+    TSecrets,
+    TNulls,
+    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>
+  > {
   /** By default, the input's. */
-  readonly columns?: AtBind<C, BindContext<A, Values<A, N>, S, K>>;
+  readonly columns?: AtBind<TColumns, BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>>;
   /** Uses one sink, which gets the batches in source order. */
   readonly sinkOrderDependent?: boolean;
   /** Reads the finalize streams one at a time, in the order that `combine` gave. */
@@ -40,32 +57,36 @@ export interface BufferingSpec<A = Arguments, C = Columns, S = Settings, K = Sec
    */
   readonly inputBatchIndex?: boolean;
   /** Runs once for each execution, before the first batch. */
-  onInit?(ctx: BufferingContext<A, C, S, K, N>): Awaitable<void>;
+  onInit?(ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): Awaitable<void>;
   /**
    * Puts what it needs of a batch into `ctx.storage`; memory does not reach the later phases. It may return a state id,
    * which by default is the execution id. Leave it out to have the input kept as `ctx.input`.
    */
   process?(
-    batch: Batch<InputColumns<A>>,
-    ctx: BufferingContext<A, C, S, K, N> & SinkContext,
+    batch: Batch<InputColumns<TArgs>>,
+    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls> & SinkContext,
   ): Awaitable<string | undefined> | Awaitable<void>;
   /** Runs once, after all input, with each distinct state id. Gives an id for each finalize stream. */
   combine?(
     stateIds: string[],
-    ctx: BufferingContext<A, C, S, K, N>,
+    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls>,
   ): Awaitable<readonly string[] | undefined> | Awaitable<void>;
   /** Yields the result. It runs once for each finalize id, in another process, and not at all for empty input. */
-  finalize(ctx: BufferingContext<A, C, S, K, N> & SourceContext<A>): Yields<NoInfer<Output<C>>>;
+  finalize(
+    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls> & SourceContext<TArgs>,
+  ): Yields<NoInfer<Output<TColumns>>>;
 }
 
 /** Defines a function that takes in all of its input before it returns any rows. */
 export function buffering<
-  A extends Arguments,
-  C extends Columns = InputColumns<A>,
-  S extends Settings = None,
-  K extends Secrets = None,
-  N extends NullHandling = 'default',
->(spec: BufferingSpec<A, C, S, K, N>): Definition<'buffering', NoInfer<BufferingSpec<A, C, S, K, N>>> {
+  TArgs extends Arguments,
+  TColumns extends Columns = InputColumns<TArgs>,
+  TSettings extends Settings = None,
+  TSecrets extends Secrets = None,
+  TNulls extends NullHandling = 'default',
+>(
+  spec: BufferingSpec<TArgs, TColumns, TSettings, TSecrets, TNulls>,
+): Definition<'buffering', Settled<BufferingSpec<TArgs, TColumns, TSettings, TSecrets, TNulls>>> {
   checkOptions('buffering', spec, {
     ...RELATION_OPTIONS,
     sinkOrderDependent: 'boolean',
@@ -78,6 +99,7 @@ export function buffering<
   });
   requireOneOf('buffering', spec, 'finalize');
   const parameters = parseParameters(spec.args ?? {}, 'constant');
+  refusePhases(parameters, 'buffering');
   requireTable(parameters, 'buffering()');
   return new Definition('buffering', spec, parameters, {
     ...relationTraits(spec),

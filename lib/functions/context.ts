@@ -1,5 +1,6 @@
 import type { Auth } from '../../protocol/call.js';
 import type { Storage } from '../state/storage.js';
+import type { Columns } from '../types/sql-type.js';
 import type { Types } from './arguments.js';
 import type { SecretValues, SettingValues } from './environment.js';
 import type { Pushdown } from './pushdown.js';
@@ -14,12 +15,17 @@ export interface Log {
 }
 
 /** What is known once a call has been planned. Every callback's context has at least this. */
-export interface BindContext<A = object, Args = Record<string, unknown>, S = object, K = object> {
+export interface BindContext<
+  TArgs = object,
+  TConstants = Record<string, unknown>,
+  TSettings = object,
+  TSecrets = object,
+> {
   /** The arguments that are the same for every row. */
-  readonly args: Args;
-  readonly types: Types<A>;
-  readonly settings: SettingValues<S>;
-  readonly secrets: SecretValues<K>;
+  readonly args: TConstants;
+  readonly types: Types<TArgs>;
+  readonly settings: SettingValues<TSettings>;
+  readonly secrets: SecretValues<TSecrets>;
   readonly auth: Auth;
   /** Fires when the result is no longer wanted. Pass it to `fetch` and the like. */
   readonly signal: AbortSignal;
@@ -38,8 +44,8 @@ export interface ExecutionContext {
 }
 
 /** What a callback that produces rows knows of them. */
-export interface OutputContext<C> extends Pushdown<C> {
-  readonly columns: C;
+export interface OutputContext<TColumns = Columns> extends Pushdown<TColumns> {
+  readonly columns: TColumns;
   /** The columns that the query reads. Rows may leave out the others. */
-  readonly projection: ReadonlySet<keyof C & string>;
+  readonly projection: ReadonlySet<keyof TColumns & string>;
 }

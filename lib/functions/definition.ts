@@ -2,7 +2,6 @@ import type { Awaitable } from '../../protocol/awaitable.js';
 import type { FunctionInfo } from '../../protocol/messages/function-info.js';
 import type { Written } from '../../protocol/record.js';
 import type { Arguments, NullHandling } from './arguments.js';
-import { checkKeys, type Expectation } from './check-keys.js';
 import type { BindContext } from './context.js';
 import type { Secrets, Settings } from './environment.js';
 import type { Parameter } from './parameters.js';
@@ -10,7 +9,7 @@ import type { Parameter } from './parameters.js';
 export type Shape = 'scalar' | 'table' | 'tableInOut' | 'aggregate' | 'buffering';
 
 /** A value, or a function that works it out when the query is planned. */
-export type AtBind<T, Bind> = T | ((bind: Bind) => Awaitable<T>);
+export type AtBind<T, TContext> = T | ((bind: TContext) => Awaitable<T>);
 
 /** The default of every optional record of declarations. */
 export type None = Record<never, never>;
@@ -19,7 +18,7 @@ export type None = Record<never, never>;
 export type Settled<T> = [T][T extends unknown ? 0 : never];
 
 /** The options that every shape has. */
-export interface CommonSpec<A, S, K, N, Bind> {
+export interface CommonSpec<TArgs, TSettings, TSecrets, TNulls, TContext> {
   /** The SQL name. By default, the export's name in snake_case. */
   readonly name?: string;
   readonly description?: string;
@@ -27,13 +26,13 @@ export interface CommonSpec<A, S, K, N, Bind> {
   readonly examples?: readonly string[];
   readonly categories?: readonly string[];
   readonly tags?: Readonly<Record<string, string>>;
-  readonly args?: A;
-  readonly settings?: S;
-  readonly secrets?: K;
+  readonly args?: TArgs;
+  readonly settings?: TSettings;
+  readonly secrets?: TSecrets;
   /** By default a NULL column skips the callback and a NULL constant is an error. `special` delivers both. */
-  readonly nullHandling?: N;
+  readonly nullHandling?: TNulls;
   /** Throw to refuse the call. It may run several times for one query, in any process, so it must change nothing. */
-  onBind?(bind: Bind): Awaitable<void>;
+  onBind?(bind: TContext): Awaitable<void>;
 }
 
 /** The context of a call whose declarations are not known until run time. */
@@ -45,44 +44,20 @@ export type AnySpec = CommonSpec<Arguments, Settings, Secrets, NullHandling, Any
 export type Traits = Partial<Written<typeof FunctionInfo>> & Pick<Written<typeof FunctionInfo>, 'function_type'>;
 
 /** A function that a worker can serve. Export it from a functions file, or put it in a catalog. */
-export class Definition<S extends Shape = Shape, Spec = unknown> {
+export class Definition<TShape extends Shape = Shape, TSpec = unknown> {
   /** @internal */
   declare readonly parameters: readonly Parameter[];
   /** @internal */
   declare readonly traits: Traits;
 
   /** @internal */
-  constructor(shape: S, spec: Spec, parameters: readonly Parameter[], traits: Traits) {
+  constructor(shape: TShape, spec: TSpec, parameters: readonly Parameter[], traits: Traits) {
     Object.assign(this, { shape, spec, parameters, traits });
   }
 
-  declare readonly shape: S;
-  declare readonly spec: Spec;
+  declare readonly shape: TShape;
+  declare readonly spec: TSpec;
 }
 
 /** A definition as the worker sees it, with its declarations' types forgotten. */
 export type AnyDefinition = Definition<Shape, AnySpec>;
-
-const COMMON_OPTIONS: Readonly<Record<keyof AnySpec, Expectation>> = {
-  name: 'string',
-  description: 'string',
-  examples: 'object',
-  categories: 'object',
-  tags: 'object',
-  args: 'object',
-  settings: 'object',
-  secrets: 'object',
-  nullHandling: ['default', 'special'],
-  onBind: 'function',
-};
-
-/** Catches at load what the compiler would have caught, since functions files run without a type check. */
-export function checkOptions(shape: Shape, spec: object, own: Readonly<Record<string, Expectation>>): void {
-  checkKeys(`${shape}()`, spec, { ...COMMON_OPTIONS, ...own });
-}
-
-export function requireOneOf<Spec extends object>(shape: Shape, spec: Spec, ...options: (keyof Spec & string)[]): void {
-  const given = options.filter((option) => spec[option] !== undefined);
-  if (given.length === 0) throw new TypeError(`${shape}() needs ${options.join(' or ')}`);
-  if (given.length > 1) throw new TypeError(`${shape}() takes ${given.join(' or ')}, not both`);
-}

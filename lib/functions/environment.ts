@@ -1,6 +1,7 @@
 import { normalize } from '../types/columns/write.js';
 import { type Columns, isSqlType, requireSqlType, type SqlType } from '../types/sql-type.js';
 import type { Result, Value } from '../types/values/value-types.js';
+import { checkKeys } from './options.js';
 
 export interface Setting<T = SqlType, Default = unknown> {
   readonly type: T;
@@ -14,11 +15,11 @@ export interface Settings {
   readonly [name: string]: SqlType | Setting;
 }
 
-export type SettingValues<S> = {
-  readonly [K in keyof S]: S[K] extends { readonly type: infer T; readonly default: infer D }
+export type SettingValues<TSettings> = {
+  readonly [Name in keyof TSettings]: TSettings[Name] extends { readonly type: infer T; readonly default: infer D }
     ? Value<T> | Extract<D, null>
-    : Value<S[K]>;
-};
+    : Value<TSettings[Name]>;
+} & {};
 
 /**
  * A setting with a default or a description. One with no default must be `SET` before a function that reads it is
@@ -29,16 +30,32 @@ export function setting<T extends SqlType>(
   options: { default?: Result<T>; description?: string },
 ): Setting<T, Value<T> | undefined>;
 export function setting<T extends SqlType>(type: T, options: { default: null; description?: string }): Setting<T, null>;
-export function setting(type: SqlType, options: { default?: unknown; description?: string }): Setting {
+export function setting(type: SqlType, options: SettingOptions): Setting {
+  return declareSetting('setting()', type, options);
+}
+
+interface SettingOptions {
+  readonly default?: unknown;
+  readonly description?: string;
+}
+
+function declareSetting(subject: string, type: SqlType, options: SettingOptions): Setting {
   requireSqlType(type, 'The type of a setting');
+  checkKeys(subject, options, { default: 'any', description: 'string' });
   const value = options.default === undefined ? undefined : normalize(type, options.default);
   return { type, default: value, description: options.description ?? '', isAttachOption: false };
 }
 
-type AttachOption<T, Default> = Setting<T, Default> & { readonly isAttachOption: true };
+export interface AttachOption<T = SqlType, Default = unknown> extends Setting<T, Default> {
+  readonly isAttachOption: true;
+}
 
 /** Those of the settings that are attach options. */
-export type AttachOptions<S> = { [K in keyof S as S[K] extends { readonly isAttachOption: true } ? K : never]: S[K] };
+export type AttachOptions<TSettings> = {
+  [Name in keyof TSettings as TSettings[Name] extends { readonly isAttachOption: true }
+    ? Name
+    : never]: TSettings[Name];
+} & {};
 
 /**
  * A setting that is given once, among the options of `ATTACH`, and not with `SET`. One with no default is required; a
@@ -52,8 +69,8 @@ export function attachOption<T extends SqlType>(
   type: T,
   options: { default: null; description?: string },
 ): AttachOption<T, null>;
-export function attachOption(type: SqlType, options: { default?: unknown; description?: string } = {}): Setting {
-  return { ...setting(type, options), isAttachOption: true };
+export function attachOption(type: SqlType, options: SettingOptions = {}): Setting {
+  return { ...declareSetting('attachOption()', type, options), isAttachOption: true };
 }
 
 export function asSetting(name: string, declared: SqlType | Setting): Setting {
@@ -75,13 +92,13 @@ export interface Secrets {
   readonly [name: string]: Secret;
 }
 
-export type SecretValues<K> = {
-  readonly [Name in keyof K]: K[Name] extends Secret<infer Fields, infer Optional>
+export type SecretValues<TSecrets> = {
+  readonly [Name in keyof TSecrets]: TSecrets[Name] extends Secret<infer Fields, infer Optional>
     ? { readonly [Field in keyof Fields]: Value<Fields[Field]> | null } | (Optional extends true ? undefined : never)
     : never;
-};
+} & {};
 
-export interface SecretOptions<Optional> {
+export interface SecretOptions<Optional = boolean> {
   /** Takes the secret of this name, and not DuckDB's best match. */
   readonly name?: string;
   /** A URL or path, for which DuckDB picks the secret with the closest scope. */
@@ -94,8 +111,10 @@ export interface SecretOptions<Optional> {
 export function secret<Fields extends Columns, Optional extends boolean = false>(
   type: string,
   fields: Fields,
-  { name, scope, optional }: SecretOptions<Optional> = {},
+  options: SecretOptions<Optional> = {},
 ): Secret<Fields, NoInfer<Optional>> {
+  checkKeys('secret()', options, { name: 'string', scope: 'string', optional: 'boolean' });
+  const { name, scope, optional } = options;
   for (const [field, fieldType] of Object.entries(fields)) requireSqlType(fieldType, `The secret field ${field}`);
   return { type: type.toLowerCase(), fields, name, scope, optional: optional ?? (false as Optional) };
 }

@@ -59,6 +59,13 @@ function checkDefault(name: string, type: ArgumentType, value: unknown): unknown
   }
 }
 
+/** Only an aggregate has phases. */
+export function refusePhases(parameters: readonly Parameter[], shape: string): void {
+  const phased = parameters.find(({ phase = 'all' }) => phase !== 'all');
+  if (phased)
+    throw new TypeError(`The constant ${phased.name} of ${shape}() cannot have a phase: only an aggregate's can`);
+}
+
 /** Refuses the kinds of argument that DuckDB cannot pass to this shape. */
 export function refuseKinds(
   parameters: readonly Parameter[],

@@ -5,6 +5,9 @@ export type ComparisonOperator = '=' | '!=' | '<' | '<=' | '>' | '>=' | 'IS DIST
 
 export type FilterFunction = 'starts_with' | 'ends_with' | 'contains' | 'list_contains';
 
+/** The template makes tsc compare two contexts member by member, so that any one fits a plain `TableContext`. */
+type ColumnName<TColumns> = `${keyof TColumns & string}`;
+
 /** A node of a filter. Switch on `kind`. Values are as callbacks receive them, and `type` is that of the result. */
 export type Filter<Name = string> = { readonly type: SqlType } & (
   | { readonly kind: 'column'; readonly name: Name }
@@ -39,17 +42,17 @@ export interface ColumnFilter<V = unknown> {
 }
 
 /** The filters of a query. The worker applies them to whatever is yielded, so using them only saves work. */
-export interface Filters<C = Columns> {
+export interface Filters<TColumns = Columns> {
   /** A row is wanted when all of these are true. During `ORDER BY … LIMIT` they can tighten as the scan goes on. */
-  readonly predicates: readonly Filter<keyof C & string>[];
-  column<Name extends keyof C & string>(name: Name): ColumnFilter<Value<C[Name]>>;
+  readonly predicates: readonly Filter<ColumnName<TColumns>>[];
+  column<Name extends keyof TColumns & string>(name: Name): ColumnFilter<Value<TColumns[Name]>>;
   /** The predicates as text to show, such as `n > 7 AND s IS NULL`. Empty when there are none. */
   toString(): string;
 }
 
 /** The first key of an `ORDER BY … LIMIT`. DuckDB still sorts, so it may be ignored. */
-export interface OrderHint<C = Columns> {
-  readonly column: keyof C & string;
+export interface OrderHint<TColumns = Columns> {
+  readonly column: ColumnName<TColumns>;
   readonly direction: 'ASC' | 'DESC';
   readonly nulls: 'NULLS_FIRST' | 'NULLS_LAST';
   /** Limit plus offset. Rows that tie with the last of these may be wanted too, because of a later key. */
@@ -65,11 +68,11 @@ export interface Sample {
 }
 
 /** What the query has handed down to a function. */
-export interface Pushdown<C = Columns> {
+export interface Pushdown<TColumns = Columns> {
   /** Empty without `filterPushdown`. */
-  readonly filters: Filters<C>;
+  readonly filters: Filters<TColumns>;
   /** Only with `filterPushdown`. */
-  readonly orderBy: OrderHint<C> | undefined;
+  readonly orderBy: OrderHint<TColumns> | undefined;
   /** Only with `samplingPushdown`. */
   readonly sample: Sample | undefined;
 }

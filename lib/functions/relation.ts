@@ -1,14 +1,15 @@
 import type { Awaitable } from '../../protocol/awaitable.js';
 import type { Columns } from '../types/sql-type.js';
 import { requireSqlType } from '../types/sql-type.js';
-import type { Expectation } from './check-keys.js';
 import type { CommonSpec, Traits } from './definition.js';
+import type { Expectation } from './options.js';
 import type { Parameter } from './parameters.js';
 
 /** The options of every shape that returns rows. */
-export interface RelationSpec<A, S, K, N, Bind> extends CommonSpec<A, S, K, N, Bind> {
+export interface RelationSpec<TArgs, TSettings, TSecrets, TNulls, TContext>
+  extends CommonSpec<TArgs, TSettings, TSecrets, TNulls, TContext> {
   /** About how many rows there will be. It guides the planner and the progress bar, and never changes an answer. */
-  readonly cardinality?: number | ((bind: Bind) => Awaitable<number | bigint | undefined>);
+  readonly cardinality?: number | ((bind: TContext) => Awaitable<number | bigint | undefined>);
   /** Set it to false to be asked for every column, whichever the query reads. */
   readonly projectionPushdown?: boolean;
   /** Gives the query's filters as `ctx.filters`, for a source that can skip rows. The worker still applies them all. */
@@ -25,10 +26,14 @@ export const RELATION_OPTIONS: Readonly<Record<string, Expectation>> = {
 /** @internal */
 export function relationTraits(spec: {
   readonly columns?: unknown;
+  readonly cardinality?: unknown;
   readonly projectionPushdown?: boolean;
   readonly filterPushdown?: boolean;
 }): Partial<Traits> {
   if (spec.columns !== undefined && typeof spec.columns !== 'function') requireColumns(spec.columns);
+  if (!['undefined', 'number', 'bigint', 'function'].includes(typeof spec.cardinality)) {
+    throw new TypeError('cardinality must be a number, or a function that gives one');
+  }
   return {
     projection_pushdown: spec.projectionPushdown ?? true,
     ...(spec.filterPushdown && { filter_pushdown: true, filter_semantic_profiles: ['vgi.duckdb.standard.v1'] }),

@@ -3,17 +3,35 @@ import { requireSqlType, type SqlType } from '../types/sql-type.js';
 import type { Result } from '../types/values/value-types.js';
 import type { Arguments, Constants, NullHandling, Values, Vectors } from './arguments.js';
 import type { BindContext } from './context.js';
-import { type AtBind, type CommonSpec, checkOptions, Definition, type None, requireOneOf } from './definition.js';
+import { type AtBind, type CommonSpec, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
-import { parseParameters, refuseKinds } from './parameters.js';
+import { checkOptions, requireOneOf } from './options.js';
+import { parseParameters, refuseKinds, refusePhases } from './parameters.js';
 
-export interface ScalarContext<A, R, S, K, N> extends BindContext<A, Constants<A, N>, S, K> {
-  readonly returns: R;
+export interface ScalarContext<
+  TArgs = Arguments,
+  TReturns = SqlType,
+  TSettings = Settings,
+  TSecrets = Secrets,
+  TNulls = NullHandling,
+> extends BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets> {
+  readonly returns: TReturns;
 }
 
-export interface ScalarSpec<A = Arguments, R = SqlType, S = Settings, K = Secrets, N = NullHandling>
-  extends CommonSpec<A, S, K, N, BindContext<A, Constants<A, N>, S, K>> {
-  readonly returns: AtBind<R, BindContext<A, Constants<A, N>, S, K>>;
+export interface ScalarSpec<
+  TArgs = Arguments,
+  TReturns = SqlType,
+  TSettings = Settings,
+  TSecrets = Secrets,
+  TNulls = NullHandling,
+> extends CommonSpec<
+    TArgs,
+    TSettings,
+    TSecrets,
+    TNulls,
+    BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets>
+  > {
+  readonly returns: AtBind<TReturns, BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets>>;
   /**
    * `consistent`, the default, lets DuckDB reuse the result for equal arguments. `volatile` calls the function for
    * every row. `perQuery` allows reuse within one query.
@@ -27,24 +45,29 @@ export interface ScalarSpec<A = Arguments, R = SqlType, S = Settings, K = Secret
    */
   readonly rawConstants?: boolean;
   /** Gives the result for one row, or a promise of it. Return `null` for NULL, and throw to fail the row. */
-  compute?(args: Values<A, N>, ctx: ScalarContext<A, R, S, K, N>): Awaitable<NoInfer<Result<R>> | null>;
+  compute?(
+    args: Values<TArgs, TNulls>,
+    ctx: ScalarContext<TArgs, TReturns, TSettings, TSecrets, TNulls>,
+  ): Awaitable<NoInfer<Result<TReturns>> | null>;
   /** Gives one result for each of `ctx.rowCount` rows. Unless NULL handling is special, rows with a NULL are left out. */
   computeBatch?(
-    columns: Vectors<A, N>,
-    ctx: ScalarContext<A, R, S, K, N> & { readonly rowCount: number },
-  ): Awaitable<ArrayLike<NoInfer<Result<R>> | null>>;
+    columns: Vectors<TArgs, TNulls>,
+    ctx: ScalarContext<TArgs, TReturns, TSettings, TSecrets, TNulls> & { readonly rowCount: number },
+  ): Awaitable<ArrayLike<NoInfer<Result<TReturns>> | null>>;
 }
 
 const STABILITY = { consistent: 'CONSISTENT', volatile: 'VOLATILE', perQuery: 'CONSISTENT_WITHIN_QUERY' } as const;
 
 /** Defines a function that turns each row into one value. */
 export function scalar<
-  R extends SqlType,
-  A extends Arguments = None,
-  S extends Settings = None,
-  K extends Secrets = None,
-  N extends NullHandling = 'default',
->(spec: ScalarSpec<A, R, S, K, N>): Definition<'scalar', NoInfer<ScalarSpec<A, R, S, K, N>>> {
+  TReturns extends SqlType,
+  TArgs extends Arguments = None,
+  TSettings extends Settings = None,
+  TSecrets extends Secrets = None,
+  TNulls extends NullHandling = 'default',
+>(
+  spec: ScalarSpec<TArgs, TReturns, TSettings, TSecrets, TNulls>,
+): Definition<'scalar', Settled<ScalarSpec<TArgs, TReturns, TSettings, TSecrets, TNulls>>> {
   checkOptions('scalar', spec, {
     returns: 'any',
     volatility: Object.keys(STABILITY),
@@ -54,8 +77,12 @@ export function scalar<
     computeBatch: 'function',
   });
   requireOneOf('scalar', spec, 'compute', 'computeBatch');
+  if (spec.computeBatch && spec.concurrency !== undefined) {
+    throw new TypeError('scalar() takes concurrency only with compute, because computeBatch gets one batch at a time');
+  }
   if (typeof spec.returns !== 'function') requireSqlType(spec.returns, 'returns');
   const parameters = parseParameters(spec.args ?? {}, 'column');
+  refusePhases(parameters, 'scalar');
   refuseKinds(parameters, ['named', 'table'], 'scalar');
   return new Definition('scalar', spec, parameters, {
     function_type: 'SCALAR',

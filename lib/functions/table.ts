@@ -1,35 +1,86 @@
-import type { Columns } from '../types/sql-type.js';
+import type { Columns, SqlType } from '../types/sql-type.js';
+import type { Result } from '../types/values/value-types.js';
 import type { Arguments, NullHandling, Values } from './arguments.js';
 import type { Output, ResultColumns, Yields } from './batch.js';
 import type { BindContext, ExecutionContext, OutputContext } from './context.js';
-import { type AtBind, checkOptions, Definition, type None, requireOneOf } from './definition.js';
+import { type AtBind, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
-import { parseParameters, refuseKinds } from './parameters.js';
+import { checkOptions, requireOneOf } from './options.js';
+import { parseParameters, refuseKinds, refusePhases } from './parameters.js';
 import { RELATION_OPTIONS, type RelationSpec, relationTraits } from './relation.js';
-import type { Statistics } from './statistics.js';
 
-export interface TableContext<A, C, S, K, N>
-  extends BindContext<A, Values<A, N>, S, K>,
-    OutputContext<C>,
+/** What is promised of one column. DuckDB plans on these promises, so every row must keep them. */
+export interface ColumnStatistics<T = SqlType> {
+  /**
+   * No value is below this. It counts only together with `max`. For a list it is `[lowest element]`, for a struct each
+   * field's own lowest value, and for a geometry the low corner of the bounding box, as a point.
+   */
+  readonly min?: Result<T> | null;
+  /** No value is above this. NaN is above every other number. */
+  readonly max?: Result<T> | null;
+  /** False promises that there is no NULL, not even inside a list or a struct. */
+  readonly hasNull?: boolean;
+  /** False says that every value is NULL. DuckDB makes no use of it. */
+  readonly hasNotNull?: boolean;
+  /** About how many different values there are. It guides the order of joins, and never changes an answer. */
+  readonly distinctCount?: number | bigint;
+  /** False promises that all of the text is ASCII. */
+  readonly containsUnicode?: boolean;
+  /** No text is longer than this, in bytes of UTF-8. */
+  readonly maxStringLength?: number;
+}
+
+/** Statistics by column name. Any column may be left out. */
+export type Statistics<TColumns = Columns> = { readonly [Name in keyof TColumns]?: ColumnStatistics<TColumns[Name]> };
+
+export interface TableContext<
+  TArgs = Arguments,
+  TColumns = Columns,
+  TSettings = Settings,
+  TSecrets = Secrets,
+  TNulls = NullHandling,
+> extends BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>,
+    OutputContext<TColumns>,
     ExecutionContext {}
 
 /** `split` is the work item that this run of the generator is to read. */
-type ScanContext<A, C, S, K, N, Split> = TableContext<A, C, S, K, N> & { readonly split: Split };
+type ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit> = TableContext<
+  TArgs,
+  TColumns,
+  TSettings,
+  TSecrets,
+  TNulls
+> & { readonly split: TSplit };
 
-export interface TableSpec<A = Arguments, C = Columns, S = Settings, K = Secrets, N = NullHandling, Split = unknown>
-  extends RelationSpec<A, S, K, N, BindContext<A, Values<A, N>, S, K>> {
-  readonly columns: AtBind<C, BindContext<A, Values<A, N>, S, K>>;
+export interface TableSpec<
+  TArgs = Arguments,
+  TColumns = Columns,
+  TSettings = Settings,
+  TSecrets = Secrets,
+  TNulls = NullHandling,
+  TSplit = unknown,
+> extends RelationSpec<
+    TArgs,
+    TSettings,
+    TSecrets,
+    TNulls,
+    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>
+  > {
+  readonly columns: AtBind<TColumns, BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>>;
   /** What holds for every row, by column. DuckDB plans on it, and a row that breaks it fails the query. */
-  readonly statistics?: AtBind<NoInfer<Statistics<C>> | undefined, BindContext<A, Values<A, N>, S, K>>;
+  readonly statistics?: AtBind<
+    NoInfer<Statistics<TColumns>> | undefined,
+    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>
+  >;
   /** Hands `TABLESAMPLE SYSTEM` to the function as `ctx.sample`. It must then take the sample: nobody else will. */
   readonly samplingPushdown?: boolean;
   /** Runs once for each scan, in its first stream, before anything else. */
-  onInit?(ctx: TableContext<A, C, S, K, N>): void | PromiseLike<void>;
+  onInit?(ctx: TableContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): void | PromiseLike<void>;
   /**
    * Divides the scan into work items, which may be anything that state may be. It runs once; the generator then runs
    * once for each item, in as many processes as DuckDB starts.
    */
-  splits?(args: Values<A, N>, ctx: TableContext<A, C, S, K, N>): Yields<Split>;
+  splits?(args: Values<TArgs, TNulls>, ctx: TableContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): Yields<TSplit>;
   /** The most streams that may read splits at once. By default, as many as DuckDB has threads. */
   readonly maxStreams?: number;
   /**
@@ -40,22 +91,30 @@ export interface TableSpec<A = Arguments, C = Columns, S = Settings, K = Secrets
   /** Numbers the output by split, so that DuckDB can read splits in parallel and still keep their order. */
   readonly batchIndex?: boolean;
   /** Yields row objects. If the query stops early, the generator is ended and its `finally` runs. */
-  rows?(args: Values<A, N>, ctx: ScanContext<A, C, S, K, N, Split>): Yields<NoInfer<Output<C>>>;
+  rows?(
+    args: Values<TArgs, TNulls>,
+    ctx: ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit>,
+  ): Yields<NoInfer<Output<TColumns>>>;
   /** Yields one array or typed array for each column. Each yield is sent as one batch. */
-  batches?(args: Values<A, N>, ctx: ScanContext<A, C, S, K, N, Split>): Yields<NoInfer<ResultColumns<C>>>;
+  batches?(
+    args: Values<TArgs, TNulls>,
+    ctx: ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit>,
+  ): Yields<NoInfer<ResultColumns<TColumns>>>;
 }
 
 const ORDER = { preserved: 'PRESERVES_ORDER', none: 'NO_ORDER_GUARANTEE', fixed: 'FIXED_ORDER' } as const;
 
 /** Defines a function that turns its arguments into rows. */
 export function table<
-  C extends Columns,
-  A extends Arguments = None,
-  S extends Settings = None,
-  K extends Secrets = None,
-  N extends NullHandling = 'default',
-  Split = undefined,
->(spec: TableSpec<A, C, S, K, N, Split>): Definition<'table', NoInfer<TableSpec<A, C, S, K, N, Split>>> {
+  TColumns extends Columns,
+  TArgs extends Arguments = None,
+  TSettings extends Settings = None,
+  TSecrets extends Secrets = None,
+  TNulls extends NullHandling = 'default',
+  TSplit = undefined,
+>(
+  spec: TableSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit>,
+): Definition<'table', Settled<TableSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit>>> {
   checkOptions('table', spec, {
     ...RELATION_OPTIONS,
     statistics: 'any',
@@ -71,6 +130,7 @@ export function table<
   requireOneOf('table', spec, 'columns');
   requireOneOf('table', spec, 'rows', 'batches');
   const parameters = parseParameters(spec.args ?? {}, 'constant');
+  refusePhases(parameters, 'table');
   refuseKinds(parameters, ['table'], 'table');
   return new Definition('table', spec, parameters, {
     ...relationTraits(spec),

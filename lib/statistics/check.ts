@@ -1,5 +1,5 @@
 import { attribute } from '../errors.js';
-import type { ColumnStatistics } from '../functions/statistics.js';
+import type { ColumnStatistics } from '../functions/table.js';
 import type { NamedType, SqlType } from '../types/sql-type.js';
 import { type Compare, comparator } from '../types/values/compare.js';
 import { valueText } from '../types/values/value-text.js';

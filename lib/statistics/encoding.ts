@@ -1,6 +1,6 @@
 import { Schema } from '../../protocol/ipc/arrow.js';
 import { decodeStream, encodeStream } from '../../protocol/ipc/stream.js';
-import type { ColumnStatistics, Statistics } from '../functions/statistics.js';
+import type { ColumnStatistics, Statistics } from '../functions/table.js';
 import { toField } from '../types/arrow.js';
 import { readColumns } from '../types/columns/read.js';
 import { buildColumn } from '../types/columns/write.js';

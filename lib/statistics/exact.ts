@@ -1,4 +1,4 @@
-import type { ColumnStatistics } from '../functions/statistics.js';
+import type { ColumnStatistics } from '../functions/table.js';
 import type { SqlType } from '../types/sql-type.js';
 import { valueText } from '../types/values/value-text.js';
 import { Extent, fromLeaves, isText, leafTypes } from './leaves.js';

@@ -1,5 +1,5 @@
-import { checkKeys } from '../functions/check-keys.js';
-import type { ColumnStatistics } from '../functions/statistics.js';
+import { checkKeys } from '../functions/options.js';
+import type { ColumnStatistics } from '../functions/table.js';
 import { normalize } from '../types/columns/write.js';
 import { type SqlType, VARCHAR } from '../types/sql-type.js';
 import { comparator } from '../types/values/compare.js';

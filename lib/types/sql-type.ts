@@ -33,53 +33,53 @@ export type SimpleTypeId =
   | 'INTERVAL'
   | 'NULL';
 
-/** What every type has. Switch on `id` to tell types apart. */
-export interface Named<Id extends string> {
+/** What every type has, and all that a type without parameters has. Switch on `id` to tell types apart. */
+export interface SqlTypeOf<Id extends string = string> {
   readonly id: Id;
   /** The type as SQL spells it. */
   toString(): string;
 }
 
-export interface VarcharType extends Named<'VARCHAR'> {
+export interface VarcharType extends SqlTypeOf<'VARCHAR'> {
   /** Set by {@link DICTIONARY}. */
   readonly dictionaryIndexBits?: 8 | 16 | 32;
 }
 
-export interface GeometryType extends Named<'GEOMETRY'> {
+export interface GeometryType extends SqlTypeOf<'GEOMETRY'> {
   /** GeoArrow metadata, which carries the coordinate system of a column that has one. */
   readonly metadata?: string;
 }
 
-export interface DecimalType extends Named<'DECIMAL'> {
+export interface DecimalType extends SqlTypeOf<'DECIMAL'> {
   readonly precision: number;
   readonly scale: number;
 }
 
-export interface EnumType<Member extends string = string> extends Named<'ENUM'> {
+export interface EnumType<Member extends string = string> extends SqlTypeOf<'ENUM'> {
   readonly members: readonly Member[];
 }
 
-export interface ListType<Element = SqlType> extends Named<'LIST'> {
+export interface ListType<Element = SqlType> extends SqlTypeOf<'LIST'> {
   readonly element: Element;
 }
 
-export interface ArrayType<Element = SqlType> extends Named<'ARRAY'> {
+export interface ArrayType<Element = SqlType> extends SqlTypeOf<'ARRAY'> {
   readonly element: Element;
   readonly length: number;
 }
 
-export interface MapType<Key = SqlType, Item = SqlType> extends Named<'MAP'> {
+export interface MapType<Key = SqlType, Item = SqlType> extends SqlTypeOf<'MAP'> {
   readonly key: Key;
   readonly value: Item;
 }
 
-export interface StructType<Fields = Columns> extends Named<'STRUCT'> {
+export interface StructType<Fields = Columns> extends SqlTypeOf<'STRUCT'> {
   readonly fields: Fields;
   /** The fields in order, which an object does not keep for names such as `2024`. */
   readonly entries: readonly NamedType[];
 }
 
-export interface UnionType<Members = Columns> extends Named<'UNION'> {
+export interface UnionType<Members = Columns> extends SqlTypeOf<'UNION'> {
   readonly members: Members;
   /** The members in order. */
   readonly entries: readonly NamedType[];
@@ -87,7 +87,7 @@ export interface UnionType<Members = Columns> extends Named<'UNION'> {
 
 /** Any DuckDB type. */
 export type SqlType =
-  | { [Id in SimpleTypeId]: Named<Id> }[SimpleTypeId]
+  | { [Id in SimpleTypeId]: SqlTypeOf<Id> }[SimpleTypeId]
   | VarcharType
   | GeometryType
   | DecimalType
@@ -99,7 +99,7 @@ export type SqlType =
   | UnionType<Columns>;
 
 /** An argument that keeps the caller's type. */
-export type AnyType = Named<'ANY'>;
+export type AnyType = SqlTypeOf<'ANY'>;
 
 /** Types by name: the columns of a table, or the fields of a struct. */
 export interface Columns {
@@ -116,13 +116,13 @@ function define<const Id extends string, const Details extends object>(
   id: Id,
   sql: string,
   details?: Details,
-): Named<Id> & Details {
+): SqlTypeOf<Id> & Details {
   const type = Object.defineProperty({ id, ...details }, 'toString', { value: () => sql });
   madeHere.add(type);
-  return Object.freeze(type) as Named<Id> & Details;
+  return Object.freeze(type) as SqlTypeOf<Id> & Details;
 }
 
-function simple<const Id extends string>(id: Id): Named<Id> {
+function simple<const Id extends string>(id: Id): SqlTypeOf<Id> {
   return define(id, id);
 }
 

@@ -14,13 +14,21 @@ await t.test('parallel sinks count every row once', async (t) => {
 
 const isSpawned = (process.env.VGI_TEST_TRANSPORT ?? 'stdio') === 'stdio';
 await t.test('a sink that dies in its turn keeps no other waiting', { skip: !isSpawned }, async (t) => {
-  await db.fails(t, 'FROM count_by_total((SELECT if(i = 2048 * 20, -1, i) AS i FROM large))', /Error/);
+  await db.fails(
+    t,
+    'FROM count_by_total((SELECT if(i = 2048 * 20, -1, i) AS i FROM large))',
+    /exited with status 137|stream EOF/,
+  );
 });
 
 await t.test('changes to the rows of a batch go with it', async (t) => {
   const changed = 'SELECT nullif(i, 2), 7::BIGINT, s, list_append(l, 0) FROM small';
   await db.same(t, 'FROM change_rows((FROM small))', changed);
   await db.same(t, 'FROM change_and_store((FROM small))', "SELECT i, j, s || '!', l FROM small");
+});
+
+await t.test('a context that is spread keeps its signal and its log', async (t) => {
+  t.equal(await db.value('SELECT spread_context()'), 'true function');
 });
 
 await t.test('a cardinality that is too low does not overflow a sum', async (t) => {

@@ -2,12 +2,15 @@ import t from 'tap';
 import { Registry } from '#lib/catalog/registry';
 import {
   ANY,
+  attachOption,
   BIGINT,
   buffering,
   constant,
   LIST,
   named,
   scalar,
+  secret,
+  setting,
   TABLE,
   table,
   tableInOut,
@@ -49,6 +52,26 @@ t.test('a mistaken definition is refused where it is written', async (t) => {
       'A row transform cannot have finalize',
     ],
     [() => buffering({ args: { data: TABLE() } }), 'buffering() needs finalize'],
+  ];
+  for (const [define, message] of mistakes) t.throws(define, { message }, message);
+});
+
+t.test('an option that would be dropped is refused', async (t) => {
+  const late = constant(BIGINT, { phase: 'finalize' });
+  const data = TABLE();
+  const mistakes = [
+    [() => secret('cdn', columns, { nmae: 'b' }), 'secret() has no option nmae. It takes name, scope, optional'],
+    [() => secret('cdn', columns, 'b'), 'secret() takes an object of options: name, scope, optional'],
+    [() => secret('cdn', columns, { optional: 'no' }), 'The option optional of secret() must be a boolean'],
+    [() => setting(BIGINT, { defualt: 1 }), 'setting() has no option defualt'],
+    [() => setting(BIGINT, 1), 'setting() takes an object of options: default, description'],
+    [() => attachOption(BIGINT, { required: true }), 'attachOption() has no option required'],
+    [() => scalar({ returns, computeBatch: compute, concurrency: 4 }), 'takes concurrency only with compute'],
+    [() => scalar({ args: { late }, returns, compute }), 'The constant late of scalar() cannot have a phase'],
+    [() => table({ args: { late }, columns, rows }), 'The constant late of table() cannot have a phase'],
+    [() => tableInOut({ args: { data, late }, process: rows }), 'of tableInOut() cannot have a phase'],
+    [() => buffering({ args: { data, late }, finalize: rows }), 'of buffering() cannot have a phase'],
+    [() => table({ columns, rows, cardinality: { estimate: 9 } }), 'cardinality must be a number'],
   ];
   for (const [define, message] of mistakes) t.throws(define, { message }, message);
 });

@@ -19,7 +19,10 @@ export interface Planned {
 /** Where a context's logs go, and what cancels it. */
 export type Channel = Pick<Call, 'auth' | 'signal' | 'log'>;
 
-/** `signal` and `log` are made on first use, because a context is made for every batch and few callbacks read them. */
+/**
+ * `signal` and `log` are made on first use, because a context is made for every batch and few callbacks read them.
+ * They are own properties, so that `{ ...ctx }` keeps them. Their getters are shared, so that all contexts stay fast.
+ */
 class Context {
   readonly #name: string;
   readonly #channel: Channel;
@@ -28,13 +31,15 @@ class Context {
     this.#name = name;
     this.#channel = channel;
     Object.assign(this, { args, types, settings, secrets, auth: channel.auth });
+    Object.defineProperty(this, 'signal', { enumerable: true, get: this.#signal });
+    Object.defineProperty(this, 'log', { enumerable: true, get: this.#log });
   }
 
-  get signal(): AbortSignal {
+  #signal(): AbortSignal {
     return this.#channel.signal;
   }
 
-  get log(): Log {
+  #log(): Log {
     const at =
       (level: LogLevel) =>
       (...parts: unknown[]): void => {

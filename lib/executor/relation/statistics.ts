@@ -10,7 +10,7 @@ import { readSettings } from '../../catalog/read-settings.js';
 import type { Table } from '../../catalog/table.js';
 import { attributed } from '../../errors.js';
 import type { AtBind } from '../../functions/definition.js';
-import type { Statistics } from '../../functions/statistics.js';
+import type { Statistics } from '../../functions/table.js';
 import type { Storage } from '../../state/storage.js';
 import type { StoreSource } from '../../state/store.js';
 import { type ColumnCheck, columnChecks } from '../../statistics/check.js';

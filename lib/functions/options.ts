@@ -1,0 +1,52 @@
+// Functions files run without a type check, so what the compiler would have caught is caught here, as they load.
+import type { AnySpec, Shape } from './definition.js';
+
+/** What an option must be: a `typeof`, one of some values, or anything. */
+export type Expectation = 'function' | 'boolean' | 'string' | 'object' | 'count' | 'any' | readonly string[];
+
+/** Refuses an option that is not among the `expectations`, or that does not meet its own. */
+export function checkKeys(subject: string, spec: object, expectations: Readonly<Record<string, Expectation>>): void {
+  if (typeof spec !== 'object' || spec === null) {
+    throw new TypeError(`${subject} takes an object of options: ${Object.keys(expectations).join(', ')}`);
+  }
+  for (const [option, value] of Object.entries(spec)) {
+    const expected = Object.hasOwn(expectations, option) ? expectations[option] : undefined;
+    if (!expected) {
+      throw new TypeError(`${subject} has no option ${option}. It takes ${Object.keys(expectations).join(', ')}`);
+    }
+    const wanted = value === undefined ? undefined : unmet(expected, value);
+    if (wanted) throw new TypeError(`The option ${option} of ${subject} must be ${wanted}`);
+  }
+}
+
+function unmet(expected: Expectation, value: unknown): string | false {
+  if (expected === 'any') return false;
+  if (expected === 'count') return !(Number.isInteger(value) && (value as number) > 0) && 'a whole number above 0';
+  if (typeof expected === 'string')
+    return typeof value !== expected && `${expected === 'object' ? 'an' : 'a'} ${expected}`;
+  return !expected.includes(value as string) && `one of '${expected.join("', '")}'`;
+}
+
+const COMMON_OPTIONS: Readonly<Record<keyof AnySpec, Expectation>> = {
+  name: 'string',
+  description: 'string',
+  examples: 'object',
+  categories: 'object',
+  tags: 'object',
+  args: 'object',
+  settings: 'object',
+  secrets: 'object',
+  nullHandling: ['default', 'special'],
+  onBind: 'function',
+};
+
+/** Checks the options that every shape has, and this shape's `own`. */
+export function checkOptions(shape: Shape, spec: object, own: Readonly<Record<string, Expectation>>): void {
+  checkKeys(`${shape}()`, spec, { ...COMMON_OPTIONS, ...own });
+}
+
+export function requireOneOf<Spec extends object>(shape: Shape, spec: Spec, ...options: (keyof Spec & string)[]): void {
+  const given = options.filter((option) => spec[option] !== undefined);
+  if (given.length === 0) throw new TypeError(`${shape}() needs ${options.join(' or ')}`);
+  if (given.length > 1) throw new TypeError(`${shape}() takes ${given.join(' or ')}, not both`);
+}
