@@ -1,18 +1,25 @@
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
+import { isWorkerError, WorkerError } from '../protocol/errors.js';
 import { redact } from './redaction.js';
 
 const MAX_FRAMES = 3;
 const MAX_CAUSES = 5;
 const OWN_DIRECTORY = dirname(fileURLToPath(import.meta.url));
 
-/** Says where its cause happened, such as `shout (compute)`. */
-class AttributedError extends Error {}
+function isAttributed(error: unknown): error is WorkerError {
+  return isWorkerError(error, 'callback_failed', 'row_failed');
+}
 
 /** Marks anything thrown with where it happened. The innermost attribution stands. */
 export function attribute(cause: unknown, where: string): Error {
-  return cause instanceof AttributedError ? cause : new AttributedError(where, { cause });
+  return isAttributed(cause) ? cause : new WorkerError('callback_failed', where, { cause });
+}
+
+/** As {@link attribute}, for a row's own error in a scalar. `TRY` makes NULL of that, and of no other. */
+export function attributeToRow(cause: unknown, where: string): Error {
+  return isAttributed(cause) ? cause : new WorkerError('row_failed', where, { cause });
 }
 
 /** The places whose work has begun and not ended, the latest last. */
@@ -38,9 +45,8 @@ export function attributeToUnfinished(cause: Error): Error {
 
 /** What the user reads: where, what, the author's lines, and the chain of causes. Secret values are left out. */
 export function describeError(thrown: unknown): string {
-  const isAttributed = thrown instanceof AttributedError;
-  const error = isAttributed ? thrown.cause : thrown;
-  const lines = [`${isAttributed ? `${thrown.message}: ` : ''}${headline(error)}`, ...authorFrames(error)];
+  const [prefix, error] = isAttributed(thrown) ? [`${thrown.message}: `, thrown.cause] : ['', thrown];
+  const lines = [prefix + headline(error), ...authorFrames(error)];
   let cause = causeOf(error);
   for (let depth = 0; cause !== undefined && depth < MAX_CAUSES; depth++, cause = causeOf(cause)) {
     lines.push(`  caused by: ${headline(cause)}`, ...authorFrames(cause).slice(0, 1));

@@ -1,14 +1,15 @@
 import { Call } from './call.js';
-import { dispatch } from './dispatch.js';
+import { dispatch, type Outcome } from './dispatch.js';
+import { isWorkerError } from './errors.js';
+import { type Expectation, errorBatch, type Failure, failureFrames, REPLY, toFailure } from './failure.js';
 import { FrameQueue, HeldFrames } from './frame-queue.js';
-import type { WireBatch } from './ipc/array-data.js';
 import type { Schema } from './ipc/arrow.js';
 import { END_OF_STREAM, type Frame, frameMetadata } from './ipc/frame.js';
 import { FrameSplitter } from './ipc/frame-splitter.js';
 import { encodeSchema } from './ipc/schema.js';
 import { StreamDecoder } from './ipc/stream.js';
-import { answerFrames, errorBatch, failureFrames, streamFailureFrames } from './replies.js';
-import { isCancel } from './request.js';
+import { answerFrames } from './replies.js';
+import { isCancel, parseRequest } from './request.js';
 import type { Service, Stream } from './service.js';
 
 /** How long an abandoned call has to act on its signal. DuckDB's query waits this long for one that ignores it. */
@@ -19,8 +20,10 @@ interface Wire {
   send(frames: readonly Buffer[]): void;
   /** Sees each frame that arrives. */
   observe?(frame: Frame): void;
-  /** Told the schema of each data stream once it is open, and nothing once it has ended. */
-  onStream?(schema?: Schema): void;
+  /** Told whenever the way to fail the client changes, for whoever must do that if this process dies. */
+  onExpectation?(expected: Expectation): void;
+  /** Whether this bind of a scalar was refused a moment ago too, in any process. `TRY` sends it again for each row. */
+  isRefusedAgain(request: readonly Frame[], arrivedAt: number): boolean;
 }
 
 /** One client on a pair of byte streams: a pipe or a socket. Calls follow one another and never overlap. */
@@ -32,6 +35,7 @@ export class Connection {
   /** The call that still owes the client an answer or an end of stream. */
   private call: Call | undefined;
   private stream: Stream | undefined;
+  private expected = REPLY;
   private closing: Promise<void> | undefined;
   private isAbandoned = false;
 
@@ -52,12 +56,12 @@ export class Connection {
     return !this.queue.isAwaited;
   }
 
-  /** Takes the first `length` bytes of `chunk`. Throws a FramingError on bytes that are not Arrow IPC. */
+  /** Takes the first `length` bytes of `chunk`. Throws on bytes that are not Arrow IPC. */
   receive(chunk: Buffer, length?: number): void {
     this.splitter.push(chunk, length);
   }
 
-  /** Throws a FramingError if the input stopped inside a frame. */
+  /** Throws if the input stopped inside a frame. */
   endInput(): void {
     this.queue.end();
     this.splitter.end();
@@ -77,12 +81,7 @@ export class Connection {
 
   /** Fails the current call at once and answers nothing more. For a process that is about to die. */
   failNow(error: unknown): void {
-    const { service, call, stream } = this;
-    if (call && stream) {
-      this.send(streamFailureFrames(service, call, stream.schema, error));
-    } else if (call) {
-      this.send(failureFrames(service, call, error));
-    }
+    if (this.call) this.send(failureFrames(this.expected, this.describe(error), this.call));
     this.isAbandoned = true;
   }
 
@@ -104,19 +103,53 @@ export class Connection {
     this.wire.send(frames);
   }
 
+  private expect(part: Expectation['part'], schema?: Schema): void {
+    if (part === this.expected.part && schema === this.expected.schema) return;
+    this.expected = { part, schema };
+    this.wire.onExpectation?.(this.expected);
+  }
+
+  private describe(error: unknown): Failure {
+    return toFailure(error, this.service.describeError);
+  }
+
   private async serve(): Promise<void> {
     for (let request = await this.readRequest(); request; request = await this.readRequest()) {
       const call = new Call();
       this.call = call;
-      const { frames, stream } = await dispatch(this.service, request, call);
+      const { frames, stream } = await this.answer(request, call);
+      this.send(frames);
       if (stream) {
-        await this.serveStream(stream, call, frames);
-      } else {
-        this.send(frames);
-        this.call = undefined;
-        call.markReplied();
+        await this.serveStream(stream, call);
+        continue;
       }
+      const inputFollows = this.expected.part === 'scalar header';
+      this.endCall();
+      call.markReplied();
+      if (inputFollows) await this.skipToEnd();
     }
+  }
+
+  private async answer(frames: readonly Frame[], call: Call): Promise<Outcome> {
+    const arrivedAt = Date.now();
+    try {
+      const request = parseRequest(frames);
+      if (request.isScalar) this.expect(request.method === 'init' ? 'scalar header' : 'scalar bind');
+      return await dispatch(this.service, request, call);
+    } catch (error) {
+      // The bind that plans a scalar has the same bytes as the one that runs it, but only the latter is sent again.
+      const isFirstRefusal =
+        this.expected.part === 'scalar bind' &&
+        isWorkerError(error, 'callback_failed') &&
+        !this.wire.isRefusedAgain(frames, arrivedAt);
+      return { frames: failureFrames(isFirstRefusal ? REPLY : this.expected, this.describe(error), call) };
+    }
+  }
+
+  private endCall(): void {
+    this.call = undefined;
+    this.stream = undefined;
+    this.expect('reply');
   }
 
   /** The frames up to the client's next end of stream, or undefined if the input ends first. */
@@ -134,31 +167,39 @@ export class Connection {
     while (frame && frame.kind !== 'end') frame = await this.queue.next();
   }
 
-  private async serveStream(stream: Stream, call: Call, header: Buffer[]): Promise<void> {
+  private async serveStream(stream: Stream, call: Call): Promise<void> {
     this.stream = stream;
     this.closing = undefined;
-    this.send([...header, encodeSchema(stream.schema)]);
-    this.wire.onStream?.(stream.schema);
+    this.expect(this.expected.part === 'scalar header' ? 'scalar row' : 'batch');
+    // An exchange waits for its first batch. Until then DuckDB is writing, and two wide schemas would fill both pipes.
+    // A producer must not wait: a parallel scan overlooks a worker that dies before its schema.
+    if (stream.mode === 'producer') this.sendSchemaOnce(stream);
 
-    let last: WireBatch | null = null;
     const stop = await this.takeTurns(stream, call);
-    if (stop.reason === 'error') last = errorBatch(this.service, stream.schema, stop.error);
+    let failure = stop.reason === 'error' ? this.describe(stop.error) : undefined;
     const isComplete = stop.reason === 'input ended' || stop.reason === 'output ended';
     if (!isComplete) call.abort();
     try {
       await this.closeStream(isComplete ? 'complete' : 'abandoned');
     } catch (error) {
-      last ??= errorBatch(this.service, stream.schema, error);
+      failure ??= this.describe(error);
     }
     // An end of stream on a lost connection could pass a cut-off scan as a whole one.
-    if (stop.reason !== 'disconnected') this.send([...answerFrames(call, stream.schema, last), END_OF_STREAM]);
-    this.call = undefined;
-    this.stream = undefined;
-    this.wire.onStream?.();
+    if (stop.reason !== 'disconnected') {
+      if (!failure) this.sendSchemaOnce(stream);
+      this.send(
+        failure
+          ? failureFrames(this.expected, failure, call)
+          : [...answerFrames(call, stream.schema, null), END_OF_STREAM],
+      );
+    }
+    this.endCall();
     if (stop.reason !== 'input ended') await this.skipToEnd();
   }
 
   private async takeTurns(stream: Stream, call: Call): Promise<Stop> {
+    const { schema } = stream;
+    const isScalar = this.expected.part !== 'batch';
     const decoder = new StreamDecoder();
     for (let frame = await this.queue.next(); frame; frame = await this.queue.next()) {
       if (frame.kind === 'end') return { reason: 'input ended' };
@@ -167,17 +208,25 @@ export class Connection {
         const input = decoder.accept(frame);
         if (!input) continue;
         if (isCancel(input.metadata)) return { reason: 'cancelled' };
+        this.sendSchemaOnce(stream);
+        if (isScalar) this.expect(input.rowCount > 1 ? 'scalar batch' : 'scalar row', schema);
         const batch = await stream.answer(input);
         if (!batch) return { reason: 'output ended' };
-        frames = answerFrames(call, stream.schema, batch);
+        frames = answerFrames(call, schema, batch);
       } catch (error) {
         if (call.isAborted) return { reason: 'cancelled' };
-        if (!stream.survivesErrors || frame.kind !== 'batch') return { reason: 'error', error };
-        frames = answerFrames(call, stream.schema, errorBatch(this.service, stream.schema, error));
+        if (!isWorkerError(error, 'row_failed')) return { reason: 'error', error };
+        frames = answerFrames(call, schema, errorBatch(schema, this.describe(error)));
       }
       this.send(frames);
     }
     return { reason: 'disconnected' };
+  }
+
+  private sendSchemaOnce({ schema }: Stream): void {
+    if (this.expected.schema) return;
+    this.send([encodeSchema(schema)]);
+    this.expect(this.expected.part, schema);
   }
 
   private closeStream(ending: 'complete' | 'abandoned'): Promise<void> {

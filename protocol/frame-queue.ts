@@ -1,4 +1,4 @@
-import { FramingError } from './errors.js';
+import { WorkerError } from './errors.js';
 import type { Frame } from './ipc/frame.js';
 import { limits } from './limits.js';
 
@@ -13,14 +13,15 @@ export class HeldFrames {
   /** @param subject what they are, for the error */
   constructor(private readonly subject: string) {}
 
-  /** Throws a FramingError past the limit. */
+  /** Throws past the limit. */
   push(frame: Frame): void {
     this.bytes += frame.bytes.length;
     if (this.frames.push(frame) > MAX_HELD_FRAMES) {
-      throw new FramingError(`${this.subject} is over the limit of ${MAX_HELD_FRAMES} frames`);
+      throw new WorkerError('bad_framing', `${this.subject} is over the limit of ${MAX_HELD_FRAMES} frames`);
     }
     if (this.bytes > 2 * limits.maxFrameBytes) {
-      throw new FramingError(
+      throw new WorkerError(
+        'bad_framing',
         `${this.subject} is over the limit of twice ${limits.maxFrameBytes} bytes (--max-frame-bytes)`,
       );
     }

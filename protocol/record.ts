@@ -1,4 +1,4 @@
-import { ProtocolError } from './errors.js';
+import { badRequest } from './errors.js';
 import type { ArrayData, WireBatch } from './ipc/array-data.js';
 import { type DataType, Schema } from './ipc/arrow.js';
 import { type DecodedBatch, decodeStream, encodeStream } from './ipc/stream.js';
@@ -31,7 +31,7 @@ export class RecordType<F extends Fields = Fields> {
 
   /** Finds fields by name. Unknown columns are ignored, and an absent optional field is null. */
   read(batch: DecodedBatch): ReadFields<F> {
-    if (batch.rowCount !== 1) throw new ProtocolError(`a record must have one row, not ${batch.rowCount}`);
+    if (batch.rowCount !== 1) throw badRequest(`a record must have one row, not ${batch.rowCount}`);
     const positions = this.positions.get(batch.schema) ?? this.locateFields(batch.schema);
     const record: Record<string, unknown> = {};
     this.entries.forEach(([name, type], index) => {
@@ -59,7 +59,7 @@ export class RecordType<F extends Fields = Fields> {
       const position = schema.fields.findIndex((field) => field.name === name);
       const found = schema.fields[position]?.type;
       if (found ? haveSameShape(found, type.arrowType()) : type.nullable) return position;
-      throw new ProtocolError(`the field ${name} must be ${type.arrowType()}, but is ${found ?? 'missing'}`);
+      throw badRequest(`the field ${name} must be ${type.arrowType()}, but is ${found ?? 'missing'}`);
     });
     this.positions.set(schema, positions);
     return positions;

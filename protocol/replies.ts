@@ -1,26 +1,27 @@
 import type { Call } from './call.js';
-import { ProtocolError } from './errors.js';
 import type { WireBatch } from './ipc/array-data.js';
 import type { Schema } from './ipc/arrow.js';
 import { emptyBatch, encodeBatch } from './ipc/encode-batch.js';
 import { END_OF_STREAM } from './ipc/frame.js';
 import { encodeSchema } from './ipc/schema.js';
-import { NO_FIELDS } from './messages/method.js';
-import type { Service } from './service.js';
+import { type Method, NO_FIELDS } from './messages/method.js';
+import { record } from './record.js';
+import { bin, optional } from './wire-types.js';
 
-function logBatch(schema: Schema, level: string, message: string, kind?: string): WireBatch {
+const RecordEnvelope = record({ result: bin });
+const RawEnvelope = record({ result: optional(bin) });
+
+/** The reply that says nothing, which is what an aggregate answers to every batch. */
+let acknowledgement: readonly Buffer[] | undefined;
+
+/** A line for `duckdb_logs`, or at the level EXCEPTION the batch that fails a call. */
+export function logBatch(schema: Schema, level: string, message: string, kind?: string): WireBatch {
   const metadata = new Map([
     ['vgi_rpc.log_level', level],
     ['vgi_rpc.log_message', message],
   ]);
   if (kind) metadata.set('vgi_rpc.error_kind', kind);
   return emptyBatch(schema, metadata);
-}
-
-/** The batch that fails a call or a turn. */
-export function errorBatch(service: Service, schema: Schema, error: unknown): WireBatch {
-  const kind = error instanceof ProtocolError ? error.kind : undefined;
-  return logBatch(schema, 'EXCEPTION', service.describeError(error), kind);
 }
 
 /** The frames of one answer: the call's queued logs, then the batch, if any. */
@@ -36,12 +37,19 @@ export function replyFrames(call: Call, schema: Schema, batch: WireBatch): Buffe
   return [encodeSchema(schema), ...answerFrames(call, schema, batch), END_OF_STREAM];
 }
 
-/** A whole stream that takes the place of a unary reply or a header. */
-export function failureFrames(service: Service, call: Call, error: unknown): Buffer[] {
-  return replyFrames(call, NO_FIELDS.schema, errorBatch(service, NO_FIELDS.schema, error));
+export function unaryReply(call: Call, reply: Method['reply'], value: unknown): readonly Buffer[] {
+  if (reply === 'void') return voidReply(call);
+  if (reply !== NO_FIELDS || call.hasLogs) return resultReply(call, reply, value);
+  acknowledgement ??= resultReply(call, reply, value);
+  return acknowledgement;
 }
 
-/** The frames that end an open stream with an error. */
-export function streamFailureFrames(service: Service, call: Call, schema: Schema, error: unknown): Buffer[] {
-  return [...answerFrames(call, schema, errorBatch(service, schema, error)), END_OF_STREAM];
+function resultReply(call: Call, reply: Exclude<Method['reply'], 'void'>, value: unknown): Buffer[] {
+  const envelope = reply === 'raw' ? RawEnvelope : RecordEnvelope;
+  const result = reply === 'raw' ? (value as Uint8Array) : reply.encode(value as never);
+  return replyFrames(call, envelope.schema, envelope.write({ result }));
+}
+
+export function voidReply(call: Call, metadata?: ReadonlyMap<string, string>): Buffer[] {
+  return replyFrames(call, NO_FIELDS.schema, emptyBatch(NO_FIELDS.schema, metadata));
 }

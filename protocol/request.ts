@@ -1,6 +1,10 @@
-import { ProtocolError } from './errors.js';
-import type { DecodedBatch } from './ipc/stream.js';
-import { record } from './record.js';
+import { badRequest, WorkerError } from './errors.js';
+import type { Frame } from './ipc/frame.js';
+import { type DecodedBatch, soleBatch } from './ipc/stream.js';
+import { functionType, InitRequest } from './messages/functions.js';
+import { METHODS, type MethodName } from './messages/index.js';
+import type { Method } from './messages/method.js';
+import { type Read, record } from './record.js';
 import { bin } from './wire-types.js';
 
 const PROTOCOL = { name: 'vgi.v2', major: 2, minor: 0 };
@@ -9,14 +13,42 @@ const PROTOCOL = { name: 'vgi.v2', major: 2, minor: 0 };
 export const TRANSPORT_OPTIONS = '__transport_options__';
 
 export const RequestEnvelope = record({ request: bin });
+const BoundFunction = record({ function_type: functionType });
+
+export type Request = {
+  /** Whether it is a scalar's `bind` or `init`, whose failure `TRY` could hide. */
+  readonly isScalar: boolean;
+} & (
+  | { readonly method: 'init'; readonly fields: Read<typeof InitRequest> }
+  | { readonly method: MethodName | typeof TRANSPORT_OPTIONS; readonly fields: Readonly<Record<string, unknown>> }
+);
+
+export function parseRequest(frames: readonly Frame[]): Request {
+  const batch = soleBatch(frames);
+  const name = methodOf(batch);
+  if (name === TRANSPORT_OPTIONS) return { method: name, fields: {}, isScalar: false };
+  if (name === 'init') {
+    const fields = InitRequest.decode(RequestEnvelope.read(batch).request);
+    return { method: name, fields, isScalar: BoundFunction.decode(fields.bind_call).function_type === 'SCALAR' };
+  }
+  if (!Object.hasOwn(METHODS, name)) throw notImplemented(name);
+  const method = name as MethodName;
+  const { request, isWrapped }: Method = METHODS[method];
+  const fields = isWrapped ? request.decode(RequestEnvelope.read(batch).request) : request.read(batch);
+  return { method, fields, isScalar: method === 'bind' && fields.function_type === 'SCALAR' };
+}
+
+export function notImplemented(method: string): WorkerError {
+  return new WorkerError('method_not_implemented', `this worker does not implement ${method}`);
+}
 
 /** Names the method of a request, having checked that we speak its protocol. The extension checks nothing. */
-export function methodOf({ metadata }: DecodedBatch): string {
+function methodOf({ metadata }: DecodedBatch): string {
   const method = metadata.get('vgi_rpc.method');
-  if (method === undefined) throw new ProtocolError('the request names no method');
+  if (method === undefined) throw badRequest('the request names no method');
   const framing = metadata.get('vgi_rpc.request_version');
   if (framing !== '1') {
-    throw new ProtocolError(`request version ${framing ?? '(none)'} is not 1`, 'protocol_version_mismatch');
+    throw new WorkerError('protocol_version_mismatch', `request version ${framing ?? '(none)'} is not 1`);
   }
   if (method !== TRANSPORT_OPTIONS) {
     checkProtocol(metadata.get('vgi_rpc.protocol'), metadata.get('vgi_rpc.protocol_version'));
@@ -25,18 +57,18 @@ export function methodOf({ metadata }: DecodedBatch): string {
 }
 
 function checkProtocol(name: string | undefined, version: string | undefined): void {
-  if (name === undefined) throw new ProtocolError('the request names no protocol', 'protocol_not_specified');
+  if (name === undefined) throw new WorkerError('protocol_not_specified', 'the request names no protocol');
   if (name !== PROTOCOL.name) {
-    throw new ProtocolError(`this worker speaks ${PROTOCOL.name}, not ${name}`, 'protocol_not_supported');
+    throw new WorkerError('protocol_not_supported', `this worker speaks ${PROTOCOL.name}, not ${name}`);
   }
   const ours = `${PROTOCOL.major}.${PROTOCOL.minor}`;
   if (version?.startsWith(`${ours}.`)) return;
   const [major = 0, minor = 0] = (version ?? '').split('.').map(Number);
   const isNewer = major > PROTOCOL.major || (major === PROTOCOL.major && minor > PROTOCOL.minor);
-  throw new ProtocolError(
+  throw new WorkerError(
+    'protocol_version_mismatch',
     `the vgi extension speaks protocol version ${version ?? '(none)'} and this worker speaks ${ours}.0: ` +
       `upgrade ${isNewer ? 'vgi-worker' : 'the extension'}`,
-    'protocol_version_mismatch',
   );
 }
 

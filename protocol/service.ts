@@ -24,9 +24,7 @@ export interface Stream {
   readonly schema: Schema;
   /** A producer answers empty ticks; an exchange answers batches of input. */
   readonly mode: 'producer' | 'exchange';
-  /** Whether more input is served after a failed turn, which `TRY` needs of scalars. */
-  readonly survivesErrors?: boolean;
-  /** Gives the one batch that answers `input`, or null to end the stream. */
+  /** Gives the one batch that answers `input`, or null to end the stream. Any error but `row_failed` ends it too. */
   answer(input: DecodedBatch): Awaitable<WireBatch | null>;
   /** Called once, however the stream ends. `abandoned` means by an error, a cancel or a lost connection. */
   close?(ending: 'complete' | 'abandoned'): Awaitable<void>;

@@ -1,4 +1,4 @@
-import { ProtocolError } from './errors.js';
+import { badRequest } from './errors.js';
 import type { ArrayData } from './ipc/array-data.js';
 import * as arrow from './ipc/arrow.js';
 import { NO_BYTES, viewOf } from './ipc/bytes.js';
@@ -62,7 +62,7 @@ export function fieldOf(name: string, type: WireType): arrow.Field {
 /** Reads a cell, and refuses a NULL that the message does not allow. */
 export function readCell<Read>(type: WireType<Read>, data: ArrayData, row: number): Read {
   if (type.nullable || isValid(data, row)) return type.read(data, row);
-  throw new ProtocolError('a required field is null');
+  throw badRequest('a required field is null');
 }
 
 function fixed<Value>(
@@ -150,7 +150,7 @@ export function oneOf<const Name extends string>(...names: readonly Name[]): Wir
     arrowType: () => new arrow.Dictionary(new arrow.Utf8(), new arrow.Int16()),
     read(data, row) {
       const name = str.read(data.dictionary as ArrayData, valuesOf(data).getUint16(2 * row, true)) as Name;
-      if (!names.includes(name)) throw new ProtocolError(`expected one of ${names.join(', ')}, got ${name}`);
+      if (!names.includes(name)) throw badRequest(`expected one of ${names.join(', ')}, got ${name}`);
       return name;
     },
     write(values) {

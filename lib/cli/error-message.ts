@@ -1,8 +1,10 @@
+import { quotedFailure } from '../../protocol/failure.js';
 import { describeError } from '../errors.js';
 
 /** An error as the command line prints it: without the wrapping that the extension and DuckDB's client add. */
 export function errorMessage(error: unknown): string {
-  return describeError(error)
+  const text = describeError(error);
+  return (quotedFailure(text) ?? text)
     .replace(/^Failed to extract statements: /, '')
     .replace(/^(Invalid Input Error: )?VGI Worker Exception: /, '')
     .replace(/\s*\[worker: .*\]/, '')

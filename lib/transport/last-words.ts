@@ -1,8 +1,5 @@
 import { openSync, rmSync, writeSync } from 'node:fs';
-import { Call } from '../../protocol/call.js';
-import type { Schema } from '../../protocol/ipc/arrow.js';
-import { failureFrames, streamFailureFrames } from '../../protocol/replies.js';
-import type { Service } from '../../protocol/service.js';
+import { type Expectation, failureFrames, REPLY } from '../../protocol/failure.js';
 
 const ABORTED =
   'the worker ran out of memory, or native code aborted it. Hold less in memory at once, ' +
@@ -10,13 +7,12 @@ const ABORTED =
 
 /**
  * No JavaScript runs once the heap is full, so the error for that is left in a file, which the launcher sends for us.
- * It must suit what the client is reading: give the returned function the open stream's schema, or nothing at its end.
+ * It must suit what the client is reading: call the returned function whenever that changes.
  */
-export function leaveLastWords(service: Service, path: string): (schema?: Schema) => void {
-  const betweenStreams = failureFrames(service, new Call(), ABORTED);
+export function leaveLastWords(path: string): (expected: Expectation) => void {
   let file: number | undefined;
-  function update(schema?: Schema): void {
-    const bytes = Buffer.concat(schema ? streamFailureFrames(service, new Call(), schema, ABORTED) : betweenStreams);
+  function update(expected: Expectation): void {
+    const bytes = Buffer.concat(failureFrames(expected, { message: ABORTED }));
     try {
       if (file === undefined) {
         file = openSync(path, 'wx', 0o600);
@@ -28,6 +24,6 @@ export function leaveLastWords(service: Service, path: string): (schema?: Schema
       // The query then fails without a reason, as it does after a SIGKILL.
     }
   }
-  update();
+  update(REPLY);
   return update;
 }

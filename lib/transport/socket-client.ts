@@ -1,9 +1,9 @@
 import type { Socket } from 'node:net';
 import { Connection } from '../../protocol/connection.js';
-import { encodeBatch } from '../../protocol/ipc/encode-batch.js';
+import { failureFrames } from '../../protocol/failure.js';
 import { END_OF_STREAM } from '../../protocol/ipc/frame.js';
-import { errorBatch } from '../../protocol/replies.js';
 import type { Service, Stream } from '../../protocol/service.js';
+import { isRefusedAgain } from './refused-binds.js';
 import type { Escort, Line, LineListener } from './socket-escort.js';
 
 const VANISHED = 'the worker process was killed or crashed before it had sent all rows';
@@ -14,6 +14,9 @@ export function serveClient(service: Service, socket: Socket, escort: Escort, on
   let isEscorted = false;
   /** Fails the stream that is open. */
   let lastWords: Buffer | undefined;
+  let isScalar = false;
+  let hasSchema = false;
+  let openStream: Stream | undefined;
 
   const listener: LineListener = {
     onClose,
@@ -27,8 +30,8 @@ export function serveClient(service: Service, socket: Socket, escort: Escort, on
     },
   };
 
-  async function protect({ schema }: Stream): Promise<void> {
-    lastWords = Buffer.concat([...encodeBatch(schema, errorBatch(service, schema, VANISHED)), END_OF_STREAM]);
+  async function protect(stream: Stream): Promise<void> {
+    openStream = stream;
     if (isEscorted || !socket.writable) return;
     isEscorted = true;
     line = await escort.adopt(socket, listener);
@@ -37,7 +40,7 @@ export function serveClient(service: Service, socket: Socket, escort: Escort, on
   const init: Service['init'] = async (request, call) => {
     const stream = await service.init(request, call);
     // DuckDB notices a scalar's missing answer, and a sink's stream has no rows.
-    if (!stream.survivesErrors && request.phase !== 'TABLE_BUFFERING') await protect(stream);
+    if (!isScalar && request.phase !== 'TABLE_BUFFERING') await protect(stream);
     if (!call.isAborted) return stream;
     await stream.close?.('abandoned');
     throw new Error('the client is gone');
@@ -46,9 +49,17 @@ export function serveClient(service: Service, socket: Socket, escort: Escort, on
     { ...service, init },
     {
       send(frames) {
-        if (frames.at(-1) === END_OF_STREAM) lastWords = undefined;
+        const schema = frames.at(-1) === END_OF_STREAM ? undefined : openStream?.schema;
+        if (openStream && (!schema || !hasSchema)) {
+          lastWords = Buffer.concat(failureFrames({ part: 'batch', schema }, { message: VANISHED }));
+        }
+        hasSchema = schema !== undefined;
         line.send(frames, lastWords);
       },
+      onExpectation({ part }) {
+        isScalar = part === 'scalar header';
+      },
+      isRefusedAgain,
     },
   );
   connection.served.catch(() => line.hangUp());

@@ -1,12 +1,13 @@
 import { writevSync } from 'node:fs';
 import { Connection } from '../../protocol/connection.js';
-import { FramingError, OversizeError } from '../../protocol/errors.js';
+import { isWorkerError } from '../../protocol/errors.js';
 import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
 import { hasCode } from '../system.js';
 import { leaveLastWords } from './last-words.js';
 import { guardProcess } from './process-guard.js';
 import { readDescriptor } from './read-descriptor.js';
+import { isRefusedAgain } from './refused-binds.js';
 import { watchForStall } from './stall-watch.js';
 
 /** How long a call may go on without answering once the input has ended. */
@@ -46,7 +47,8 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
       if (inputHasEnded) restartGrace();
     },
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
-    onStream: lastWords ? leaveLastWords(service, lastWords) : undefined,
+    onExpectation: lastWords ? leaveLastWords(lastWords) : undefined,
+    isRefusedAgain,
   });
   const stop = guardProcess(service, () => [connection]);
 
@@ -56,14 +58,14 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     graceTimer = setTimeout(() => stop(0), isPatient ? GRACE_WITH_BACKLOG_MS : GRACE_AFTER_INPUT_MS);
   }
 
-  function reportRefusal(error: FramingError): void {
+  function reportRefusal(error: Error): void {
     if (!hasRefused) process.stderr.write(`vgi-worker: ${error.message}\n`);
     hasRefused = true;
   }
 
   function stopOn(error: unknown): void {
     // Anything else is a failed read or write, which means that the client has left.
-    if (error instanceof FramingError) reportRefusal(error);
+    if (isWorkerError(error, 'bad_framing', 'too_large')) reportRefusal(error);
     stop(hasRefused ? 1 : 0);
   }
 
@@ -73,7 +75,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     try {
       connection.receive(chunk, length);
     } catch (error) {
-      if (!(error instanceof OversizeError)) throw error;
+      if (!isWorkerError(error, 'too_large')) throw error;
       reportRefusal(error);
       connection.refuse(error);
       graceTimer = setTimeout(() => stop(1), GRACE_AFTER_INPUT_MS);

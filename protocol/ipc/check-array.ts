@@ -1,4 +1,4 @@
-import { ProtocolError } from '../errors.js';
+import { badRequest } from '../errors.js';
 import type { ArrayData } from './array-data.js';
 import { bufferOf, NO_BYTES } from './bytes.js';
 import { isValid, type Layout } from './layout.js';
@@ -45,7 +45,7 @@ export function checkArray(data: ArrayData, layout: Layout): void {
 }
 
 function ensure(holds: boolean, fault: string): void {
-  if (!holds) throw new ProtocolError(`an Arrow array is damaged: ${fault}`);
+  if (!holds) throw badRequest(`an Arrow array is damaged: ${fault}`);
 }
 
 function checkChildren(children: readonly ArrayData[], length: number): void {

@@ -1,4 +1,4 @@
-import { ProtocolError } from '../errors.js';
+import { badRequest } from '../errors.js';
 import { limits } from '../limits.js';
 import type { ArrayData, WireBatch } from './array-data.js';
 import type { DataType, Dictionary } from './arrow.js';
@@ -18,13 +18,13 @@ export function decodeBatch(
   types: readonly DataType[],
   dictionaries: ReadonlyMap<number, ArrayData>,
 ): WireBatch {
-  if (!header) throw new ProtocolError('an Arrow batch has no header');
-  if (header.table(BATCH.compression)) throw new ProtocolError('compressed Arrow batches are not supported');
+  if (!header) throw badRequest('an Arrow batch has no header');
+  if (header.table(BATCH.compression)) throw badRequest('compressed Arrow batches are not supported');
   const rowCount = checkLength(header.int64(BATCH.length));
   const loader = new ArrayLoader(frame, header, dictionaries);
   const columns = types.map((type) => loader.load(type));
   if (columns.some((column) => column.length !== rowCount)) {
-    throw new ProtocolError(`an Arrow batch of ${rowCount} rows has a column of another length`);
+    throw badRequest(`an Arrow batch of ${rowCount} rows has a column of another length`);
   }
   return { rowCount, columns };
 }
@@ -32,7 +32,7 @@ export function decodeBatch(
 /** A length costs no bytes in a null array or a batch without columns, so the frame limit alone does not bound it. */
 function checkLength(length: number): number {
   if (length >= 0 && length <= limits.maxFrameBytes / 8) return length;
-  throw new ProtocolError(`an Arrow array of ${length} values is over the limit (--max-frame-bytes)`);
+  throw badRequest(`an Arrow array of ${length} values is over the limit (--max-frame-bytes)`);
 }
 
 /** Hands out the batch's nodes and buffers in the depth-first order of its schema. */
@@ -81,19 +81,19 @@ class ArrayLoader {
     const length = readInt64(view, at + 8);
     if (length === 0) return NO_BYTES;
     if (offset < 0 || offset % 8 !== 0 || length < 0 || bodyStart + offset + length > bytes.length) {
-      throw new ProtocolError(`an Arrow buffer of ${length} bytes at ${offset} lies outside the message body`);
+      throw badRequest(`an Arrow buffer of ${length} bytes at ${offset} lies outside the message body`);
     }
     return new Uint8Array(bytes.buffer, bytes.byteOffset + bodyStart + offset, length);
   }
 
   private dictionary(id: number): ArrayData {
     const values = this.dictionaries.get(id);
-    if (!values) throw new ProtocolError(`an Arrow batch came before its dictionary ${id}`);
+    if (!values) throw badRequest(`an Arrow batch came before its dictionary ${id}`);
     return values;
   }
 }
 
 function locate({ start, count }: Span, index: number, itemBytes: number): number {
-  if (index >= count) throw new ProtocolError('an Arrow batch has fewer arrays than its schema');
+  if (index >= count) throw badRequest('an Arrow batch has fewer arrays than its schema');
   return start + index * itemBytes;
 }

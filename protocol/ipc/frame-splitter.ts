@@ -8,7 +8,7 @@ export class FrameSplitter {
 
   constructor(private readonly onFrame: (frame: Frame) => void) {}
 
-  /** Takes the first `length` bytes of `chunk`. Throws a FramingError as soon as they cannot be Arrow IPC. */
+  /** Takes the first `length` bytes of `chunk`. Throws as soon as they cannot be Arrow IPC. */
   push(chunk: Buffer, length: number = chunk.length): void {
     for (let at = 0; at < length; ) {
       const frame = this.partial ?? Buffer.allocUnsafe(measureFrame(chunk, at, length));
@@ -31,7 +31,7 @@ export class FrameSplitter {
     }
   }
 
-  /** Throws a FramingError if the input stopped inside a frame. */
+  /** Throws if the input stopped inside a frame. */
   end(): void {
     if (this.partial) throw truncated(this.partial.length, this.filled);
   }

@@ -1,4 +1,4 @@
-import { FramingError, OversizeError } from '../errors.js';
+import { WorkerError } from '../errors.js';
 import { limits } from '../limits.js';
 import { bufferOf } from './bytes.js';
 import { FlatTable } from './flatbuffer.js';
@@ -30,12 +30,12 @@ export const MESSAGE = { kind: 1, header: 2, bodyLength: 3, metadata: 4 } as con
  */
 export function measureFrame(bytes: Buffer, start: number, end: number): number {
   for (let at = start; at < end && at < start + 4; at++) {
-    if (bytes[at] !== 255) throw new FramingError('the input is not an Arrow IPC stream');
+    if (bytes[at] !== 255) throw new WorkerError('bad_framing', 'the input is not an Arrow IPC stream');
   }
   if (end - start < PREFIX_BYTES) return PREFIX_BYTES;
   const bodyStart = withinLimit(PREFIX_BYTES + bytes.readUInt32LE(start + 4));
   if (bodyStart === PREFIX_BYTES || end - start < bodyStart) return bodyStart;
-  if (bodyStart % 8 !== 0) throw new FramingError('an Arrow message header is not padded to 8 bytes');
+  if (bodyStart % 8 !== 0) throw new WorkerError('bad_framing', 'an Arrow message header is not padded to 8 bytes');
   return withinLimit(bodyStart + declaredBodyLength(bytes.subarray(start, start + bodyStart)));
 }
 
@@ -47,12 +47,15 @@ function declaredBodyLength(head: Buffer): number {
   } catch {
     // An offset left the header, which the error below covers.
   }
-  throw new FramingError('an Arrow message header is damaged');
+  throw new WorkerError('bad_framing', 'an Arrow message header is damaged');
 }
 
 function withinLimit(size: number): number {
   if (size <= limits.maxFrameBytes) return size;
-  throw new OversizeError(`a frame of ${size} bytes is over the limit of ${limits.maxFrameBytes} (--max-frame-bytes)`);
+  throw new WorkerError(
+    'too_large',
+    `a frame of ${size} bytes is over the limit of ${limits.maxFrameBytes} (--max-frame-bytes)`,
+  );
 }
 
 /** `bytes` is exactly one frame, which {@link measureFrame} has accepted. */
@@ -77,8 +80,8 @@ export function splitFrames(input: Uint8Array): Frame[] {
   return frames;
 }
 
-export function truncated(expected: number, received: number): FramingError {
-  return new FramingError(`the input ends inside a frame: expected ${expected} bytes, got ${received}`);
+export function truncated(expected: number, received: number): WorkerError {
+  return new WorkerError('bad_framing', `the input ends inside a frame: expected ${expected} bytes, got ${received}`);
 }
 
 export function frameMetadata({ message }: MessageFrame): ReadonlyMap<string, string> {

@@ -1,4 +1,4 @@
-import { ProtocolError } from '../errors.js';
+import { badRequest } from '../errors.js';
 import type { ArrayData } from './array-data.js';
 import type * as arrow from './arrow.js';
 import { DateUnit, IntervalUnit, Precision, Type, UnionMode } from './arrow.js';
@@ -86,7 +86,7 @@ function findLayout(type: arrow.DataType): Layout {
       return { kind: 'struct' };
     default:
       if (type.typeId === Type.Union && (type as arrow.Union).mode === UnionMode.Sparse) return { kind: 'union' };
-      throw new ProtocolError(`the Arrow type ${type} is not supported`);
+      throw badRequest(`the Arrow type ${type} is not supported`);
   }
 }
 

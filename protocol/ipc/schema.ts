@@ -1,5 +1,5 @@
 import { Message } from 'apache-arrow/ipc/metadata/message';
-import { asDamage, ProtocolError } from '../errors.js';
+import { asDamage, badRequest } from '../errors.js';
 import { limits } from '../limits.js';
 import { DataType, type Field, type Schema } from './arrow.js';
 import type { FlatTable } from './flatbuffer.js';
@@ -21,7 +21,7 @@ export function decodeSchema(frame: MessageFrame): Schema {
   if (known) return known;
 
   const header = frame.message.table(MESSAGE.header);
-  if (frame.kind !== 'schema' || !header) throw new ProtocolError('an Arrow stream must start with a schema');
+  if (frame.kind !== 'schema' || !header) throw badRequest('an Arrow stream must start with a schema');
   verify(header, frame.bytes.length);
   const schema = Message.decode(new Uint8Array(frame.bytes.subarray(PREFIX_BYTES))).header() as Schema;
   for (const field of schema.fields) checkField(field);
@@ -33,7 +33,7 @@ export function decodeSchema(frame: MessageFrame): Schema {
 /** Reads a schema stored in a binary value. */
 export function decodeSchemaBlob(bytes: Uint8Array): Schema {
   const [frame] = splitFrames(bytes);
-  if (!frame || frame.kind === 'end') throw new ProtocolError('expected an Arrow schema, but found none');
+  if (!frame || frame.kind === 'end') throw badRequest('expected an Arrow schema, but found none');
   try {
     return decodeSchema(frame);
   } catch (cause) {
@@ -60,7 +60,7 @@ function verify(schema: FlatTable, frameBytes: number): void {
   const visit = (table: FlatTable, field: number): FlatTable[] => {
     const tables = table.tables(field);
     tablesLeft -= tables.length;
-    if (tablesLeft < 0) throw new ProtocolError('a schema has more fields than its bytes can hold');
+    if (tablesLeft < 0) throw badRequest('a schema has more fields than its bytes can hold');
     return tables;
   };
   const verifyMetadata = (pairs: FlatTable[]): void => {
@@ -68,10 +68,10 @@ function verify(schema: FlatTable, frameBytes: number): void {
   };
   const verifyField = (field: FlatTable, depth: number): void => {
     if (depth > limits.maxNestingDepth) {
-      throw new ProtocolError(`a type is nested more than ${limits.maxNestingDepth} deep (--max-nesting-depth)`);
+      throw badRequest(`a type is nested more than ${limits.maxNestingDepth} deep (--max-nesting-depth)`);
     }
     if (LIST_VIEW_KINDS.includes(field.byte(FIELD.typeKind))) {
-      throw new ProtocolError('list views are not supported: SET arrow_output_list_view = false');
+      throw badRequest('list views are not supported: SET arrow_output_list_view = false');
     }
     field.span(FIELD.name, 1);
     verifyMetadata(visit(field, FIELD.metadata));
@@ -96,7 +96,7 @@ function checkType(type: DataType): void {
     (isList && !children[0]) ||
     (DataType.isMap(type) && children[0]?.type.children?.length !== 2)
   ) {
-    throw new ProtocolError('an Arrow schema is damaged: it has an impossible type');
+    throw badRequest('an Arrow schema is damaged: it has an impossible type');
   }
   if (DataType.isDictionary(type)) for (const part of [type.indices, type.dictionary]) checkType(part);
   else for (const child of children) if (child) checkField(child);

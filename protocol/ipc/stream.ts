@@ -1,4 +1,4 @@
-import { asDamage, ProtocolError } from '../errors.js';
+import { asDamage, badRequest } from '../errors.js';
 import type { ArrayData, WireBatch } from './array-data.js';
 import type { Schema } from './arrow.js';
 import { decodeBatch } from './decode-batch.js';
@@ -26,7 +26,7 @@ export class StreamDecoder {
       if (!this.schema) this.schema = decodeSchema(frame);
       else if (frame.kind === 'batch') return this.readBatch(frame, this.schema);
       else if (frame.kind === 'dictionary') this.readDictionary(frame, this.schema);
-      else throw new ProtocolError('an Arrow stream has a second schema');
+      else throw badRequest('an Arrow stream has a second schema');
       return undefined;
     } catch (cause) {
       throw asDamage(cause);
@@ -43,8 +43,8 @@ export class StreamDecoder {
     const header = frame.message.table(MESSAGE.header);
     const id = header?.int64(DICTIONARY.id) ?? 0;
     const type = schema.dictionaries.get(id);
-    if (!header || !type) throw new ProtocolError(`the schema has no dictionary ${id}`);
-    if (header.byte(DICTIONARY.isDelta)) throw new ProtocolError('delta dictionaries are not supported');
+    if (!header || !type) throw badRequest(`the schema has no dictionary ${id}`);
+    if (header.byte(DICTIONARY.isDelta)) throw badRequest('delta dictionaries are not supported');
     const { columns } = decodeBatch(frame, header.table(DICTIONARY.data), [type], this.dictionaries);
     this.dictionaries.set(id, columns[0] as ArrayData);
   }
@@ -58,7 +58,7 @@ export function soleBatch(frames: readonly Frame[]): DecodedBatch {
     const batch = frame.kind === 'end' ? undefined : decoder.accept(frame);
     if (batch) batches.push(batch);
   }
-  if (batches.length !== 1) throw new ProtocolError(`expected an Arrow stream of one batch, got ${batches.length}`);
+  if (batches.length !== 1) throw badRequest(`expected an Arrow stream of one batch, got ${batches.length}`);
   return batches[0] as DecodedBatch;
 }
 

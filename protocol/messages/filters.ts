@@ -1,4 +1,4 @@
-import { ProtocolError } from '../errors.js';
+import { badRequest } from '../errors.js';
 import { limits } from '../limits.js';
 
 /** The metadata key under which a tick may carry a delta, in base64. */
@@ -38,7 +38,7 @@ export function readPredicates(json: string): readonly WirePredicate[] {
   const isDelta = document.kind === 'delta';
   const predicates = isDelta ? document.updates : document.predicates;
   if (document.encoding !== ENCODING || !Array.isArray(predicates)) {
-    throw new ProtocolError(`expected filters in the encoding ${ENCODING}`);
+    throw badRequest(`expected filters in the encoding ${ENCODING}`);
   }
   for (const { id, expression } of predicates.map(members)) {
     ensure(typeof id === 'string', 'a predicate has no id');
@@ -49,7 +49,7 @@ export function readPredicates(json: string): readonly WirePredicate[] {
 
 function checkNode(value: unknown, depth: number): void {
   if (depth > limits.maxNestingDepth) {
-    throw new ProtocolError(`a filter is nested more than ${limits.maxNestingDepth} deep (--max-nesting-depth)`);
+    throw badRequest(`a filter is nested more than ${limits.maxNestingDepth} deep (--max-nesting-depth)`);
   }
   const node = members(value);
   for (const part of node.node === 'in' ? [node, members(node.set)] : [node]) {
@@ -86,5 +86,5 @@ function members(value: unknown): Record<string, unknown> {
 }
 
 function ensure(holds: boolean, fault: string): asserts holds {
-  if (!holds) throw new ProtocolError(`a filter is damaged: ${fault}`);
+  if (!holds) throw badRequest(`a filter is damaged: ${fault}`);
 }

@@ -4,7 +4,7 @@ import { readdirSync } from 'node:fs';
 import { codeSource } from '#lib/loader/code-source';
 import { createWorker } from '#lib/worker';
 import { Connection } from '#protocol/connection';
-import { FramingError } from '#protocol/errors';
+import { isWorkerError } from '#protocol/errors';
 import { frameMetadata, splitFrames } from '#protocol/ipc/frame';
 import { FrameSplitter } from '#protocol/ipc/frame-splitter';
 import { limits } from '#protocol/limits';
@@ -62,7 +62,7 @@ function framesOrRefusal(split) {
   try {
     return split().map(({ bytes }) => bytes);
   } catch (error) {
-    if (error instanceof FramingError) return 'refused';
+    if (isWorkerError(error, 'bad_framing', 'too_large')) return 'refused';
     throw error;
   }
 }
@@ -71,7 +71,7 @@ function framesOrRefusal(split) {
 async function serve(bytes) {
   const sent = [];
   const started = performance.now();
-  const connection = new Connection(service, { send: (frames) => sent.push(...frames) });
+  const connection = new Connection(service, { send: (frames) => sent.push(...frames), isRefusedAgain: () => false });
   const input = framesOrRefusal(() => splitFrames(bytes));
   for (const frame of input === 'refused' ? [] : input) connection.receive(frame);
   connection.endInput();

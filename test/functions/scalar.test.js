@@ -59,8 +59,8 @@ t.test('calls that differ only in a constant stay different', async (t) => {
 t.test('constants that travel as columns are still checked', async (t) => {
   await db.fails(t, 'SELECT scaled(x, 0) FROM t', 'factor must not be 0');
   await db.fails(t, 'SELECT scaled(x, i + 1) FROM t', 'factor must be a constant value');
-  await db.fails(t, 'SELECT TRY(scaled(x, 0)) FROM t', 'returned no output');
-  await db.fails(t, 'SELECT TRY(scaled(x, i + 1)) FROM t', 'returned no output');
+  await db.fails(t, 'SELECT TRY(scaled(x, 0)) FROM t', /IO Error.*scaled/s);
+  await db.fails(t, 'SELECT TRY(scaled(x, i + 1)) FROM t', /IO Error.*must be a constant/s);
   await db.fails(t, 'SELECT typed_list(true, i) FROM t', 'the result type cannot depend on the constant wide');
 });
 

@@ -1,5 +1,5 @@
 import type { Call } from '../../../protocol/call.js';
-import { ProtocolError } from '../../../protocol/errors.js';
+import { badRequest } from '../../../protocol/errors.js';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import type { Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeStream, encodeStream } from '../../../protocol/ipc/stream.js';
@@ -87,12 +87,12 @@ export class AggregateExecution {
 
   private get groups(): Groups {
     if (this.core instanceof Groups) return this.core;
-    throw new ProtocolError('a streaming session has no groups');
+    throw badRequest('a streaming session has no groups');
   }
 
   get session(): StreamingSession {
     if (this.core instanceof StreamingSession) return this.core;
-    throw new ProtocolError('this execution is not a streaming session');
+    throw badRequest('this execution is not a streaming session');
   }
 
   update(batch: Uint8Array, call: Call): Promise<void> {
@@ -168,7 +168,7 @@ export function emptyResults({ bound, returns }: Plan, batch: Uint8Array): Promi
 /** Reads 64-bit ids as two halves, because a bigint for each row would cost more than the update. */
 function groupIds(column: ArrayData | undefined, rowCount: number): Int32Array | Float64Array {
   const bytes = column?.buffers[1];
-  if (!bytes || bytes.length < 8 * rowCount || column.nullCount > 0) throw new ProtocolError('expected group ids');
+  if (!bytes || bytes.length < 8 * rowCount || column.nullCount > 0) throw badRequest('expected group ids');
   const halves = new Int32Array(bytes.buffer, bytes.byteOffset, 2 * rowCount);
   const ids = new Int32Array(rowCount);
   let excess = 0;
@@ -183,6 +183,6 @@ function groupIds(column: ArrayData | undefined, rowCount: number): Int32Array |
 function largeGroupIds(values: BigUint64Array): Float64Array {
   const ids = new Float64Array(values.length);
   for (let row = 0; row < ids.length; row++) ids[row] = Number(values[row]);
-  if (!ids.every(Number.isSafeInteger)) throw new ProtocolError('a group id is out of range');
+  if (!ids.every(Number.isSafeInteger)) throw badRequest('a group id is out of range');
   return ids;
 }

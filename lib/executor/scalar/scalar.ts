@@ -2,7 +2,7 @@ import type { Call } from '../../../protocol/call.js';
 import type { WireBatch } from '../../../protocol/ipc/array-data.js';
 import { Schema } from '../../../protocol/ipc/arrow.js';
 import type { Stream } from '../../../protocol/service.js';
-import { attribute, attributed } from '../../errors.js';
+import { attribute, attributed, attributeToRow } from '../../errors.js';
 import { hasRefusedConstants } from '../../functions/constants-as-columns.js';
 import type { ScalarSpec } from '../../functions/scalar.js';
 import { newExecutionId } from '../../state/new-execution-id.js';
@@ -37,22 +37,24 @@ export function scalarStream(bound: Bound<ScalarSpec>, returns: SqlType, call: C
   const evaluate = bound.spec.compute ? rowForm(bound, returns) : batchForm(bound, returns);
   let read: ReturnType<typeof argumentReader> | undefined;
   const fail = (error: unknown): never => {
-    throw attribute(error, error instanceof ValueError ? `${where}, result` : where);
+    const mark = hasRefusedConstants(bound.args) ? attribute : attributeToRow;
+    throw mark(error, error instanceof ValueError ? `${where}, result` : where);
   };
 
   return {
     header: { execution_id: newExecutionId(), max_workers: 1 },
     schema: resultSchema(returns),
     mode: 'exchange',
-    survivesErrors: true,
     answer({ schema, columns, rowCount }) {
-      // `TRY` would turn another error into NULLs, but it fails the query if the stream ends.
-      if (hasRefusedConstants(bound.args)) return null;
+      try {
+        read ??= argumentReader(bound, schema.fields, 'implicit');
+      } catch (error) {
+        throw attribute(error, where);
+      }
       const results = columnBuilder(returns, rowCount);
       const finish = (): WireBatch => ({ rowCount, columns: [results.finish()] });
       const channel = new BatchChannel(call);
       try {
-        read ??= argumentReader(bound, schema.fields, 'implicit');
         const pending = evaluate(read(columns), rowCount, results, channel);
         return pending ? attributed(where, () => pending.then(finish).catch(fail)) : finish();
       } catch (error) {
@@ -118,7 +120,12 @@ function batchForm(bound: Bound<ScalarSpec>, returns: SqlType): Evaluate {
     const rows = keptRows(bound, vectors, rowCount);
     const expected = rows?.length ?? rowCount;
     const append = (values: unknown): undefined => {
-      requireOnePerRow(values, expected);
+      try {
+        requireOnePerRow(values, expected);
+      } catch (error) {
+        // No row is to blame for this.
+        throw attribute(error, `${bound.name} (computeBatch), result`);
+      }
       results.appendAll(rows ? spread(values, rows, rowCount) : values);
     };
     const values = call(vectors, rows, expected, channel);

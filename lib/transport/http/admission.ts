@@ -5,6 +5,7 @@ import { BlockList, isIP } from 'node:net';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { ANONYMOUS, type Auth } from '../../../protocol/call.js';
+import { type ErrorCode, WorkerError } from '../../../protocol/errors.js';
 
 export const ARROW_STREAM = 'application/vnd.apache.arrow.stream';
 
@@ -13,14 +14,20 @@ const LOOPBACK = new BlockList();
 LOOPBACK.addSubnet('127.0.0.0', 8);
 LOOPBACK.addAddress('::1', 'ipv6');
 
-/** A request that is turned away, with a status that the extension does not retry. */
-export class Refusal extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
+/** The extension retries none of these. */
+const STATUSES: Partial<Record<ErrorCode, number>> = {
+  bad_request: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  not_found: 404,
+  bad_http_method: 405,
+  too_large: 413,
+  bad_media_type: 415,
+};
+
+/** The status with which a request is turned away, if that is what `error` asks for. */
+export function statusOf(error: unknown): number | undefined {
+  return error instanceof WorkerError ? STATUSES[error.code] : undefined;
 }
 
 export interface BodyLimits {
@@ -39,29 +46,29 @@ export function authenticate({ headers }: IncomingMessage, token: string | undef
   if (token === undefined) {
     // A web page can point a name of its own at 127.0.0.1, but cannot choose the Host header or leave out Origin.
     if (isLoopback(headers.host?.replace(/:\d+$/, '') ?? '') && headers.origin === undefined) return ANONYMOUS;
-    throw new Refusal(
-      403,
+    throw new WorkerError(
+      'forbidden',
       'Without a bearer token, this server answers only programs that call it at a loopback address',
     );
   }
   const shown = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1] ?? '';
   // Digests have one length, so the time taken says nothing of the token's.
   if (timingSafeEqual(sha256(shown), sha256(token))) return AUTHENTICATED;
-  throw new Refusal(401, 'The bearer token is missing or wrong');
+  throw new WorkerError('unauthenticated', 'The bearer token is missing or wrong');
 }
 
 export async function readBody(request: IncomingMessage, limits: BodyLimits): Promise<Buffer> {
   const { 'content-type': type, 'content-encoding': encoding = 'identity' } = request.headers;
   // No HTML form can send this type.
-  if (type !== ARROW_STREAM) throw new Refusal(415, `The content type must be ${ARROW_STREAM}`);
+  if (type !== ARROW_STREAM) throw new WorkerError('bad_media_type', `The content type must be ${ARROW_STREAM}`);
   if (encoding !== 'identity' && encoding !== 'gzip')
-    throw new Refusal(415, 'The content encoding must be gzip or none');
+    throw new WorkerError('bad_media_type', 'The content encoding must be gzip or none');
   const body = await readUpTo(request, limits.maxRequestBytes);
   if (encoding === 'identity') return body;
   try {
     return await promisify(gunzip)(body, { maxOutputLength: limits.maxDecompressedBytes, chunkSize: 64 << 10 });
   } catch (error) {
-    if (!(error instanceof RangeError)) throw new Refusal(400, 'The request is not valid gzip');
+    if (!(error instanceof RangeError)) throw new WorkerError('bad_request', 'The request is not valid gzip');
     throw tooLarge('The decompressed request', limits.maxDecompressedBytes, '--max-decompressed-bytes');
   }
 }
@@ -78,12 +85,12 @@ function readUpTo(request: IncomingMessage, maxBytes: number): Promise<Buffer> {
       else refuse();
     });
     request.on('end', () => resolve(Buffer.concat(chunks)));
-    request.on('error', () => reject(new Refusal(400, 'The request was cut short')));
+    request.on('error', () => reject(new WorkerError('bad_request', 'The request was cut short')));
   });
 }
 
-function tooLarge(what: string, limit: number, option: string): Refusal {
-  return new Refusal(413, `${what} is over the limit of ${limit} bytes (${option})`);
+function tooLarge(what: string, limit: number, option: string): WorkerError {
+  return new WorkerError('too_large', `${what} is over the limit of ${limit} bytes (${option})`);
 }
 
 function sha256(text: string): Buffer {

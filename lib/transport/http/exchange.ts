@@ -29,12 +29,14 @@ export class Exchange {
   }
 
   reply({ body, outcome, asksForGzip }: Reply): void {
-    this.send(200, outcome, body, {
-      'Content-Type': ARROW_STREAM,
-      'Set-Cookie': `vgi_mark=${randomUUID()}; Path=/`,
-      ...(asksForGzip && { 'VGI-Supported-Encodings': 'gzip' }),
-      ...(outcome === 'error' && { 'X-VGI-RPC-Error': 'true' }),
-    });
+    if (outcome === 'failed') this.send(400, 'error', body, { 'Content-Type': 'text/plain' });
+    else
+      this.send(200, outcome, body, {
+        'Content-Type': ARROW_STREAM,
+        'Set-Cookie': `vgi_mark=${randomUUID()}; Path=/`,
+        ...(asksForGzip && { 'VGI-Supported-Encodings': 'gzip' }),
+        ...(outcome === 'error' && { 'X-VGI-RPC-Error': 'true' }),
+      });
   }
 
   text(status: number, message: string): void {

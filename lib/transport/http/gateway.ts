@@ -1,15 +1,12 @@
 import { type Auth, Call } from '../../../protocol/call.js';
 import { dispatch, type Outcome } from '../../../protocol/dispatch.js';
-import { ProtocolError } from '../../../protocol/errors.js';
-import { type Frame, splitFrames } from '../../../protocol/ipc/frame.js';
-import { type DecodedBatch, soleBatch } from '../../../protocol/ipc/stream.js';
-import { InitRequest } from '../../../protocol/messages/functions.js';
-import { record } from '../../../protocol/record.js';
-import { methodOf, RequestEnvelope } from '../../../protocol/request.js';
+import { badRequest } from '../../../protocol/errors.js';
+import { splitFrames } from '../../../protocol/ipc/frame.js';
+import { soleBatch } from '../../../protocol/ipc/stream.js';
+import { type Request as Parsed, parseRequest } from '../../../protocol/request.js';
 import type { Service } from '../../../protocol/service.js';
-import { bin, i64, optional } from '../../../protocol/wire-types.js';
 import { type Attempt, Repeats, withSingleSinks } from './repeats.js';
-import { errorReply, okReply, type Reply } from './reply.js';
+import { errorReply, failedReply, okReply, type Reply } from './reply.js';
 import { ReplyCache } from './reply-cache.js';
 import type { Sealer } from './seal.js';
 import { EXECUTION_ID, sealIds } from './sealed-service.js';
@@ -31,7 +28,6 @@ interface Plan {
   run(): Promise<Reply>;
 }
 
-const ExecutionCall = record({ execution_id: bin, batch_index: optional(i64) });
 const CHANGES_AGGREGATE = /^aggregate_(update|combine|finalize|window_init|streaming_chunk|streaming_close)$/;
 const NAMES_EXECUTION = /^(aggregate|table_buffering)_(?!bind$|streaming_open$)/;
 
@@ -65,7 +61,7 @@ export class Gateway {
       const { owner = this.sealer.replica, run } = this.plan(request);
       return await (owner === this.sealer.replica ? run() : this.forward(owner, request));
     } catch (error) {
-      return errorReply(this.service, error);
+      return failedReply(this.service, error);
     }
   }
 
@@ -76,24 +72,25 @@ export class Gateway {
 
   private plan(request: Request): Plan {
     const frames = splitFrames(request.body);
-    const batch = soleBatch(frames);
     if (request.route === 'init/exchange') {
+      const batch = soleBatch(frames);
       const turn = this.streams.turnOf(batch);
       return { owner: turn.owner, run: () => this.streams.take(turn, batch) };
     }
-    const method = methodOf(batch);
+    const parsed = parseRequest(frames);
+    const { method } = parsed;
     if (request.route !== (method === 'init' ? 'init/init' : method)) {
-      throw new ProtocolError(`a request for ${method} was sent to the URL of another method`);
+      throw badRequest(`a request for ${method} was sent to the URL of another method`);
     }
-    return method === 'init' ? this.planInit(request, frames, batch) : this.planUnary(request, frames, batch);
+    return parsed.method === 'init' ? this.planInit(request, parsed) : this.planUnary(request, parsed);
   }
 
-  private planUnary(request: Request, frames: Frame[], batch: DecodedBatch): Plan {
+  private planUnary(request: Request, parsed: Parsed): Plan {
     const { route: method } = request;
-    const run = async (): Promise<Reply> => toReply(await this.dispatch(request, frames, new Call(request.auth)));
+    const run = async (): Promise<Reply> => toReply(await this.dispatch(request, parsed, new Call(request.auth)));
     if (!NAMES_EXECUTION.test(method)) return { run };
 
-    const { execution_id, batch_index } = ExecutionCall.decode(RequestEnvelope.read(batch).request);
+    const { execution_id, batch_index } = parsed.fields as { execution_id: Buffer; batch_index: number | null };
     const { owner } = this.sealer.open(EXECUTION_ID, execution_id);
     const execution = nameOf(execution_id);
     const { repeats } = this;
@@ -106,17 +103,22 @@ export class Gateway {
     return method === 'table_buffering_destructor' ? { run } : { owner, run };
   }
 
-  private planInit(request: Request, frames: Frame[], batch: DecodedBatch): Plan {
-    const { phase, execution_id, substream_id } = InitRequest.decode(RequestEnvelope.read(batch).request);
+  private planInit(request: Request, parsed: Parsed & { method: 'init' }): Plan {
+    const { phase, execution_id, substream_id } = parsed.fields;
     const substreamOf = (id: Uint8Array): string => `${nameOf(id)} ${substream_id?.toString('hex')}`;
     const open = (): Promise<Reply> =>
       this.streams.withPlace(async () => {
         const call = new Call(request.auth);
-        const outcome = await this.dispatch(request, frames, call);
+        const outcome = await this.dispatch(request, parsed, call);
+        if (!('frames' in outcome && outcome.stream)) return toReply(outcome);
         const { stream } = outcome;
-        if (!stream) return toReply(outcome);
         const id = stream.header.execution_id as Uint8Array;
-        const opening = this.streams.add(stream, call, phase === 'INPUT' ? substreamOf(id) : undefined);
+        const opening = this.streams.add(
+          stream,
+          call,
+          parsed.isScalar,
+          phase === 'INPUT' ? substreamOf(id) : undefined,
+        );
         const reply = okReply([...outcome.frames, ...opening]);
         return phase === 'TABLE_BUFFERING' ? this.repeats.openSink(nameOf(id), request, reply) : reply;
       });
@@ -129,9 +131,11 @@ export class Gateway {
     return { owner, run: () => this.repeats.once(request, finalize) };
   }
 
-  private async dispatch(request: Request, frames: Frame[], call: Call): Promise<Outcome> {
+  private async dispatch(request: Request, parsed: Parsed, call: Call): Promise<Outcome | Reply> {
     this.calls.set(call, request);
-    const outcome = await dispatch(this.service, frames, call);
+    const outcome = await dispatch(this.service, parsed, call).catch((error) =>
+      parsed.isScalar ? failedReply(this.service, error) : errorReply(this.service, error, call),
+    );
     this.calls.delete(call);
     // Delivery no longer matters: while this process lives it answers a repeat itself, and after that nobody does.
     call.markReplied();
@@ -139,8 +143,8 @@ export class Gateway {
   }
 }
 
-function toReply({ frames, isError }: Outcome): Reply {
-  return { body: Buffer.concat(frames), outcome: isError ? 'error' : 'ok' };
+function toReply(outcome: Outcome | Reply): Reply {
+  return 'frames' in outcome ? okReply(outcome.frames) : outcome;
 }
 
 function nameOf(executionId: Uint8Array): string {

@@ -1,12 +1,12 @@
-import { Call } from '../../../protocol/call.js';
-import { failureFrames } from '../../../protocol/replies.js';
+import type { Call } from '../../../protocol/call.js';
+import { failureFrames, REPLY, toFailure } from '../../../protocol/failure.js';
 import type { Service } from '../../../protocol/service.js';
 
 /** The answer to one request, as it is sent, remembered, or passed from one replica to another. */
 export interface Reply {
-  /** Arrow IPC. Never empty, because the extension takes an empty body for the end of a stream. */
+  /** Arrow IPC, or text if the outcome is `failed`. Never empty, because the extension takes an empty body for the end of a stream. */
   readonly body: Buffer;
-  readonly outcome: 'ok' | 'error' | 'repeat';
+  readonly outcome: 'ok' | 'error' | 'failed' | 'repeat';
   /** Whether the caller is to compress its next request. See `repeats.ts`. */
   readonly asksForGzip?: boolean;
 }
@@ -15,9 +15,14 @@ export function okReply(frames: readonly Buffer[]): Reply {
   return { body: Buffer.concat(frames), outcome: 'ok' };
 }
 
-/** Fails the query, whatever kind of request it answers. It goes out with status 200, so it is never retried. */
-export function errorReply(service: Service, error: unknown, call: Call = new Call()): Reply {
-  return { body: Buffer.concat(failureFrames(service, call, error)), outcome: 'error' };
+/** The protocol's own error, which `TRY` around a scalar would turn into NULL. */
+export function errorReply(service: Service, error: unknown, call: Call): Reply {
+  return { body: Buffer.concat(failureFrames(REPLY, toFailure(error, service.describeError), call)), outcome: 'error' };
+}
+
+/** Fails the query, whatever kind of request it answers. DuckDB neither retries it nor lets `TRY` catch it. */
+export function failedReply(service: Service, error: unknown): Reply {
+  return { body: Buffer.from(service.describeError(error)), outcome: 'failed' };
 }
 
 export function replicaGone(): Error {

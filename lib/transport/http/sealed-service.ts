@@ -48,7 +48,6 @@ export function sealIds(service: Service, sealer: Sealer, onIssue: (id: Buffer, 
         header: sealed(stream.header, request),
         schema: stream.schema,
         mode: stream.mode,
-        survivesErrors: stream.survivesErrors,
         answer: (input) => stream.answer(input),
         close: (ending) => stream.close?.(ending),
       };

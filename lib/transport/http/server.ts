@@ -2,14 +2,15 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkerError } from '../../../protocol/errors.js';
 import type { Service } from '../../../protocol/service.js';
 import { guardProcess } from '../process-guard.js';
 import { withoutStreamingWindows } from '../shared-service.js';
-import { authenticate, type BodyLimits, Refusal, readBody } from './admission.js';
+import { authenticate, type BodyLimits, readBody, statusOf } from './admission.js';
 import { Exchange } from './exchange.js';
 import { Gateway, type Request } from './gateway.js';
 import type { Relay } from './relay.js';
-import { errorReply, type Reply, replicaGone } from './reply.js';
+import { failedReply, type Reply, replicaGone } from './reply.js';
 import { Sealer } from './seal.js';
 import type { StreamLimits } from './streams.js';
 
@@ -75,7 +76,7 @@ class HttpServer {
     await once(server.listen(port, host), 'listening');
 
     const failNow = (error: unknown): void => {
-      for (const exchange of this.exchanges) exchange.reply(errorReply(service, error));
+      for (const exchange of this.exchanges) exchange.reply(failedReply(service, error));
     };
     guardProcess(service, () => [{ failNow, abandon: () => gateway.abandon() }], {
       drain: () => this.drain(),
@@ -92,15 +93,17 @@ class HttpServer {
       // The extension's probe carries no token.
       if (route === 'health') return exchange.text(...this.health());
       const auth = authenticate(request, this.options.token);
-      if (!route) throw new Refusal(404, "This is a vgi worker: ATTACH it with (TYPE vgi, LOCATION 'its URL')");
-      if (request.method !== 'POST') throw new Refusal(405, 'A call must be a POST');
+      if (!route)
+        throw new WorkerError('not_found', "This is a vgi worker: ATTACH it with (TYPE vgi, LOCATION 'its URL')");
+      if (request.method !== 'POST') throw new WorkerError('bad_http_method', 'A call must be a POST');
       const body = await readBody(request, this.options);
       exchange.requestBytes = body.length;
       const isGzipped = request.headers['content-encoding'] === 'gzip';
       exchange.reply(await this.serve({ route, body, auth, cookie, isGzipped }));
     } catch (error) {
-      if (error instanceof Refusal) exchange.text(error.status, error.message);
-      else exchange.reply(errorReply(this.service, error));
+      const status = statusOf(error);
+      if (status) exchange.text(status, (error as Error).message);
+      else exchange.reply(failedReply(this.service, error));
     } finally {
       this.exchanges.delete(exchange);
     }

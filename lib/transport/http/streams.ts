@@ -1,4 +1,5 @@
 import type { Call } from '../../../protocol/call.js';
+import { isWorkerError } from '../../../protocol/errors.js';
 import type { WireBatch } from '../../../protocol/ipc/array-data.js';
 import { emptyBatch, encodeBatch } from '../../../protocol/ipc/encode-batch.js';
 import { END_OF_STREAM } from '../../../protocol/ipc/frame.js';
@@ -7,7 +8,7 @@ import type { DecodedBatch } from '../../../protocol/ipc/stream.js';
 import { answerFrames } from '../../../protocol/replies.js';
 import { isCancel } from '../../../protocol/request.js';
 import type { Service, Stream } from '../../../protocol/service.js';
-import { errorReply, okReply, type Reply } from './reply.js';
+import { errorReply, failedReply, okReply, type Reply } from './reply.js';
 import { type ReplyCache, replyLost } from './reply-cache.js';
 import type { Sealer } from './seal.js';
 
@@ -35,6 +36,7 @@ interface OpenStream {
   readonly id: number;
   readonly stream: Stream;
   readonly call: Call;
+  readonly isScalar: boolean;
   readonly schemaFrame: Buffer;
   /** Set for the input phase of a table-in-out function. */
   readonly substream: string | undefined;
@@ -77,13 +79,14 @@ export class Streams {
   }
 
   /** Gives the frames that follow the header. They hold no rows, so an `init` that is repeated loses none. */
-  add(stream: Stream, call: Call, substream: string | undefined): Buffer[] {
+  add(stream: Stream, call: Call, isScalar: boolean, substream: string | undefined): Buffer[] {
     const expire = (): unknown =>
       open.isWorking && performance.now() - open.usedAt < LONGEST_TURN_MS ? open.expiry.refresh() : this.abandon(open);
     const open: OpenStream = {
       id: ++this.lastId,
       stream,
       call,
+      isScalar,
       schemaFrame: encodeSchema(stream.schema),
       substream,
       expiry: setTimeout(expire, this.limits.streamTimeout * 1000).unref(),
@@ -147,8 +150,9 @@ export class Streams {
       else await this.close(open, 'complete');
       return okReply([open.schemaFrame, ...this.batchFrames(open, batch), END_OF_STREAM]);
     } catch (error) {
-      if (!stream.survivesErrors) await this.abandon(open);
-      return errorReply(this.service, error, call);
+      if (isWorkerError(error, 'row_failed') && !call.isAborted) return errorReply(this.service, error, call);
+      await this.abandon(open);
+      return open.isScalar ? failedReply(this.service, error) : errorReply(this.service, error, call);
     } finally {
       open.isWorking = false;
       open.usedAt = performance.now();
