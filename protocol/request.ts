@@ -1,9 +1,9 @@
 import { badRequest, WorkerError } from './errors.js';
 import type { Frame } from './ipc/frame.js';
 import { type DecodedBatch, soleBatch } from './ipc/stream.js';
-import { functionType, InitRequest } from './messages/functions.js';
+import { functionType, InitRequest, routingOfInit } from './messages/functions.js';
 import { METHODS, type MethodName } from './messages/index.js';
-import type { Method } from './messages/method.js';
+import { type Method, type Routing, STATELESS } from './messages/method.js';
 import { type Read, record } from './record.js';
 import { bin } from './wire-types.js';
 
@@ -36,6 +36,11 @@ export function parseRequest(frames: readonly Frame[]): Request {
   const { request, isWrapped }: Method = METHODS[method];
   const fields = isWrapped ? request.decode(RequestEnvelope.read(batch).request) : request.read(batch);
   return { method, fields, isScalar: method === 'bind' && fields.function_type === 'SCALAR' };
+}
+
+export function routingOf(request: Request): Routing {
+  if (request.method === 'init') return routingOfInit(request.fields);
+  return request.method === TRANSPORT_OPTIONS ? STATELESS : METHODS[request.method];
 }
 
 export function notImplemented(method: string): WorkerError {

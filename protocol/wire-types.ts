@@ -13,9 +13,13 @@ export interface WireType<Read = unknown, Written = never> {
   /** A new object each time, because every dictionary field needs its own id. */
   arrowType(): arrow.DataType;
   readonly nullable?: true;
+  /** Set for a field that holds ids which we issue and the client returns. */
+  readonly idKind?: IdKind;
   read(data: ArrayData, row: number): Read;
   write(values: readonly Written[]): ArrayData;
 }
+
+export type IdKind = 'execution id' | 'state id' | 'finalize id';
 
 export type Fields = Readonly<Record<string, WireType>>;
 export type ReadOf<T> = T extends WireType<infer Read> ? Read : never;
@@ -160,6 +164,11 @@ export function oneOf<const Name extends string>(...names: readonly Name[]): Wir
       return { ...array(values.length, [indices]), dictionary };
     },
   };
+}
+
+/** Marks a field as holding an id, or a list of them. A server with several users signs these. */
+export function id<Type extends WireType>(idKind: IdKind, type: Type): Type {
+  return { ...type, idKind };
 }
 
 export function optional<Read, Written>(

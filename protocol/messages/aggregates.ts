@@ -1,21 +1,28 @@
 import { record } from '../record.js';
 import { bin, i64, list, optional, str } from '../wire-types.js';
-import { CALL_SITE } from './functions.js';
-import { NO_FIELDS, wrapped } from './method.js';
+import { CALL_SITE, executionId } from './functions.js';
+import { NO_FIELDS, STATELESS, wrapped } from './method.js';
 
-const EXECUTION = { execution_id: bin };
+const EXECUTION = { execution_id: executionId };
 const PARTITION = { ...EXECUTION, partition_id: i64 };
 const Results = record({ result_batch: bin });
 
+const CHANGES_STATE = { affinity: 'owner', replay: 'cookie' } as const;
+const REPEATABLE = { affinity: 'owner', replay: 'safe' } as const;
+
 export const AGGREGATE_METHODS = {
-  aggregate_bind: wrapped(CALL_SITE, record({ output_schema: bin, execution_id: bin })),
-  aggregate_update: wrapped({ ...EXECUTION, input_batch: bin }, NO_FIELDS),
-  aggregate_combine: wrapped({ ...EXECUTION, merge_batch: bin }, NO_FIELDS),
-  aggregate_finalize: wrapped({ ...EXECUTION, group_ids_batch: bin }, Results),
-  aggregate_destructor: wrapped(EXECUTION, NO_FIELDS),
-  aggregate_window_init: wrapped({ ...PARTITION, row_count: i64, partition_batch: bin, filter_mask: bin }, NO_FIELDS),
-  aggregate_window: wrapped({ ...PARTITION, frame_starts: list(i64), frame_ends: list(i64) }, Results),
-  aggregate_window_destructor: wrapped(PARTITION, NO_FIELDS),
+  aggregate_bind: wrapped(CALL_SITE, record({ output_schema: bin, execution_id: executionId }), STATELESS),
+  aggregate_update: wrapped({ ...EXECUTION, input_batch: bin }, NO_FIELDS, CHANGES_STATE),
+  aggregate_combine: wrapped({ ...EXECUTION, merge_batch: bin }, NO_FIELDS, CHANGES_STATE),
+  aggregate_finalize: wrapped({ ...EXECUTION, group_ids_batch: bin }, Results, CHANGES_STATE),
+  aggregate_destructor: wrapped(EXECUTION, NO_FIELDS, { ...REPEATABLE, endsExecution: true }),
+  aggregate_window_init: wrapped(
+    { ...PARTITION, row_count: i64, partition_batch: bin, filter_mask: bin },
+    NO_FIELDS,
+    CHANGES_STATE,
+  ),
+  aggregate_window: wrapped({ ...PARTITION, frame_starts: list(i64), frame_ends: list(i64) }, Results, REPEATABLE),
+  aggregate_window_destructor: wrapped(PARTITION, NO_FIELDS, REPEATABLE),
   aggregate_streaming_open: wrapped(
     {
       function_name: str,
@@ -27,7 +34,8 @@ export const AGGREGATE_METHODS = {
       attach_opaque_data: optional(bin),
     },
     record(EXECUTION),
+    STATELESS,
   ),
-  aggregate_streaming_chunk: wrapped({ ...EXECUTION, input_batch: bin }, Results),
-  aggregate_streaming_close: wrapped(EXECUTION, NO_FIELDS),
+  aggregate_streaming_chunk: wrapped({ ...EXECUTION, input_batch: bin }, Results, CHANGES_STATE),
+  aggregate_streaming_close: wrapped(EXECUTION, NO_FIELDS, CHANGES_STATE),
 };

@@ -1,7 +1,7 @@
 import { nested, record } from '../record.js';
 import { bin, bool, i32, i64, list, map, oneOf, optional, str, struct, utcMicros } from '../wire-types.js';
 import { FunctionInfo } from './function-info.js';
-import { flat, itemsOf, NO_FIELDS, wrapped } from './method.js';
+import { flat, itemsOf, NO_FIELDS, STATELESS, wrapped } from './method.js';
 
 export const Setting = record({ name: str, description: str, type: bin, default_value: optional(bin) });
 const AttachOption = record({ ...Setting.fields, required: optional(bool) });
@@ -110,7 +110,7 @@ export const MacroInfo = record({
 const IN_SCHEMA = { path: list(str) };
 const NAMED = { attach_opaque_data: bin, schema_path: list(str), name: str };
 const NAMED_AT = { ...NAMED, at_unit: optional(str), at_value: optional(str) };
-const nothing = flat({}, itemsOf(NO_FIELDS));
+const nothing = flat({}, itemsOf(NO_FIELDS), STATELESS);
 
 /** Every request to change a catalog. We only refuse them, so none of their fields is read. */
 const CHANGES = [
@@ -150,32 +150,35 @@ export function forEachChange<Value>(value: Value): Record<(typeof CHANGES)[numb
 }
 
 export const CATALOG_METHODS = {
-  catalog_catalogs: flat({}, itemsOf(CatalogInfo)),
-  catalog_attach: wrapped({ name: str, options: optional(bin) }, AttachReply),
-  catalog_detach: flat({}, 'void'),
-  catalog_version: flat({}, record({ version: i64 })),
-  catalog_schemas: flat({}, itemsOf(SchemaInfo)),
-  catalog_schema_get: flat(IN_SCHEMA, itemsOf(SchemaInfo)),
+  catalog_catalogs: flat({}, itemsOf(CatalogInfo), STATELESS),
+  catalog_attach: wrapped({ name: str, options: optional(bin) }, AttachReply, STATELESS),
+  catalog_detach: flat({}, 'void', STATELESS),
+  catalog_version: flat({}, record({ version: i64 }), STATELESS),
+  catalog_schemas: flat({}, itemsOf(SchemaInfo), STATELESS),
+  catalog_schema_get: flat(IN_SCHEMA, itemsOf(SchemaInfo), STATELESS),
   catalog_schema_contents_functions: flat(
     { ...IN_SCHEMA, type: oneOf('SCALAR_FUNCTION', 'TABLE_FUNCTION', 'AGGREGATE_FUNCTION') },
     itemsOf(FunctionInfo),
+    STATELESS,
   ),
-  catalog_schema_contents_tables: flat(IN_SCHEMA, itemsOf(TableInfo)),
-  catalog_schema_contents_views: flat(IN_SCHEMA, itemsOf(ViewInfo)),
+  catalog_schema_contents_tables: flat(IN_SCHEMA, itemsOf(TableInfo), STATELESS),
+  catalog_schema_contents_views: flat(IN_SCHEMA, itemsOf(ViewInfo), STATELESS),
   catalog_schema_contents_macros: flat(
     { ...IN_SCHEMA, type: oneOf('SCALAR_MACRO', 'TABLE_MACRO') },
     itemsOf(MacroInfo),
+    STATELESS,
   ),
-  catalog_table_get: flat(NAMED_AT, itemsOf(TableInfo)),
-  catalog_view_get: flat(NAMED, itemsOf(ViewInfo)),
-  catalog_macro_get: flat(NAMED, itemsOf(MacroInfo)),
+  catalog_table_get: flat(NAMED_AT, itemsOf(TableInfo), STATELESS),
+  catalog_view_get: flat(NAMED, itemsOf(ViewInfo), STATELESS),
+  catalog_macro_get: flat(NAMED, itemsOf(MacroInfo), STATELESS),
   catalog_table_scan_branches_get: flat(
     NAMED_AT,
     record({ branches: list(nested(ScanBranch)), required_extensions: list(str) }),
+    STATELESS,
   ),
-  catalog_table_column_statistics_get: flat(NAMED, 'raw'),
+  catalog_table_column_statistics_get: flat(NAMED, 'raw', STATELESS),
   catalog_copy_from_formats: nothing,
   catalog_schema_contents_indexes: nothing,
   catalog_index_get: nothing,
-  ...forEachChange(flat({}, 'void')),
+  ...forEachChange(flat({}, 'void', STATELESS)),
 };

@@ -1,8 +1,10 @@
-import { record } from '../record.js';
-import { bin, f64, i64, largeBin, list, oneOf, optional, str } from '../wire-types.js';
-import { NO_FIELDS, wrapped } from './method.js';
+import { type Read, record } from '../record.js';
+import { bin, f64, i64, id, largeBin, list, oneOf, optional, str } from '../wire-types.js';
+import { NO_FIELDS, type Routing, STATELESS, wrapped } from './method.js';
 
 export const functionType = oneOf('SCALAR', 'TABLE', 'TABLE_BUFFERING', 'AGGREGATE');
+
+export const executionId = id('execution id', bin);
 
 /** What every kind of bind request says about the call site. */
 export const CALL_SITE = {
@@ -41,8 +43,8 @@ export const InitRequest = record({
   pushdown_filters: optional(largeBin),
   join_keys: optional(list(largeBin)),
   phase: optional(oneOf('INPUT', 'FINALIZE', 'TABLE_BUFFERING', 'TABLE_BUFFERING_FINALIZE')),
-  finalize_state_id: optional(bin),
-  execution_id: optional(bin),
+  finalize_state_id: id('finalize id', optional(bin)),
+  execution_id: id('execution id', optional(bin)),
   init_opaque_data: optional(bin),
   substream_id: optional(bin),
   order_by_column_name: optional(str),
@@ -53,22 +55,36 @@ export const InitRequest = record({
   tablesample_seed: optional(i64),
 });
 
-export const StreamHeader = record({ execution_id: bin, opaque_data: optional(bin), max_workers: i64 });
+/** An `init` that is sent twice only opens a stream that nobody reads, unless it also ends a table-in-out's input. */
+export function routingOfInit({ execution_id, phase }: Read<typeof InitRequest>): Routing {
+  // Further streams of a scan, or of a buffering function's output, share only the store.
+  if (!execution_id || phase === null || phase === 'TABLE_BUFFERING_FINALIZE') return STATELESS;
+  return { affinity: 'owner', replay: phase === 'FINALIZE' ? 'once' : 'safe' };
+}
 
-const BUFFERING = { function_name: str, execution_id: bin };
+export const StreamHeader = record({ execution_id: executionId, opaque_data: optional(bin), max_workers: i64 });
+
+const BUFFERING = { function_name: str, execution_id: executionId };
 
 export const FUNCTION_METHODS = {
-  bind: wrapped(BindRequest.fields, BindReply),
-  table_function_cardinality: wrapped(BOUND, record({ estimate: optional(i64), max: optional(i64) })),
-  table_function_statistics: wrapped(BOUND, 'raw'),
+  bind: wrapped(BindRequest.fields, BindReply, STATELESS),
+  table_function_cardinality: wrapped(BOUND, record({ estimate: optional(i64), max: optional(i64) }), STATELESS),
+  table_function_statistics: wrapped(BOUND, 'raw', STATELESS),
   table_function_dynamic_to_string: wrapped(
-    { ...BOUND, global_execution_id: bin },
+    { ...BOUND, global_execution_id: executionId },
     record({ keys: list(str), values: list(str) }),
+    STATELESS,
   ),
   table_buffering_process: wrapped(
     { ...BUFFERING, input_batch: bin, batch_index: optional(i64) },
-    record({ state_id: bin }),
+    record({ state_id: id('state id', bin) }),
+    { affinity: 'owner', replay: 'sink' },
   ),
-  table_buffering_combine: wrapped({ ...BUFFERING, state_ids: list(bin) }, record({ finalize_state_ids: list(bin) })),
-  table_buffering_destructor: wrapped(BUFFERING, NO_FIELDS),
+  table_buffering_combine: wrapped(
+    { ...BUFFERING, state_ids: id('state id', list(bin)) },
+    record({ finalize_state_ids: id('finalize id', list(bin)) }),
+    { affinity: 'owner', replay: 'once' },
+  ),
+  // Any process can clear the store, which matters most when the owner has died.
+  table_buffering_destructor: wrapped(BUFFERING, NO_FIELDS, { ...STATELESS, endsExecution: true }),
 };

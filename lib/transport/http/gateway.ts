@@ -3,7 +3,7 @@ import { dispatch, type Outcome } from '../../../protocol/dispatch.js';
 import { badRequest } from '../../../protocol/errors.js';
 import { splitFrames } from '../../../protocol/ipc/frame.js';
 import { soleBatch } from '../../../protocol/ipc/stream.js';
-import { type Request as Parsed, parseRequest } from '../../../protocol/request.js';
+import { type Request as Parsed, parseRequest, routingOf } from '../../../protocol/request.js';
 import type { Service } from '../../../protocol/service.js';
 import { type Attempt, Repeats, withSingleSinks } from './repeats.js';
 import { errorReply, failedReply, okReply, type Reply } from './reply.js';
@@ -27,9 +27,6 @@ interface Plan {
   readonly owner?: string;
   run(): Promise<Reply>;
 }
-
-const CHANGES_AGGREGATE = /^aggregate_(update|combine|finalize|window_init|streaming_chunk|streaming_close)$/;
-const NAMES_EXECUTION = /^(aggregate|table_buffering)_(?!bind$|streaming_open$)/;
 
 /**
  * Turns separate requests into the calls and streams of a service. A stream, an aggregate and a buffering function's
@@ -86,21 +83,20 @@ export class Gateway {
   }
 
   private planUnary(request: Request, parsed: Parsed): Plan {
-    const { route: method } = request;
+    const { affinity, replay } = routingOf(parsed);
     const run = async (): Promise<Reply> => toReply(await this.dispatch(request, parsed, new Call(request.auth)));
-    if (!NAMES_EXECUTION.test(method)) return { run };
+    if (affinity === 'any') return { run };
 
     const { execution_id, batch_index } = parsed.fields as { execution_id: Buffer; batch_index: number | null };
     const { owner } = this.sealer.open(EXECUTION_ID, execution_id);
     const execution = nameOf(execution_id);
     const { repeats } = this;
-    if (CHANGES_AGGREGATE.test(method)) return { owner, run: () => repeats.aggregateCall(execution, request, run) };
-    if (method === 'table_buffering_process') {
+    if (replay === 'cookie') return { owner, run: () => repeats.aggregateCall(execution, request, run) };
+    if (replay === 'sink') {
       return { owner, run: () => repeats.sinkCall(execution, batch_index, request, run) };
     }
-    if (method === 'table_buffering_combine') return { owner, run: () => repeats.once(request, run) };
-    // Any replica can clear the store, which matters most when the owner has died.
-    return method === 'table_buffering_destructor' ? { run } : { owner, run };
+    if (replay === 'once') return { owner, run: () => repeats.once(request, run) };
+    return { owner, run };
   }
 
   private planInit(request: Request, parsed: Parsed & { method: 'init' }): Plan {
