@@ -3,10 +3,11 @@
 //   dist/bundle.cjs     all of the product; each entry point, and whatever is behind `import()`, is evaluated on use
 //   dist/NAME.js, .cjs  the package's exports, as views of that bundle, so a process holds one copy of every class
 //   dist/start.cjs      what the launcher runs
+//   dist/import.cjs     Node's own `import()`, for the bundle to call
 //   dist/licenses.txt   the terms of the packages that are in the bundle, and so are not installed beside it
 //   dist/modules/       one module for each source file, for unit tests
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 
@@ -17,11 +18,12 @@ const publicEntries = Object.entries({
   index: './lib/index.ts',
   duckdb: './lib/duckdb/index.ts',
   testing: './lib/testing/index.ts',
-}).filter(([, source]) => existsSync(source));
+});
 
 /** What is installed beside the bundle: native packages, and those that a serving worker loads only if it needs them. */
 const external = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
 const bundled = ['apache-arrow', 'flatbuffers', 'msgpackr'];
+const NATIVE_IMPORT = 'lib/loader/import.cjs';
 
 async function buildModules() {
   const sources = ['lib', 'protocol']
@@ -29,6 +31,7 @@ async function buildModules() {
     .filter((file) => file.endsWith('.ts'));
   rmSync('dist/modules', { recursive: true, force: true });
   await build({ ...common, entryPoints: sources, outbase: '.', outdir: 'dist/modules', format: 'esm' });
+  copyFileSync(NATIVE_IMPORT, `dist/modules/${NATIVE_IMPORT}`);
 }
 
 /** Returns a digest of the bundle. */
@@ -53,6 +56,7 @@ async function buildBundle() {
   const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
   const ascii = outputFiles[0].text.replace(/[\u0080-\uffff]/g, escaped);
   writeFileSync('dist/bundle.cjs', ascii);
+  copyFileSync(NATIVE_IMPORT, 'dist/import.cjs');
   return createHash('sha256').update(ascii).digest('hex').slice(0, 16);
 }
 

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Script } from 'node:vm';
 import { openCache } from '../lib/cache.js';
 import { hash } from '../lib/hash.js';
+import { requireWithoutSourceMaps } from '../lib/loader/source-maps.js';
 
 /** Filled in by the build. V8 checks cached code only against the length of its source. */
 declare const BUNDLE_DIGEST: string;
@@ -25,7 +26,7 @@ function loadBundle(): Bundle {
   // At exit, because the bytecode then includes the functions that were compiled on first call.
   if (!cachedData || script.cachedDataRejected) process.once('exit', () => cache.write(key, script.createCachedData()));
   const bundle = {} as Bundle;
-  script.runInThisContext()(bundle, require, filename);
+  script.runInThisContext()(bundle, (name: string) => requireWithoutSourceMaps(require, name), filename);
   return bundle;
 }
 

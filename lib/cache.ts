@@ -9,37 +9,53 @@ interface Cache {
   /** What was last written under this file name, if it is still whole. */
   read(name: string): Buffer | undefined;
   write(name: string, contents: Uint8Array): void;
+  /** The path of an ES module with exactly this source, which is written unless it is there already. */
+  writeModule(source: string): string | undefined;
 }
 
 /** Four are used. V8 would copy cached code that is not aligned to eight. */
 const CHECKSUM_BYTES = 8;
-const ENTRY_NAME = /\.(v8|compiled)(\.\d+)?$/;
+const ENTRY_NAME = /\.(v8|compiled|module\.mjs)(\.\d+)?$/;
 const MAX_AGE_MS = 7 * 24 * 60 * 60 * 1000;
 
 /** Opens the cache, and tells `onFault` why whenever it cannot be written. */
 export function openCache(onFault?: (message: string) => void): Cache {
   const { VGI_WORKER_CACHE_DIR, TMPDIR } = process.env;
   const directory = resolve(VGI_WORKER_CACHE_DIR || join(TMPDIR || '/tmp', `vgi-worker-cache-${process.getuid?.()}`));
+
+  function readFile(name: string): Buffer | undefined {
+    try {
+      requirePrivate(directory);
+      return readFileSync(join(directory, name));
+    } catch {
+      return undefined;
+    }
+  }
+
+  function writeFile(name: string, contents: Uint8Array): boolean {
+    try {
+      mkdirSync(directory, { recursive: true, mode: 0o700 });
+      requirePrivate(directory);
+      removeOldEntries(directory);
+      writeAtomically(join(directory, name), contents);
+      return true;
+    } catch (error) {
+      onFault?.(`not caching compiled code in ${directory}: ${(error as Error).message}. Set VGI_WORKER_CACHE_DIR.`);
+      return false;
+    }
+  }
+
   return {
     read(name) {
-      try {
-        assertPrivate(directory);
-        const file = readFileSync(join(directory, name));
-        const contents = file.subarray(CHECKSUM_BYTES);
-        return file.readUInt32LE(0) === crc32(contents) ? contents : undefined;
-      } catch {
-        return undefined;
-      }
+      const file = readFile(name);
+      const contents = file?.subarray(CHECKSUM_BYTES);
+      return contents && file?.subarray(0, CHECKSUM_BYTES).equals(checksumOf(contents)) ? contents : undefined;
     },
-    write(name, contents) {
-      try {
-        mkdirSync(directory, { recursive: true, mode: 0o700 });
-        assertPrivate(directory);
-        removeOldEntries(directory);
-        writeEntry(join(directory, name), contents);
-      } catch (error) {
-        onFault?.(`not caching compiled code in ${directory}: ${(error as Error).message}. Set VGI_WORKER_CACHE_DIR.`);
-      }
+    write: (name, contents) => writeFile(name, Buffer.concat([checksumOf(contents), contents])),
+    writeModule(source) {
+      const contents = Buffer.from(source);
+      const name = `${hash(contents)}.module.mjs`;
+      return readFile(name)?.equals(contents) || writeFile(name, contents) ? join(directory, name) : undefined;
     },
   };
 }
@@ -60,16 +76,20 @@ export async function cachedJson<T>(cache: Cache, key: unknown, make: () => Prom
 }
 
 /** Whoever can write to the directory chooses the code that we run. */
-function assertPrivate(directory: string): void {
+function requirePrivate(directory: string): void {
   requireOwnDirectory(directory, 0o022);
 }
 
-function writeEntry(path: string, contents: Uint8Array): void {
+function checksumOf(contents: Uint8Array): Buffer {
   const checksum = Buffer.alloc(CHECKSUM_BYTES);
   checksum.writeUInt32LE(crc32(contents));
+  return checksum;
+}
+
+function writeAtomically(path: string, contents: Uint8Array): void {
   const draft = `${path}.${process.pid}`;
   try {
-    writeFileSync(draft, Buffer.concat([checksum, contents]), { mode: 0o600 });
+    writeFileSync(draft, contents, { mode: 0o600 });
     renameSync(draft, path);
   } finally {
     rmSync(draft, { force: true });

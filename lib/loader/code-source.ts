@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import { entryName, openCache } from '../cache.js';
 import type { CodeSource, LoadedCode, LoadedModule } from '../catalog/loaded-code.js';
 import { hash } from '../hash.js';
-import { isPipelineFile } from './pipeline-file.js';
-import { PROGRAM_FORMAT, type Program } from './program.js';
+import type { Program } from './compile.js';
+import { installationOf } from './packages.js';
 import { run } from './run.js';
 import { areUnchanged, currentHash, type SourceFile } from './source-files.js';
 
@@ -14,6 +14,13 @@ interface Loaded {
 }
 
 const SCRIPT = /\.[cm]?[jt]s$/i;
+
+/** Changes whenever a cached program would no longer run as it should. */
+const PROGRAM_FORMAT = 2;
+
+export function isPipelineFile(path: string): boolean {
+  return /\.ya?ml$/i.test(path);
+}
 
 /** The code in the given files, loaded on first use and again after an edit to one of them or to a local import. */
 export function codeSource(files: readonly string[]): CodeSource {
@@ -61,11 +68,14 @@ function checkFile(path: string): void {
 
 async function compileOrReuse(paths: readonly string[]): Promise<Program> {
   const cache = openCache((message) => console.error(`vgi-worker: ${message}`));
-  const name = entryName([PROGRAM_FORMAT, process.version, paths]);
+  const name = entryName([PROGRAM_FORMAT, paths]);
   const cached = cache.read(name);
   if (cached) {
     const program: Program = JSON.parse(cached.toString());
-    if (areUnchanged(program.sources)) return program;
+    const isInstalledAsBefore = program.packages.every(
+      ({ specifier, importer, installation }) => installationOf(specifier, importer) === installation,
+    );
+    if (isInstalledAsBefore && areUnchanged(program.sources)) return program;
   }
   const { compile } = await import('./compile.js');
   const program = await compile(paths).catch((error: Error) =>

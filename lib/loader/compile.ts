@@ -1,10 +1,25 @@
-import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { createRequire, isBuiltin } from 'node:module';
+import { existsSync, readFileSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
 import { dirname, extname, join, resolve } from 'node:path';
-import { type BuildFailure, build, type Loader, type Message, type OnResolveArgs, type Plugin, stop } from 'esbuild';
+import { pathToFileURL } from 'node:url';
+import { type BuildFailure, build, type Loader, type Message, type Plugin, stop, transform } from 'esbuild';
 import { hash } from '../hash.js';
-import { DEPENDENCY_PREFIX, type Dependency, HOST, type Program } from './program.js';
+import { orderImports } from './ordered-imports.js';
+import { installationOf, OWN_ENTRIES, type PackageImport } from './packages.js';
+import { resolveAsNode } from './resolve.js';
+import { FILE_SCOPE, FIRST_FILE } from './run.js';
 import type { SourceFile } from './source-files.js';
+
+/** The author's script files and their local imports, compiled into one ES module. It is plain data, to be cached. */
+export interface Program {
+  readonly entries: readonly { readonly path: string; readonly isCommonJs: boolean }[];
+  readonly sources: readonly SourceFile[];
+  readonly packages: readonly PackageImport[];
+  /** Which of our own entry points it imports. */
+  readonly ownImports: readonly string[];
+  /** The module, with its source map, but for the line that exports what it has put in {@link FIRST_FILE}. */
+  readonly code: string;
+}
 
 const LOADERS: Readonly<Record<string, Loader>> = {
   '.ts': 'ts',
@@ -20,23 +35,26 @@ const LOADERS: Readonly<Record<string, Loader>> = {
 };
 
 /** Each file that needs it declares this variable, so that the names below stay true of that file once bundled. */
-const FILE = '__vgiFile';
+const THIS_FILE = '__vgiFile';
 const PER_FILE_NAMES = {
-  'import.meta': `${FILE}.meta`,
-  __dirname: `${FILE}.meta.dirname`,
-  __filename: `${FILE}.meta.filename`,
-  'require.resolve': `${FILE}.require.resolve`,
+  'import.meta': `${THIS_FILE}.meta`,
+  __dirname: `${THIS_FILE}.meta.dirname`,
+  __filename: `${THIS_FILE}.meta.filename`,
+  'require.resolve': `${THIS_FILE}.require.resolve`,
 };
 const USES_PER_FILE_NAME = /import\s*\.\s*meta|__dirname|__filename|require\s*\.\s*resolve/;
 
-/** Bundles the files with their local imports. Packages stay outside, where their own files and addons are. */
+const COMMON = { target: 'node20.19', sourcemap: 'inline', sourcesContent: false, logLevel: 'silent' } as const;
+
+/** Bundles the files, given by their real paths, with their local imports. Packages stay where their own files are. */
 export async function compile(paths: readonly string[]): Promise<Program> {
   const sources: SourceFile[] = [];
-  const dependencies: Dependency[] = [];
+  const outside: Outside = { packages: [], ownImports: new Set(), specifiers: new Map() };
   const imports = paths.map((path, index) => `import * as entry${index} from ${JSON.stringify(path)};`);
-  const contents = `${imports.join('')} ${HOST}.namespaces = [${paths.map((_, index) => `entry${index}`)}];`;
+  const contents = `${imports.join('')} ${FIRST_FILE}.namespaces = [${paths.map((_, index) => `entry${index}`)}];`;
   try {
     const { outputFiles, metafile } = await build({
+      ...COMMON,
       stdin: { contents, sourcefile: 'entries.mjs', resolveDir: '/' },
       absWorkingDir: '/',
       outfile: '/program.js',
@@ -44,22 +62,23 @@ export async function compile(paths: readonly string[]): Promise<Program> {
       bundle: true,
       platform: 'node',
       format: 'esm',
-      target: `node${process.versions.node}`,
       define: PER_FILE_NAMES,
-      sourcemap: 'external',
-      sourcesContent: false,
       metafile: true,
-      logLevel: 'silent',
-      plugins: [keepDependenciesOutside(dependencies), readSources(sources)],
+      plugins: [keepPackagesOutside(outside), readSources(sources)],
     });
-    const output = (path: string): string => outputFiles.find((file) => file.path === path)?.text ?? '';
-    const isCommonJs = (path: string): boolean => metafile.inputs[realpathSync(path).slice(1)]?.format === 'cjs';
+    const ordered = orderImports(outputFiles[0]?.text ?? '', FIRST_FILE, outside.specifiers);
+    const { code } = await transform(ordered.code, {
+      ...COMMON,
+      banner: `${declareScope(FIRST_FILE, paths[0] ?? '')} var { require } = ${FIRST_FILE};`,
+      define: ordered.bindings,
+      sourceRoot: 'file:///',
+    });
     return {
-      entries: paths.map((path) => ({ path, isCommonJs: isCommonJs(path) })),
+      entries: paths.map((path) => ({ path, isCommonJs: metafile.inputs[path.slice(1)]?.format === 'cjs' })),
       sources: [...sources, ...compilerSettings(paths)].sort((a, b) => (a.path < b.path ? -1 : 1)),
-      dependencies,
-      code: importThroughHost(output('/program.js')),
-      sourceMap: output('/program.js.map'),
+      packages: outside.packages,
+      ownImports: [...outside.ownImports],
+      code: `${code}//# sourceURL=${nameInProject(paths[0] ?? '', code)}\n`,
     };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;
@@ -67,6 +86,15 @@ export async function compile(paths: readonly string[]): Promise<Program> {
   } finally {
     await stop();
   }
+}
+
+/** What a debugger takes for the compiled file. By default an editor ignores the source maps of files outside the project. */
+function nameInProject(firstFile: string, code: string): string {
+  return pathToFileURL(`${firstFile}.${hash(Buffer.from(code))}.compiled`).href.replaceAll("'", '%27');
+}
+
+function declareScope(variable: string, path: string): string {
+  return `var ${variable} = globalThis[Symbol.for('${FILE_SCOPE}')](${JSON.stringify(path)});`;
 }
 
 function readSources(sources: SourceFile[]): Plugin {
@@ -80,40 +108,40 @@ function readSources(sources: SourceFile[]): Plugin {
         if (!loader) return undefined;
         const text = new TextDecoder().decode(bytes);
         if (loader === 'json' || loader === 'text' || !USES_PER_FILE_NAME.test(text)) return { contents: text, loader };
-        // On the first line, so that every line keeps its number.
-        const declaration = `var ${FILE} = ${HOST}.file(${JSON.stringify(path)});`;
-        return { contents: declaration + text.replace(/^#!/, '//'), loader };
+        // On the first line, so that every line keeps its number. A hashbang there becomes a comment.
+        return { contents: declareScope(THIS_FILE, path) + (text.startsWith('#!') ? '//' : '') + text, loader };
       });
     },
   };
 }
 
-function keepDependenciesOutside(dependencies: Dependency[]): Plugin {
+/** What the bundle imports. */
+interface Outside {
+  readonly packages: PackageImport[];
+  readonly ownImports: Set<string>;
+  /** What the author wrote for each URL. */
+  readonly specifiers: Map<string, string>;
+}
+
+function keepPackagesOutside({ packages, ownImports, specifiers }: Outside): Plugin {
   return {
-    name: 'dependencies',
+    name: 'packages',
     setup(builder) {
-      const isDependency = async ({ path, importer, kind, resolveDir }: OnResolveArgs): Promise<boolean> => {
-        if (isBuiltin(path) || /^vgi-worker(\/|$)|\.node$/.test(path)) return true;
-        if (!isInstalled(path, importer)) return false;
+      builder.onResolve({ filter: /^[^./]|\.node$/ }, async ({ path: specifier, importer, kind }) => {
+        if (OWN_ENTRIES.has(specifier)) ownImports.add(specifier);
+        if (OWN_ENTRIES.has(specifier) || isBuiltin(specifier)) return { external: true };
+        const installation = /^[./]/.test(specifier) ? undefined : installationOf(specifier, importer);
+        if (installation) packages.push({ specifier, importer, installation });
+        else if (!specifier.endsWith('.node')) return undefined;
+        const file = await resolveAsNode(specifier, importer, kind);
         // A workspace package may export TypeScript, which Node cannot run.
-        const resolved = await builder.resolve(path, { kind, resolveDir, pluginData: 'probe' });
-        return !/\.[cm]?tsx?$/.test(resolved.path);
-      };
-      builder.onResolve({ filter: /^[^./]|\.node$/ }, async (request) => {
-        if (request.pluginData === 'probe' || !(await isDependency(request))) return undefined;
-        const { path: specifier, importer, kind } = request;
-        const position = dependencies.push({ specifier, importer, isRequired: kind === 'require-call' }) - 1;
-        return { path: DEPENDENCY_PREFIX + position, external: true };
+        if (!file || /\.[cm]?tsx?$/.test(file)) return undefined;
+        const path = kind === 'require-call' ? file : pathToFileURL(file).href;
+        specifiers.set(path, specifier);
+        return { path, external: true };
       });
     },
   };
-}
-
-/** False for the aliases of tsconfig.json and package.json, which lead to local files. */
-function isInstalled(specifier: string, importer: string): boolean {
-  const name = specifier.split('/', specifier.startsWith('@') ? 2 : 1).join('/');
-  const folders = createRequire(importer).resolve.paths(specifier) ?? [];
-  return folders.some((folder) => existsSync(join(folder, name)));
 }
 
 /** The tsconfig.json that applies to each file, since it changes what the file compiles to. */
@@ -126,33 +154,9 @@ function compilerSettings(paths: readonly string[]): SourceFile[] {
   return paths.flatMap((path) => nearest(dirname(path)));
 }
 
-const SPECIFIER = `"${DEPENDENCY_PREFIX}(\\d+)"`;
-const IMPORT_STATEMENT = new RegExp(`^import (?:([^;]*?) from )?${SPECIFIER}[^;]*;`, 'gm');
-/** For `export * from` a package, esbuild counts on hoisting: it prints the import after the line that uses it. */
-const RE_EXPORT = /^(__reExport\(.*\);)\n(import \* as .*;)$/gm;
-const IMPORT_CALL = new RegExp(`\\bimport\\((\\s*(?:/\\*[^]*?\\*/\\s*)*)${SPECIFIER}`, 'g');
-
-/**
- * Turns the imports that esbuild printed into calls, line for line. The result runs as a plain function, which starts
- * faster than an ES module, can be replaced after an edit, and finds each package from the file that imported it.
- */
-function importThroughHost(code: string): string {
-  return code
-    .replace(RE_EXPORT, '$2\n$1')
-    .replace(IMPORT_CALL, `${HOST}.import($1$2`)
-    .replace(IMPORT_STATEMENT, (_, clause: string | undefined, position: string) => {
-      const [, defaultName, namespace, list = ''] =
-        /^([^\s,{*]+)?(?:, )?(?:\* as (\S+)|\{([^}]*)\})?/.exec(clause ?? '') ?? [];
-      const pattern = (defaultName ? `default: ${defaultName},` : '') + list.replaceAll(' as ', ': ');
-      const names = pattern.match(/(?<=(?:^|,)\s*)[\w$]+/g) ?? [];
-      const target = namespace ?? `${HOST}${position}`;
-      return `var ${target} = await ${HOST}.bind(${position}, ${JSON.stringify(names)}), {${pattern}} = ${target};`;
-    });
-}
-
 function describe({ text, location }: Message): string {
   if (!location) return text;
   const hint = /^Could not resolve "[^./]/.test(text) ? '. Install it with npm, beside this file or above it' : '';
-  const column = location.lineText.startsWith(`var ${FILE}`) ? '' : `:${location.column + 1}`;
+  const column = location.lineText.startsWith(`var ${THIS_FILE}`) ? '' : `:${location.column + 1}`;
   return `${resolve('/', location.file)}:${location.line}${column}: ${text}${hint}`;
 }

@@ -1,71 +1,94 @@
-import { createRequire } from 'node:module';
+import { createRequire, isBuiltin } from 'node:module';
 import { dirname } from 'node:path';
-import { pathToFileURL } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { isModuleNamespaceObject } from 'node:util/types';
+import { openCache } from '../cache.js';
 import type { LoadedModule } from '../catalog/loaded-code.js';
-import { evaluate, importDependency, importOwnEntry, type Namespace } from './dependencies.js';
-import { DEPENDENCY_PREFIX, type Dependency, HOST, type Program } from './program.js';
-import { mapStackTraces } from './stack-traces.js';
+import type { Program } from './compile.js';
+import { OWN_ENTRIES } from './packages.js';
+import { pauseSourceMaps, requireWithoutSourceMaps } from './source-maps.js';
 
-/** What compiled code calls in place of the module system. */
-class Host {
-  namespaces: readonly Namespace[] = [];
+type Namespace = Readonly<Record<string, unknown>>;
 
-  constructor(private readonly dependencies: readonly Dependency[]) {}
+/** Compiled code finds {@link fileScope} under this global symbol. */
+export const FILE_SCOPE = 'vgi-worker.fileScope';
+/** Compiled code keeps the first file's scope in this variable, and puts the exports of each entry in its `namespaces`. */
+export const FIRST_FILE = '__vgiFirstFile';
 
-  dependency(position: number): Dependency {
-    return this.dependencies[position] as Dependency;
-  }
-
-  import(position: number): Promise<Namespace> {
-    return importDependency(this.dependency(position));
-  }
-
-  /** An import statement: the names must exist. */
-  async bind(position: number, names: readonly string[]): Promise<Namespace> {
-    const namespace = await this.import(position);
-    const missing = names.find((name) => !(name in namespace));
-    if (missing) throw new SyntaxError(`'${this.dependency(position).specifier}' has no export named '${missing}'`);
-    return namespace;
-  }
-
-  file(filename: string): { meta: object; require: NodeJS.Require } {
-    const require = createRequire(filename);
-    const url = pathToFileURL(filename).href;
-    const resolve = (specifier: string): string =>
-      /^(\.*\/|\w+:)/.test(specifier) ? new URL(specifier, url).href : pathToFileURL(require.resolve(specifier)).href;
-    return { meta: { url, filename, dirname: dirname(filename), resolve }, require };
-  }
-}
-
+const PATH_OR_URL = /^(\.{0,2}\/|\w+:)/;
+const nativeImport: (url: string) => Promise<Namespace> = createRequire(import.meta.url)('./import.cjs');
+const ownEntries = new Map<string, object | undefined>();
 let runs = 0;
 
 /** Evaluates the author's code afresh. Its packages are evaluated once in a process. */
-export async function run({ entries, dependencies, code, sourceMap }: Program): Promise<LoadedModule[]> {
-  // Beside the first file, so that a specifier computed at run time resolves from there.
-  const filename = `${entries[0]?.path}.${++runs}.compiled`;
-  const host = new Host(dependencies);
-  const ownEntries = new Map<string, Namespace | undefined>();
-  for (const { specifier, isRequired } of dependencies) {
-    if (isRequired) ownEntries.set(specifier, await importOwnEntry(specifier));
-  }
-  const require = (name: string): unknown => {
-    const { specifier, importer } = name.startsWith(DEPENDENCY_PREFIX)
-      ? host.dependency(Number(name.slice(DEPENDENCY_PREFIX.length)))
-      : { specifier: name, importer: filename };
-    return ownEntries.get(specifier) ?? createRequire(importer)(specifier);
-  };
-
-  mapStackTraces(filename, sourceMap);
-  const body = `async function (${HOST}, require, module, exports) { 'use strict';\n${code}\n}`;
-  await evaluate<(host: Host, require: unknown) => Promise<void>>(body, filename)(host, require);
-
+export async function run({ entries, ownImports, code }: Program): Promise<LoadedModule[]> {
+  // Ahead of the code, since `require` cannot wait for them.
+  for (const name of ownImports) ownEntries.set(name, await OWN_ENTRIES.get(name)?.());
+  Reflect.set(globalThis, Symbol.for(FILE_SCOPE), fileScope);
+  process.setSourceMapsEnabled(true);
+  const namespaces = await evaluate(code);
   return entries.map(({ path, isCommonJs }, index) => {
-    const namespace = host.namespaces[index] as Namespace;
-    return { path, exports: isCommonJs ? commonJsExports(namespace.default) : { ...namespace } };
+    const namespace = namespaces[index] as Namespace;
+    // `module.exports` is the default export, as in Node, and its properties are the named ones.
+    const exports = isCommonJs ? { default: namespace.default, ...(namespace.default as object) } : { ...namespace };
+    return { path, exports };
   });
 }
 
-/** `module.exports` is the default export, as in Node, and its properties are the named ones. */
-function commonJsExports(exports: unknown): Namespace {
-  return { default: exports, ...(exports as object) };
+async function evaluate(code: string): Promise<readonly Namespace[]> {
+  const path = openCache().writeModule(`${code}export default ${FIRST_FILE}.namespaces;\n`);
+  // Node evaluates a URL only once, so each run has its own.
+  if (path) return (await nativeImport(`${pathToFileURL(path)}?run=${++runs}`)).default as Namespace[];
+  // With nowhere to write, a `data:` URL would do, but Node applies no source map to one.
+  // biome-ignore lint/security/noGlobalEval: running this code is the loader's job
+  return globalThis.eval(`(async () => { 'use strict'; ${code}return ${FIRST_FILE}.namespaces; })()`);
+}
+
+/** What depends on where a file is, and so would be lost when the file is bundled. */
+function fileScope(filename: string): object {
+  const url = pathToFileURL(filename).href;
+  const nativeRequire = createRequire(filename);
+  const require = Object.assign(
+    (name: string): unknown => ownEntries.get(name) ?? requireWithoutSourceMaps(nativeRequire, name),
+    nativeRequire,
+  );
+  const resolve = (specifier: string): string =>
+    PATH_OR_URL.test(specifier) ? new URL(specifier, url).href : pathToFileURL(nativeRequire.resolve(specifier)).href;
+
+  async function importModule(specifier: string): Promise<Namespace> {
+    const ownEntry = OWN_ENTRIES.get(specifier);
+    if (ownEntry) return (await ownEntry()) as Namespace;
+    if (isBuiltin(specifier)) return withCommonJsNames({ default: require(specifier) });
+    const target = PATH_OR_URL.test(specifier)
+      ? new URL(specifier, url)
+      : await (await import('./resolve.js')).resolveComputed(specifier, filename);
+    if (target.protocol !== 'file:') return nativeImport(target.href);
+    const path = fileURLToPath(target);
+    if (/\.(node|json)$/.test(path)) return withCommonJsNames({ default: require(path) });
+    const resumeSourceMaps = pauseSourceMaps();
+    const namespace = await nativeImport(target.href).finally(resumeSourceMaps);
+    const commonJs = require.cache[path];
+    return commonJs && commonJs.exports === namespace.default ? withCommonJsNames(namespace) : namespace;
+  }
+
+  /** An import statement with these names. Those of an ES module stay live, and the others are read once, as in Node. */
+  async function importNames(target: string, specifier: string, names: readonly string[]): Promise<Namespace> {
+    const namespace = await importModule(target);
+    const missing = names.find((name) => !(name in namespace));
+    if (missing) throw new SyntaxError(`'${specifier}' has no export named '${missing}'`);
+    if (isModuleNamespaceObject(namespace)) return namespace;
+    return Object.fromEntries(names.map((name) => [name, namespace[name]]));
+  }
+
+  return { meta: { url, filename, dirname: dirname(filename), resolve }, require, import: importModule, importNames };
+}
+
+/** Node finds only some of a CommonJS module's names by reading its source. TypeScript lets authors import them all. */
+function withCommonJsNames(found: Namespace): Namespace {
+  const namespace = { ...found };
+  const exports: Namespace = Object(found.default);
+  for (const name of Object.keys(exports).filter((name) => !Object.hasOwn(found, name))) {
+    Object.defineProperty(namespace, name, { enumerable: true, get: () => exports[name] });
+  }
+  return namespace;
 }

@@ -68,14 +68,14 @@ t.test('packages load as Node would load them', async (t) => {
       import cjs, { computed } from 'common';
       import * as everything from 'common';
       import deep from 'common/deep';
-      import { which } from 'dual';
+      import { which, 'in quotes' as quoted } from 'dual';
       import { sep } from 'node:path';
       import data from './data.json';
       import { aliased } from '@/aliased';
       import { near } from './sub/near.js';
       import required from './required.cjs';
       export const found = [esm, late, cjs.computed, computed, everything.computed, deep, which, sep, data.n, aliased];
-      export const more = [near, required, (await import('esm-only')).late];`,
+      export const more = [near, required, quoted, (await import('esm-only')).late];`,
     'data.json': '\ufeff{ "n": 7 }',
     'tsconfig.json': '{ "compilerOptions": { "paths": { "@/*": ["./src/*"] } } }',
     'src/aliased.ts': "export const aliased = 'aliased';",
@@ -87,12 +87,92 @@ t.test('packages load as Node would load them', async (t) => {
     'node_modules/common/index.js': "module.exports = Object.fromEntries([['computed', 'cjs']]);",
     'node_modules/common/deep.js': "module.exports = 'deep';",
     'node_modules/dual/package.json': '{ "exports": { "import": "./index.mjs", "require": "./index.cjs" } }',
-    'node_modules/dual/index.mjs': "export const which = 'import';",
+    'node_modules/dual/index.mjs': "export const which = 'import'; export { which as 'in quotes' };",
     'node_modules/dual/index.cjs': "exports.which = 'require';",
   });
   const { found, more } = await exportsOf(path('functions.ts'));
   t.strictSame(found, ['esm', 'late', 'cjs', 'cjs', 'cjs', 'deep', 'import', '/', 7, 'aliased']);
-  t.strictSame(more, ['nearest', 'require', 'late']);
+  t.strictSame(more, ['nearest', 'require', 'import', 'late']);
+});
+
+t.test("a package's bindings are live", async (t) => {
+  const { path } = project({
+    'functions.ts': `
+      import { init, rate, self } from 'rates';
+      import * as rates from 'rates';
+      import { rate as passedOn } from './passes-on.js';
+      const shadowed = ((rate) => rate)('shadowed');
+      ${returning('readRate', '(init(text), JSON.stringify([{ rate }, rates.rate, passedOn, shadowed, typeof self()]))')}`,
+    'passes-on.ts': "export * from 'rates';",
+    'node_modules/rates/package.json': '{ "type": "module" }',
+    'node_modules/rates/index.js': `export let rate = 1;
+      export const init = (given) => { rate = Number(given); };
+      export function self() { return this; }`,
+  });
+  const db = await open(t, path('functions.ts'));
+  t.equal(await db.value("SELECT read_rate('42')"), '[{"rate":42},42,42,"shadowed","undefined"]');
+});
+
+t.test('files and packages are evaluated in the order of their imports', async (t) => {
+  const noting = (name) => `(globalThis.evaluated ??= []).push('${name}');`;
+  const { path } = project({
+    'functions.ts': `import 'common'; import './set-up.js'; import 'esm'; import './later.js';
+      export const order = globalThis.evaluated;`,
+    'set-up.ts': noting('set-up'),
+    'later.ts': noting('later'),
+    'node_modules/common/index.js': noting('common'),
+    'node_modules/esm/package.json': '{ "type": "module" }',
+    'node_modules/esm/index.js': noting('esm'),
+  });
+  t.strictSame((await exportsOf(path('functions.ts'))).order, ['common', 'set-up', 'esm', 'later']);
+});
+
+t.test('text that looks like an import stays text', async (t) => {
+  const text = '\nimport { a } from "vgi-dependency:0";\nimport { b } from "node:os";\nimport("node:os")';
+  const { path } = project({ 'f.ts': `import 'node:os'; export const text = \`${text}\`;` });
+  t.equal((await exportsOf(path('f.ts'))).text, text);
+});
+
+t.test("a specifier that is computed is resolved from the first file's folder", async (t) => {
+  const { path } = project({
+    'functions.ts': "export { load } from './sub/load.js'; export const { computed } = await import('common');",
+    'sub/load.ts': 'export const load = (name: string) => import(name);',
+    'beside.mjs': "export default 'beside';",
+    'node_modules/esm-only/package.json': '{ "type": "module", "exports": { "import": "./index.js" } }',
+    'node_modules/esm-only/index.js': "export default 'esm';",
+    'node_modules/common/index.js': "module.exports = Object.fromEntries([['computed', 'cjs']]);",
+  });
+  const { load, computed } = await exportsOf(path('functions.ts'));
+  const defaults = [];
+  for (const name of ['./beside.mjs', path('beside.mjs'), 'esm-only']) defaults.push((await load(name)).default);
+  t.strictSame([...defaults, computed, (await load('node:path')).sep], ['beside', 'beside', 'esm', 'cjs', '/']);
+  await t.rejects(load('not-installed'), { code: 'ERR_MODULE_NOT_FOUND' });
+});
+
+t.test('cached code follows a package that is upgraded, or installed nearer', async (t) => {
+  const { path, write } = project({
+    'app/f.ts': "export { default as which } from 'moving';",
+    'node_modules/moving/package.json': '{ "main": "old.js" }',
+    'node_modules/moving/old.js': "module.exports = 'old';",
+    'node_modules/moving/new.js': "module.exports = 'new';",
+  });
+  const which = async () => (await exportsOf(path('app/f.ts'))).which;
+  t.equal(await which(), 'old');
+  write('node_modules/moving/package.json', '{ "main": "new.js" }');
+  t.equal(await which(), 'new');
+  write('app/node_modules/moving/index.js', "module.exports = 'nearer';");
+  t.equal(await which(), 'nearer');
+});
+
+t.test('a load that failed is tried again, with no edit', async (t) => {
+  const { path, write } = project({
+    'f.ts': `import { readFileSync } from 'node:fs';
+      export const data = readFileSync(new URL('data', import.meta.url), 'utf8');`,
+  });
+  const source = codeSource([path('f.ts')]);
+  await t.rejects(source(), /f\.ts:2:\d+: Error: ENOENT/);
+  write('data', 'now');
+  t.equal((await source()).modules[0].exports.data, 'now');
 });
 
 t.test('a native addon loads', async (t) => {
@@ -128,12 +208,19 @@ t.test('a file that does not load says where and why', async (t) => {
     'missing-package.ts': "\nimport pad from 'not-installed';\npad();",
     'missing-name.ts': "\n\nimport { scaler } from 'vgi-worker';\nscaler();",
     'throws.ts': "type T = 1;\nconst config: T | undefined = JSON.parse('{');",
+    'odd #1 100% é?.ts': "\nthrow new Error('odd');",
+    'bad-package.ts': "\nimport 'bad';",
+    'node_modules/bad/index.js': "throw new Error('broken');",
+    'bad-require.cjs': "\n\nrequire('bad');",
     'notes.txt': '',
   });
   const cases = {
     'missing-package.ts': /missing-package\.ts:2:17: Could not resolve "not-installed"\. Install it/,
     'missing-name.ts': /missing-name\.ts:3:\d+: SyntaxError: 'vgi-worker' has no export named 'scaler'/,
     'throws.ts': /throws\.ts:2:36: SyntaxError: .*JSON/,
+    'odd #1 100% é?.ts': /odd #1 100% é\?\.ts:2:7: Error: odd/,
+    'bad-package.ts': /bad-package\.ts.*: Error: broken/,
+    'bad-require.cjs': /bad-require\.cjs:3:1: Error: broken/,
     'absent.ts': /absent\.ts: there is no such file/,
     'notes.txt': /notes\.txt: expected a \.ts/,
   };
@@ -172,18 +259,36 @@ t.test('the cache is private, is reused, and heals', async (t) => {
   process.env.VGI_WORKER_CACHE_DIR = directory;
   const file = project({ 'f.ts': 'export const n = 1234;' }).path('f.ts');
   await exportsOf(file);
-  const entry = join(directory, ...readdirSync(directory));
-  const { mode, ino } = statSync(entry);
-  t.strictSame([statSync(directory).mode & 0o777, mode & 0o777], [0o700, 0o600]);
-  await exportsOf(file);
-  t.equal(statSync(entry).ino, ino, 'not compiled again');
+  t.equal(statSync(directory).mode & 0o777, 0o700);
+  const entries = readdirSync(directory).map((name) => join(directory, name));
+  t.equal(entries.length, 2, 'the program and its module');
 
-  const whole = readFileSync(entry, 'latin1');
-  for (const damaged of [whole.replace('= 1234', '= 1235'), whole.slice(0, 40), '']) {
-    writeFileSync(entry, damaged, 'latin1');
-    t.equal((await exportsOf(file)).n, 1234);
-    t.equal(readFileSync(entry, 'latin1'), whole);
+  for (const entry of entries) {
+    const { mode, ino } = statSync(entry);
+    t.equal(mode & 0o777, 0o600);
+    await exportsOf(file);
+    t.equal(statSync(entry).ino, ino, 'not written again');
+
+    const whole = readFileSync(entry, 'latin1');
+    for (const damaged of [whole.replace('= 1234', '= 1235'), whole.slice(0, 40), '']) {
+      writeFileSync(entry, damaged, 'latin1');
+      t.equal((await exportsOf(file)).n, 1234);
+      t.equal(readFileSync(entry, 'latin1'), whole);
+    }
   }
+});
+
+t.test('without a cache, code still runs and errors still name the line', async (t) => {
+  const { path } = project({
+    'f.ts': `type Stripped = 1;\n${returning('checked', "text || JSON.parse('{')")}`,
+    'not a directory': '',
+  });
+  const db = await open(t, path('f.ts'), {
+    transport: 'stdio',
+    env: { VGI_WORKER_CACHE_DIR: path('not a directory') },
+  });
+  t.equal(await db.value("SELECT checked('v')"), 'v');
+  await db.fails(t, "SELECT checked('')", `${path('f.ts')}:4:`);
 });
 
 t.test('a cache that others could fill is refused', async (t) => {

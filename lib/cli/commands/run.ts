@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { isPipelineFile } from '../../loader/pipeline-file.js';
+import { isPipelineFile } from '../../loader/code-source.js';
 import { examples, formatOption, functionsOption } from '../options.js';
 import type { RunOptions } from '../run-pipeline.js';
 
