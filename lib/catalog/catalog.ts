@@ -17,6 +17,11 @@ export interface SchemaSpec<Tables, S, K> extends Annotations {
 export interface CatalogSpec<Schemas, S, K> extends Annotations {
   /** The only name that `ATTACH` then accepts. By default it accepts any. */
   readonly name?: string;
+  /**
+   * Advanced: lists every function of the worker just as it is defined, with no macros or hidden functions. It is for
+   * clients other than DuckDB, in which it **brings back wrong results** that the default listing prevents.
+   */
+  readonly plainListing?: boolean;
   /** Settings and attach options. The `rows` and `statistics` of its tables get the attach options as `ctx.settings`. */
   readonly settings?: S;
   /** Secrets, which the `rows` of its tables get as `ctx.secrets`. */
@@ -51,6 +56,7 @@ export function catalog<Schemas, S extends Settings = None, K extends Secrets = 
   checkKeys('catalog()', spec, {
     ...ANNOTATIONS,
     name: 'string',
+    plainListing: 'boolean',
     settings: 'object',
     secrets: 'object',
     schemas: 'object',

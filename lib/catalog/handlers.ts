@@ -7,8 +7,9 @@ import {
 import type { Written } from '../../protocol/record.js';
 import type { Handlers, RequestOf } from '../../protocol/service.js';
 import { attach, describeCatalogs } from './attach.js';
-import { functionInfo } from './function-info.js';
-import { type FunctionKind, kindOf, type Overload } from './overloads.js';
+import { type ListedFunction, listedAs } from './listing/entry.js';
+import { functionInfo } from './listing/function-info.js';
+import type { FunctionKind } from './overloads.js';
 import { MAIN_SCHEMA, type Registry } from './registry.js';
 import { scanCalls, unnamedScanFunctions } from './scan-functions.js';
 import type { CatalogSchema } from './schema.js';
@@ -40,7 +41,9 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
 
     async catalog_schema_contents_functions({ path: [schema = MAIN_SCHEMA], type }) {
       const listed = functionsOf(await registry(), schema, type.replace('_FUNCTION', '') as FunctionKind);
-      return { items: listed.map((overload) => functionInfo(schema, overload)) };
+      return {
+        items: listed.flatMap(({ name, signatures }) => signatures.map((one) => functionInfo(schema, name, one))),
+      };
     },
 
     async catalog_schema_contents_tables({ path: [schema] }) {
@@ -78,13 +81,12 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
       const macros = [...schema.macros.values()].filter(
         ({ table }) => (table !== undefined) === (type === 'TABLE_MACRO'),
       );
-      return {
-        items: [...(await macroInfos(schema, macros)), ...(type === 'TABLE_MACRO' ? [] : scalarMacros(schema))],
-      };
+      const ours = listedMacros(schema).filter(({ macro_type }) => `${macro_type}_MACRO` === type);
+      return { items: [...(await macroInfos(schema, macros)), ...ours] };
     },
     async catalog_macro_get({ schema_path: [schemaName], name }) {
       const schema = (await registry()).schema(schemaName);
-      const ours = scalarMacros(schema).filter((macro) => macro.name.toLowerCase() === name.toLowerCase());
+      const ours = listedMacros(schema).filter((macro) => macro.name.toLowerCase() === name.toLowerCase());
       return { items: [...(await macroInfos(schema, named(schema.macros, name))), ...ours] };
     },
 
@@ -109,20 +111,21 @@ async function findTable(registry: Registry, request: RequestOf<'catalog_table_g
   return table?.asOf(unit ? [unit, value ?? ''] : undefined);
 }
 
-function functionsOf(registry: Registry, schema: string, kind: FunctionKind): Overload[] {
-  const published = registry.schema(schema).published.flatMap(({ overloads }) => overloads);
-  const own = published.filter(({ definition }) => kindOf(definition) === kind);
-  return kind === 'TABLE' ? [...own, ...unnamedScanFunctions(registry, schema)] : own;
+function functionsOf(registry: Registry, schema: string, kind: FunctionKind): ListedFunction[] {
+  const scans = kind === 'TABLE' ? unnamedScanFunctions(registry, schema) : [];
+  return [...registry.schema(schema).listing.ofKind(kind), ...scans.map((scan) => listedAs(scan.name, [scan]))];
 }
 
-/** The macros that stand in front of scalars with constants. */
-function scalarMacros({ published }: CatalogSchema): Written<typeof MacroInfo>[] {
-  return published.flatMap(({ macro }) => macro ?? []);
+/** The macros that stand in front of functions. */
+function listedMacros({ name, listing }: CatalogSchema): Written<typeof MacroInfo>[] {
+  return listing.macros.map(({ expand, ...macro }) => ({ ...macro, schema_path: [name] }));
 }
 
 /** A count of 0 saves DuckDB the call that would list that kind. */
 function schemaInfo(registry: Registry, name: string): Written<typeof SchemaInfo> {
-  const { comment, tags, tables, views, macros } = registry.schema(name);
+  const { comment, tags, tables, views, macros, listing } = registry.schema(name);
+  const countOf = (kind: FunctionKind): number =>
+    functionsOf(registry, name, kind).flatMap(({ signatures }) => signatures).length;
   return {
     path: [name],
     comment,
@@ -131,10 +134,10 @@ function schemaInfo(registry: Registry, name: string): Written<typeof SchemaInfo
       table: tables.size,
       view: views.size,
       index: 0,
-      macro: macros.size + scalarMacros(registry.schema(name)).length,
-      scalar_function: functionsOf(registry, name, 'SCALAR').length,
-      aggregate_function: functionsOf(registry, name, 'AGGREGATE').length,
-      table_function: functionsOf(registry, name, 'TABLE').length,
+      macro: macros.size + listing.macros.length,
+      scalar_function: countOf('SCALAR'),
+      aggregate_function: countOf('AGGREGATE'),
+      table_function: countOf('TABLE'),
     },
   };
 }

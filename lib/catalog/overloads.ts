@@ -1,13 +1,9 @@
 import type { AnyDefinition } from '../functions/definition.js';
 import type { Parameter } from '../functions/parameters.js';
 
-/** One signature, as DuckDB is told of it. */
+/** One signature of a function. */
 export interface Overload {
   readonly name: string;
-  /** The name that DuckDB calls, where a macro has taken `name`. */
-  readonly publishedName?: string;
-  /** Whether DuckDB is told that the constants are columns. */
-  readonly hasConstantsInRows?: boolean;
   readonly definition: AnyDefinition;
   /** The definition's parameters, less the defaulted ones that this signature leaves out. */
   readonly parameters: readonly Parameter[];
@@ -44,22 +40,35 @@ export function overloadsOf(name: string, definition: AnyDefinition, siblings: r
     throw new Error(`${name} cannot be both a scalar and an aggregate`);
   }
   const rivals = siblings.filter((sibling) => kindOf(sibling.definition) === kind);
-  return arities(definition.parameters).map((parameters) => {
-    const declared = spell(parameters);
-    if (rivals.some((rival) => spell(rival.parameters) === declared)) {
-      throw new Error(`${name}(${declared}) is defined twice`);
-    }
-    const lookalike = rivals.find((rival) => asArriving(spell(rival.parameters)) === asArriving(declared));
-    if (lookalike && kind === 'TABLE') {
-      throw new Error(`${name}(${declared}) and ${name}(${spell(lookalike.parameters)}) arrive alike: rename one`);
-    }
-    // An aggregate's bind has the types from before DuckDB's casts, so they cannot identify its overload either.
-    const names = parameters.map((parameter) => parameter.name);
-    const isTaken =
-      (lookalike || kind === 'AGGREGATE') && rivals.some((rival) => `${rival.parameterNames}` === `${names}`);
-    const parameterNames = isTaken ? names.map((plain) => `${plain}_${rivals.length + 1}`) : names;
-    return { name, definition, parameters, parameterNames };
-  });
+  const all = [definition, ...rivals.map((rival) => rival.definition)];
+  if (all.length > 1 && all.some(({ parameters }) => parameters.some((one) => one.kind === 'table'))) {
+    throw new Error(`${name} takes a TABLE, so DuckDB cannot overload it: rename one`);
+  }
+  return arities(definition.parameters).map((parameters) => overloadOf(name, definition, parameters, rivals));
+}
+
+/** One signature of `definition`, with parameter names that tell it from its `rivals`, which are of the same kind. */
+export function overloadOf(
+  name: string,
+  definition: AnyDefinition,
+  parameters: readonly Parameter[] = definition.parameters,
+  rivals: readonly Overload[] = [],
+): Overload {
+  const kind = kindOf(definition);
+  const declared = spellTypes(parameters);
+  if (rivals.some((rival) => spellTypes(rival.parameters) === declared)) {
+    throw new Error(`${name}(${declared}) is defined twice`);
+  }
+  const lookalike = rivals.find((rival) => asArriving(spellTypes(rival.parameters)) === asArriving(declared));
+  if (lookalike && kind === 'TABLE') {
+    throw new Error(`${name}(${declared}) and ${name}(${spellTypes(lookalike.parameters)}) arrive alike: rename one`);
+  }
+  // An aggregate's bind has the types from before DuckDB's casts, so they cannot identify its overload either.
+  const names = parameters.map((parameter) => parameter.name);
+  const isTaken =
+    (lookalike || kind === 'AGGREGATE') && rivals.some((rival) => `${rival.parameterNames}` === `${names}`);
+  const parameterNames = isTaken ? names.map((plain) => `${plain}_${rivals.length + 1}`) : names;
+  return { name, definition, parameters, parameterNames };
 }
 
 /** DuckDB has no optional positional parameters, so each number of them is a signature of its own. */
@@ -68,7 +77,8 @@ function arities(parameters: readonly Parameter[]): (readonly Parameter[])[] {
   return [parameters, ...optional.map((_, first) => parameters.filter((one) => optional.indexOf(one) < first))];
 }
 
-function spell(parameters: readonly Parameter[]): string {
+/** The types of the parameters that DuckDB chooses an overload by. */
+export function spellTypes(parameters: readonly Parameter[]): string {
   return parameters
     .filter(({ kind }) => kind !== 'named')
     .map(({ kind, type }) =>

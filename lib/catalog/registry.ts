@@ -15,7 +15,7 @@ export const DEFAULT_NAME = 'fns';
 export class Registry {
   /** When it changes, DuckDB forgets the listings and statistics that it has cached. */
   readonly version: number;
-  readonly main = new CatalogSchema(MAIN_SCHEMA);
+  readonly main: CatalogSchema = new CatalogSchema(MAIN_SCHEMA, this);
   /** What each `catalog()` was given. */
   readonly catalogs: AnyCatalogSpec[] = [];
   private readonly schemasByName = new Map([[MAIN_SCHEMA, this.main]]);
@@ -40,6 +40,10 @@ export class Registry {
     return this.catalogs.find(({ name }) => name !== undefined)?.name;
   }
 
+  get isListedPlainly(): boolean {
+    return this.catalogs.some(({ plainListing }) => plainListing);
+  }
+
   get schemas(): string[] {
     return [...this.schemasByName.values()].map(({ name }) => name);
   }
@@ -50,16 +54,12 @@ export class Registry {
 
   /** A schema that does not exist is empty. */
   schema(name = MAIN_SCHEMA): CatalogSchema {
-    return this.schemasByName.get(name.toLowerCase()) ?? new CatalogSchema(name);
+    return this.schemasByName.get(name.toLowerCase()) ?? new CatalogSchema(name, this);
   }
 
   /** Every signature that the author named, in a schema or in all of them. */
   overloads(schema?: string): Overload[] {
     return (schema === undefined ? this.schemas : [schema]).flatMap((name) => this.schema(name).overloads);
-  }
-
-  lookUp(schema: string | undefined, name: string): readonly Overload[] {
-    return this.schema(schema).callable(name);
   }
 
   private addCatalog(spec: AnyCatalogSpec): void {

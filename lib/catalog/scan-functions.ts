@@ -2,7 +2,7 @@ import type { ScanFunction } from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
 import { VARCHAR } from '../types/sql-type.js';
 import { type Constant, encodeConstants } from './constants.js';
-import { type Overload, overloadsOf } from './overloads.js';
+import { type Overload, overloadOf, overloadsOf } from './overloads.js';
 import type { Registry } from './registry.js';
 import type { Scan } from './scan.js';
 import type { At, Table } from './table.js';
@@ -29,8 +29,11 @@ function branchFunction(registry: Registry, table: Table, branch: number): Branc
     const found = schema.overloads.find((overload) => overload.definition === definition);
     if (!found) continue;
     // DuckDB takes the pushdown flags from the first function of that name, looking in the table's schema first.
-    const first = registry.lookUp(table.schema, found.name)[0] ?? registry.lookUp(schema.name, found.name)[0];
-    if (first?.definition === definition) return { schema: schema.name, name: found.name, isNamed: true };
+    const listed = [registry.schema(table.schema), schema].flatMap(({ listing }) =>
+      listing.ofKind('TABLE').filter(({ name }) => name.toLowerCase() === found.name.toLowerCase()),
+    );
+    if (listed[0]?.signatures[0]?.definition === definition)
+      return { schema: schema.name, name: found.name, isNamed: true };
   }
   // The past may be read by another function, to which the present's flags must not be applied.
   const suffix = `${table.at ? '_past' : ''}${branch > 0 ? `_${branch + 1}` : ''}`;
@@ -42,7 +45,7 @@ export function unnamedScanFunctions(registry: Registry, schema: string): Overlo
   return [...registry.schema(schema).tables.values()].flatMap((table) =>
     table.branches.flatMap(({ definition }, branch) => {
       const { name, isNamed } = branchFunction(registry, table, branch);
-      return isNamed ? [] : overloadsOf(name, definition, []).slice(0, 1);
+      return isNamed ? [] : [overloadOf(name, definition)];
     }),
   );
 }

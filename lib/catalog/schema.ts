@@ -1,8 +1,7 @@
 import { type AnyDefinition, Definition } from '../functions/definition.js';
-import { withConstantsInRows } from './aggregate-constants.js';
 import type { AnySchemaSpec } from './catalog.js';
+import { Listing } from './listing/listing.js';
 import { type Overload, overloadsOf } from './overloads.js';
-import { type Publication, publish } from './scalar-constants.js';
 import { checkedMacro, checkedView, type Macro, type View } from './sql-objects.js';
 import { type Environment, Table } from './table.js';
 
@@ -14,9 +13,12 @@ export class CatalogSchema {
   readonly macros = new Map<string, Macro>();
   comment: string | undefined;
   readonly tags: Record<string, string> = {};
-  private publications: Publication[] | undefined;
+  private madeListing: Listing | undefined;
 
-  constructor(readonly name: string) {
+  constructor(
+    readonly name: string,
+    private readonly catalog: { readonly isListedPlainly: boolean },
+  ) {
     if (name === '') throw new TypeError('A schema needs a name');
   }
 
@@ -25,20 +27,12 @@ export class CatalogSchema {
   }
 
   /** The functions as DuckDB is told of them. Read it only once everything has been added. */
-  get published(): readonly Publication[] {
-    this.publications ??= [...this.functions.values()].map((overloads) =>
-      publish(this.name, overloads.map(withConstantsInRows)),
-    );
-    return this.publications;
-  }
-
-  /** The signatures that a call of this name may mean, whether it follows what was published or what was defined. */
-  callable(name: string): Overload[] {
-    const key = name.toLowerCase();
-    const published = this.published
-      .flatMap(({ overloads }) => overloads)
-      .filter((overload) => (overload.publishedName ?? overload.name).toLowerCase() === key);
-    return published.length > 0 ? published : (this.functions.get(key) ?? []);
+  get listing(): Listing {
+    this.madeListing ??= new Listing(this.functions, {
+      isPlain: this.catalog.isListedPlainly,
+      macroNames: this.macros.keys(),
+    });
+    return this.madeListing;
   }
 
   /** Adds the definition, or each one in an array. Anything else is skipped, since a file may export what it likes. */

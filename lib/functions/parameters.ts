@@ -11,8 +11,6 @@ export interface Parameter {
   readonly isConstant: boolean;
   readonly default?: unknown;
   readonly phase?: Phase;
-  /** Sent by DuckDB, but no argument of the author's. */
-  readonly isHidden?: boolean;
   /** What a table must have. */
   readonly columns?: Columns;
 }

@@ -39,11 +39,6 @@ export interface ScalarSpec<
   readonly volatility?: keyof typeof STABILITY;
   /** How many promises from `compute` may be pending at once in each DuckDB thread. The default is 16. */
   readonly concurrency?: number;
-  /**
-   * Advanced: publishes constants in the protocol's own form, with nothing around them. DuckDB then takes `f(x, 1)` and
-   * `f(x, 2)` in one query for the same call, and **gives a wrong result** for one of them.
-   */
-  readonly rawConstants?: boolean;
   /** Gives the result for one row, or a promise of it. Return `null` for NULL, and throw to fail the row. */
   compute?(
     args: Values<TArgs, TNulls>,
@@ -72,7 +67,6 @@ export function scalar<
     returns: 'any',
     volatility: Object.keys(STABILITY),
     concurrency: 'count',
-    rawConstants: 'boolean',
     compute: 'function',
     computeBatch: 'function',
   });

@@ -1,10 +1,14 @@
 import { Call } from '../../protocol/call.js';
+import { catalog } from '../catalog/catalog.js';
 import type { LoadedCode } from '../catalog/loaded-code.js';
 import { describeError } from '../errors.js';
 import { type AnyDefinition, Definition, type Shape } from '../functions/definition.js';
 import { bindRequest } from './bind-request.js';
 import { Input } from './input.js';
 import type { AnyRunOptions, Fields } from './options.js';
+
+/** A test calls a definition directly, and not through the macro that SQL would. */
+const PLAIN = catalog({ plainListing: true });
 
 /** One call of a definition, as a query would make it. */
 export interface TestCall {
@@ -32,7 +36,7 @@ export async function withTestCall<T>(
   try {
     const input = new Input(definition, [...rows] as Fields[], options);
     const bindCall = bindRequest(name, definition, shape === 'table' ? undefined : input, options);
-    const code = { version: 1, modules: [{ path: name, exports: { [name]: definition } }] };
+    const code = { version: 1, modules: [{ path: name, exports: { [name]: definition, '': PLAIN } }] };
     return await action({ definition, name, code, input, bindCall, call });
   } catch (cause) {
     call.abort();

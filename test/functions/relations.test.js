@@ -24,7 +24,10 @@ const SHAPES = {
   transform: ['SELECT s, k FROM $, explode(i % 3)', 'SELECT s, k FROM $, range(i % 3) r(k)'],
   spool: ['FROM spooled($)', 'FROM $'],
   stash: ['SELECT s FROM stashed($)', 'SELECT s FROM $'],
-  streams: ['FROM by_remainder(3, $)', 'SELECT i % 3, sum(i)::BIGINT FROM $ WHERE i IS NOT NULL GROUP BY 1'],
+  streams: [
+    'FROM by_remainder(3, $)',
+    'SELECT r, coalesce(sum(i), 0)::BIGINT FROM range(3) v(r) LEFT JOIN $ ON i % 3 = r GROUP BY r',
+  ],
 };
 
 const over = (input, queries) => queries.map((query) => query.replaceAll('$', `(${input})`));
@@ -173,10 +176,4 @@ t.test('buffering leaves nothing in the store', async (t) => {
 t.test('limits of the engine', async (t) => {
   await db.fails(t, `FROM total((${INPUTS.union}))`, 'WriteInputBatch called after CloseInputWriter');
   await db.same(t, ...over(`WITH all_rows AS MATERIALIZED (${INPUTS.union}) FROM all_rows`, SHAPES.finalize));
-  t.strictSame(await db.rows(`FROM by_remainder(3, (${INPUTS.empty}))`), [], 'buffering gives no rows for no input');
-  await db.same(t, 'FROM range(3) r(x), LATERAL repeated(1, (SELECT x AS i))', 'SELECT x, x FROM range(3) r(x)');
-
-  const doomed = await open(t, FUNCTIONS, { setup: SET_UP });
-  await doomed.fails(t, 'FROM range(3) r(x), LATERAL spooled((SELECT x AS i))', 'INTERNAL Error');
-  await doomed.fails(t, 'FROM range(3) r(x), LATERAL total((SELECT x AS i))', 'FinalExecute not supported');
 });

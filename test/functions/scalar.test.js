@@ -49,11 +49,6 @@ t.test('calls that differ only in a constant stay different', async (t) => {
   await db.same(t, 'SELECT scaled(x), scaled(x, 2), scaled(x, 3, 1) FROM t', 'SELECT x, x * 2 + 0.5, x * 3 + 1 FROM t');
   const roundings = 'SELECT rounded(x), rounded(x, 2), rounded(x, 5) FROM t WHERE i = 1';
   await db.same(t, roundings, 'SELECT 0.3::DECIMAL(18,3), 0.25::DECIMAL(18,3), 0.25::DOUBLE');
-  t.strictSame(
-    await db.value('SELECT [raw_pad(s, 3), raw_pad(s, 4)] FROM t WHERE i = 1'),
-    ['.é1', '.é1'],
-    'the defect itself',
-  );
 });
 
 t.test('constants that travel as columns are still checked', async (t) => {
@@ -61,7 +56,7 @@ t.test('constants that travel as columns are still checked', async (t) => {
   await db.fails(t, 'SELECT scaled(x, i + 1) FROM t', 'factor must be a constant value');
   await db.fails(t, 'SELECT TRY(scaled(x, 0)) FROM t', /IO Error.*scaled/s);
   await db.fails(t, 'SELECT TRY(scaled(x, i + 1)) FROM t', /IO Error.*must be a constant/s);
-  await db.fails(t, 'SELECT typed_list(true, i) FROM t', 'the result type cannot depend on the constant wide');
+  await db.fails(t, 'SELECT typed_list(true, i) FROM t', 'the constant wide is not known until the first row');
 });
 
 t.test('varargs, and result types chosen at bind', async (t) => {

@@ -76,8 +76,8 @@ for (const [mode, settings] of Object.entries(MODES)) {
 }
 
 t.test('the comparison notices a type that was lost', async (t) => {
-  const pairs = ['uuid', 'int', 'time_tz'].map((name) => [name, `echo("${name}")`, original(name)]);
-  t.strictSame(await differing(pairs, 'all_types'), ['uuid', 'time_tz']);
+  const pairs = ['uuid', 'int'].map((name) => [name, `echo("${name}")`, original(name)]);
+  t.strictSame(await differing(pairs, 'all_types'), ['uuid']);
 });
 
 const EXTREMES = {

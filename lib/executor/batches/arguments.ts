@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import type { Field } from '../../../protocol/ipc/arrow.js';
 import { attribute } from '../../errors.js';
@@ -16,22 +17,48 @@ type Signature = Pick<Bound, 'name' | 'definition' | 'inputs' | 'args'>;
 
 /** Decodes the argument columns of batches whose fields are `fields`. */
 export function argumentReader(
-  { name, inputs }: Signature,
+  { name, inputs, columnCount }: Pick<Bound, 'name' | 'inputs' | 'columnCount'>,
   fields: readonly Field[],
   conversion: Conversion = 'exact',
 ): (columns: readonly ArrayData[]) => Vectors {
-  if (fields.length !== inputs.length)
-    throw new Error(`${name} was bound to ${inputs.length} columns, but got ${fields.length}`);
+  if (fields.length !== columnCount) {
+    throw new Error(`${name} was bound to ${columnCount} columns, but got ${fields.length}`);
+  }
   const readers: ColumnReader[] = [];
   return (columns) =>
-    inputs.map(({ parameter, type }, index) => {
+    inputs.map(({ parameter, type, position }, index) => {
       try {
-        readers[index] ??= columnReader(fields[index] as Field, type, conversion);
-        return readers[index](columns[index] as ArrayData);
+        readers[index] ??= columnReader(fields[position] as Field, type, conversion);
+        return readers[index](columns[position] as ArrayData);
       } catch (error) {
         throw attribute(error, `${name}, argument ${parameter.name}`);
       }
     });
+}
+
+type Constants = Readonly<Record<string, unknown>>;
+
+/**
+ * Reads the constants that come with the rows, from a batch that has some. Each must be the same in every row, and the
+ * same as in `expected` if that is given.
+ */
+export function rowConstantsReader(
+  bound: Pick<Bound, 'name' | 'rowConstants' | 'columnCount'>,
+  fields: readonly Field[],
+): (columns: readonly ArrayData[], expected?: Constants) => Constants {
+  const read = argumentReader({ ...bound, inputs: bound.rowConstants }, fields, 'implicit');
+  return (columns, expected) =>
+    Object.fromEntries(
+      read(columns).map((vector, index) => {
+        const { name } = (bound.rowConstants[index] as Input).parameter;
+        const value = expected ? expected[name] : vector[0];
+        for (let row = 0; row < vector.length; row++) {
+          if (Object.is(vector[row], value) || isDeepStrictEqual(vector[row], value)) continue;
+          throw attribute(new Error(`${name} must be a constant value`), bound.name);
+        }
+        return [name, value];
+      }),
+    );
 }
 
 /** Source code for a generated loop that has `vectors`, `constants` and `row` in scope. */
@@ -50,7 +77,6 @@ export function rowSource({ definition, inputs, args }: Signature): RowSource {
   const values = inputs.map((_, index) => `value${index}`);
   const skipsNulls = definition.spec.nullHandling !== 'special' && inputs.length > 0;
   const members = definition.parameters.flatMap((parameter) => {
-    if (parameter.isHidden) return [];
     const key = literalKey(parameter.name);
     if (parameter.isConstant)
       return parameter.name in args ? `${key}: constants[${JSON.stringify(parameter.name)}]` : [];
@@ -80,18 +106,22 @@ type BatchArguments = ArgumentVectors<Arguments, NullHandling>;
 /** The `columns` of a batch callback: each argument's vector, cut down to `rows` if given, and the constants. */
 export function batchArguments(signature: Signature, vectors: Vectors, rows?: readonly number[]): BatchArguments {
   const { definition, inputs, args } = signature;
-  const kept = rows ? vectors.map((vector, index) => pick(vector, rows, inputs[index] as Input)) : vectors;
+  const kept = rows ? pickRows(signature, vectors, rows) : vectors;
   const columns: Record<string, unknown> = { ...args };
   for (const parameter of definition.parameters) {
-    if (parameter.isConstant || parameter.isHidden) continue;
+    if (parameter.isConstant) continue;
     const own = kept.filter((_, index) => inputs[index]?.parameter === parameter);
     columns[parameter.name] = parameter.kind === 'varargs' ? own : own[0];
   }
   return columns as BatchArguments;
 }
 
-function pick(vector: ArrayLike<unknown>, rows: readonly number[], { type }: Input): ArrayLike<unknown> {
-  const picked: { length: number; [row: number]: unknown } = new (VECTOR_CLASSES[type.id] ?? Array)(rows.length);
-  for (let index = 0; index < rows.length; index++) picked[index] = vector[rows[index] as number];
-  return picked;
+export function pickRows({ inputs }: Signature, vectors: Vectors, rows: readonly number[]): Vectors {
+  return vectors.map((vector, column) => {
+    const hasNulls = Array.isArray(vector) && rows.some((row) => vector[row] === null);
+    const Vector = (!hasNulls && VECTOR_CLASSES[(inputs[column] as Input).type.id]) || Array;
+    const picked: { length: number; [row: number]: unknown } = new Vector(rows.length);
+    for (let index = 0; index < rows.length; index++) picked[index] = vector[rows[index] as number];
+    return picked;
+  });
 }

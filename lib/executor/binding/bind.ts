@@ -1,8 +1,8 @@
 import type { Call } from '../../../protocol/call.js';
-import type { Field } from '../../../protocol/ipc/arrow.js';
 import type { BindRequest } from '../../../protocol/messages/functions.js';
 import type { Read } from '../../../protocol/record.js';
-import { type FunctionKind, kindOf } from '../../catalog/overloads.js';
+import { chooseOverload, type Match, type Passed } from '../../catalog/choose-overload.js';
+import type { FunctionKind } from '../../catalog/overloads.js';
 import { readSettings } from '../../catalog/read-settings.js';
 import type { Registry } from '../../catalog/registry.js';
 import { scannedTable, TABLE_ARGUMENT } from '../../catalog/scan-functions.js';
@@ -17,8 +17,7 @@ import { cellValue } from '../../types/columns/cells.js';
 import { normalize } from '../../types/columns/write.js';
 import { type NamedType, requireSqlType, type SqlType, VARCHAR } from '../../types/sql-type.js';
 import type { Runtime } from '../runtime.js';
-import { type CallSite, type Passed, readPassed } from './call-site.js';
-import { chooseOverload, type Match } from './choose-overload.js';
+import { type CallSite, readPassed } from './call-site.js';
 import { createContext, type Planned } from './context.js';
 import { readSecrets } from './environment.js';
 import { tableColumns } from './table-input.js';
@@ -27,6 +26,8 @@ import { tableColumns } from './table-input.js';
 export interface Input {
   readonly parameter: Parameter;
   readonly type: SqlType;
+  /** Its place among the argument columns that are sent. */
+  readonly position: number;
 }
 
 /** A call site, resolved to one definition and checked by its `onBind`. */
@@ -35,12 +36,16 @@ export interface Bound<Spec = AnySpec> extends Planned {
   readonly spec: Spec;
   /** The column arguments, in order. Each vararg has one. */
   readonly inputs: readonly Input[];
-  /** For an aggregate whose constants come with its rows: every column that is sent, the constants included. */
+  /** The constants that come as columns. They join `args`, and `onBind` runs, only with {@link bindConstants}. */
+  readonly rowConstants: readonly Input[];
+  /** How many argument columns are sent, which may be more than are read. */
+  readonly columnCount: number;
   readonly sentInputs?: readonly Input[];
-  /** The values of those constants, once they are known. Callbacks have a copy of their own. */
   readonly sentConstants?: Readonly<Record<string, unknown>>;
   /** The columns of the `TABLE` argument, if there is one. */
   readonly table: readonly NamedType[] | undefined;
+  /** Every batch of the `TABLE` argument must pass through this. */
+  readonly trimTable: NonNullable<Match['trimTable']>;
   /** The table of the catalog that this call reads, if that is why it was made. */
   readonly scanned?: Table;
   /** Set for a stream that was handed filters or hints. */
@@ -48,30 +53,32 @@ export interface Bound<Spec = AnySpec> extends Planned {
 }
 
 /** Works from the request alone, since the process that runs a call may never have seen it planned. */
-export function bindCall(registry: Registry, site: CallSite, kind: FunctionKind, call: Call): Promise<Bound> {
-  return attributed(site.function_name, async () => {
+export async function bindCall(registry: Registry, site: CallSite, kind: FunctionKind, call: Call): Promise<Bound> {
+  const listed = registry.schema(site.schema_path?.[0] ?? undefined).listing.find(kind, site.function_name);
+  return attributed(listed?.signatures[0]?.name ?? site.function_name, async () => {
     const { passed, scan } = await withoutTable(registry, readPassed(site));
-    const siblings = scan?.overloads ?? registry.lookUp(site.schema_path?.[0] ?? undefined, site.function_name);
-    const candidates = siblings.filter(({ definition }) => kindOf(definition) === kind);
-    if (candidates.length === 0) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
-    const match = chooseOverload(candidates, passed, site.argument_names);
-    const bound = { ...resolve(match, site, passed.columns ?? []), scanned: scan?.table };
-    return bound.sentInputs ? bound : accepted(bound, call);
+    const match = scan ? chooseOverload(scan.overloads, passed) : listed?.match(passed);
+    if (!match) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
+    const bound = { ...resolve(match, site), columnCount: passed.columns?.length ?? 0, scanned: scan?.table };
+    return bound.rowConstants.length > 0 ? bound : accepted(bound, call);
   });
 }
 
-/** Completes a bind whose constants came with its rows. */
-export function bindConstants(bound: Bound, values: Readonly<Record<string, unknown>>, call: Call): Promise<Bound> {
+/** Completes a bind whose constants came with its rows. The callbacks get a copy of the values. */
+export async function bindConstants<B extends Bound>(
+  bound: B,
+  values: Readonly<Record<string, unknown>>,
+  call: Call,
+): Promise<B> {
   const args = { ...bound.args };
-  for (const { parameter } of bound.sentInputs ?? []) {
-    if (!parameter.isConstant) continue;
+  for (const { parameter } of bound.rowConstants) {
     refuseNull(bound.spec, parameter, [values[parameter.name]]);
     args[parameter.name] = copyValue(values[parameter.name]);
   }
   return accepted({ ...bound, args, sentConstants: values }, call);
 }
 
-async function accepted(bound: Bound, call: Call): Promise<Bound> {
+async function accepted<B extends Bound>(bound: B, call: Call): Promise<B> {
   const { name, spec } = bound;
   if (spec.onBind) await attributed(`${name} (onBind)`, () => spec.onBind?.(createContext(bound, call, {})));
   return bound;
@@ -98,7 +105,7 @@ async function withoutTable(
   return { passed: { ...passed, named }, scan };
 }
 
-function resolve(match: Match, site: CallSite, inputFields: readonly Field[]): Bound {
+function resolve(match: Match, site: CallSite): Omit<Bound, 'columnCount'> {
   const { name, definition } = match.overload;
   const { spec } = definition;
   const args: Record<string, unknown> = {};
@@ -108,17 +115,18 @@ function resolve(match: Match, site: CallSite, inputFields: readonly Field[]): B
 
   for (const parameter of definition.parameters) {
     if (parameter.columns) {
-      table = tableColumns(parameter, inputFields);
+      table = tableColumns(parameter, match.table);
       types[parameter.name] = Object.fromEntries(table);
       continue;
     }
-    const { type, kind, isConstant } = parameter;
-    const cells = match.constants.get(parameter) ?? [];
-    const fields = match.columns.get(parameter) ?? cells.map((cell) => cell.field);
-    const passedTypes = fields.map((field) => (type.id === 'ANY' ? fromField(field) : type));
+    const { type, kind } = parameter;
+    const cells = match.constants.get(parameter.name) ?? [];
+    const columns = match.columns.get(parameter.name);
+    const passed = columns ?? cells.map(({ field }) => ({ field, declared: type }));
+    const passedTypes = passed.map(({ field, declared }) => (declared.id === 'ANY' ? fromField(field) : declared));
     types[parameter.name] = kind === 'varargs' ? passedTypes : (passedTypes[0] ?? type);
-    if (!isConstant || match.columns.has(parameter)) {
-      for (const passedType of passedTypes) inputs.push({ parameter, type: passedType });
+    if (columns) {
+      inputs.push(...columns.map(({ position }, at) => ({ parameter, type: passedTypes[at] as SqlType, position })));
       continue;
     }
     const values = cells.map((cell) => cellValue(cell, type, `${name}, argument ${parameter.name}`));
@@ -128,9 +136,13 @@ function resolve(match: Match, site: CallSite, inputFields: readonly Field[]): B
 
   const settings = readSettings(spec.settings ?? {}, site, name);
   const secrets = readSecrets(spec.secrets ?? {}, site.secrets, name);
-  const columns = inputs.filter(({ parameter }) => !parameter.isConstant);
-  const sentInputs = columns.length < inputs.length ? inputs : undefined;
-  return { name, definition, spec, inputs: columns, sentInputs, table, args, types, settings, secrets };
+  const rowConstants = inputs.filter(({ parameter }) => parameter.isConstant);
+  return {
+    ...{ name, definition, spec, args, types, settings, secrets, table, rowConstants },
+    inputs: inputs.filter(({ parameter }) => !parameter.isConstant),
+    sentInputs: rowConstants.length > 0 ? inputs : undefined,
+    trimTable: match.trimTable ?? ((batch) => batch),
+  };
 }
 
 /** A copy, in case a callback changes it. */
@@ -145,8 +157,19 @@ export function atBind<T>(bound: Bound<unknown>, call: Call, option: string, val
   );
 }
 
-/** The result type of a scalar or an aggregate. */
+/** The result type of a scalar or an aggregate. It is needed before any constant that comes with the rows. */
 export async function resultType(bound: Bound<{ readonly returns: unknown }>, call: Call): Promise<SqlType> {
-  const type = await atBind(bound, call, 'returns', bound.spec.returns);
+  const args = { ...bound.args };
+  for (const { parameter } of bound.rowConstants) {
+    Object.defineProperty(args, parameter.name, { get: () => refuseEarlyRead(parameter) });
+  }
+  const type = await atBind({ ...bound, args }, call, 'returns', bound.spec.returns);
   return requireSqlType(type, `The result type of ${bound.name}`);
+}
+
+function refuseEarlyRead({ name }: Parameter): never {
+  throw new Error(
+    `the constant ${name} is not known until the first row. To read it here, write returns as ({ args }) => …, in a ` +
+      'function that has no varargs, and whose overloads all have their constants in the same places',
+  );
 }

@@ -1,5 +1,5 @@
 import type { Call } from '../../../protocol/call.js';
-import { decodeStream } from '../../../protocol/ipc/stream.js';
+import { type DecodedBatch, decodeStream } from '../../../protocol/ipc/stream.js';
 import type { RequestOf, Stream } from '../../../protocol/service.js';
 import { attributed } from '../../errors.js';
 import type { BufferingSpec } from '../../functions/buffering.js';
@@ -56,29 +56,29 @@ export class BufferingExecutor {
 
   process(request: RequestOf<'table_buffering_process'>, call: Call): Promise<Uint8Array> {
     return this.withSink(request, call, 'process', async (sink) => {
-      const { spec } = sink.bound;
+      const { spec, trimTable } = sink.bound;
       const batchIndex = request.batch_index ?? undefined;
-      const stateId = spec.process
-        ? await runProcess(sink, request.input_batch, batchIndex, call)
-        : await sink.spool.append(request.input_batch, batchIndex);
-      const bytes = idBytes(stateId ?? sink.execution.key);
+      if (!spec.process) await sink.spool.append(request.input_batch, batchIndex);
+      const batch = (spec.process || spec.combine) && trimTable(decodeStream(request.input_batch));
+      if (!batch) return Buffer.from(sink.execution.key);
+      const stateId = requireId(
+        (spec.process && (await runProcess(sink, batch, batchIndex, call))) ?? sink.execution.key,
+      );
       // The extension passes on only the last id of each sink.
-      if (typeof stateId === 'string' && stateId !== sink.stateId) {
+      if (spec.combine && stateId !== sink.stateId) {
         sink.stateId = stateId;
         await sink.execution.internal.append(STATE_IDS, stateId);
       }
-      return bytes;
+      return Buffer.from(stateId);
     });
   }
 
   combine(request: RequestOf<'table_buffering_combine'>, call: Call): Promise<Uint8Array[]> {
     return this.withSink(request, call, 'combine', async (sink) => {
       const ctx = relationContext({ ...sink, call }, { isPrimary: true });
-      const ids = (await sink.bound.spec.combine?.(await stateIdsOf(sink, request.state_ids), ctx)) ?? [
-        sink.execution.key,
-      ];
+      const ids = (await sink.bound.spec.combine?.(await stateIdsOf(sink), ctx)) ?? [sink.execution.key];
       if (!Array.isArray(ids)) throw new TypeError(`expected an array of finalize ids but got ${describeValue(ids)}`);
-      return ids.map(idBytes);
+      return ids.map((id) => Buffer.from(requireId(id)));
     });
   }
 
@@ -130,9 +130,14 @@ export class BufferingExecutor {
   }
 }
 
-async function runProcess(sink: Sink, bytes: Uint8Array, batchIndex: number | undefined, call: Call): Promise<unknown> {
+async function runProcess(
+  sink: Sink,
+  wire: DecodedBatch,
+  batchIndex: number | undefined,
+  call: Call,
+): Promise<unknown> {
   const { spec } = sink.bound;
-  const batch = sink.input.batch(decodeStream(bytes));
+  const batch = sink.input.batch(wire);
   const ctx = relationContext({ ...sink, call }, { batchIndex, rowCount: batch.rowCount });
   const turn = new SinkTurn(sink.execution, call);
   if (!spec.sinkOrderDependent) Object.assign(ctx, { storage: turn.guard(ctx.storage) });
@@ -144,16 +149,16 @@ async function runProcess(sink: Sink, bytes: Uint8Array, batchIndex: number | un
 }
 
 /** Every id that `process` gave, once each. */
-async function stateIdsOf({ execution }: Sink, lastOfEachSink: readonly Uint8Array[]): Promise<string[]> {
+async function stateIdsOf({ execution }: Sink): Promise<string[]> {
   const stored: unknown[] = [];
   for await (const id of execution.internal.scan(STATE_IDS)) stored.push(id);
-  return [...new Set([...stored, ...lastOfEachSink].map(String))];
+  return [...new Set(stored.map(String))];
 }
 
-function idBytes(id: unknown): Uint8Array {
+function requireId(id: unknown): string {
   if (typeof id !== 'string' || !id.isWellFormed())
     throw new TypeError(`an id must be a string, not ${describeValue(id)}`);
-  return Buffer.from(id);
+  return id;
 }
 
 /** The stream itself stays empty: a sink's batches come as unary calls. */
@@ -186,7 +191,10 @@ function sourceStream({ bound, columns, request, call, store }: Opening<Bufferin
 
   async function* replay(): AsyncGenerator<unknown> {
     if (spec.process) throw new Error('ctx.input is kept only for a function without process');
-    for await (const bytes of new Spool(execution).read()) yield input.batch(decodeStream(bytes));
+    for await (const bytes of new Spool(execution).read()) {
+      const wire = bound.trimTable(decodeStream(bytes));
+      if (wire) yield input.batch(wire);
+    }
   }
   const ctx = relationContext(
     { bound, call, output, execution, input },

@@ -1,24 +1,35 @@
+import type { Awaitable } from '../../../protocol/awaitable.js';
 import type { Call } from '../../../protocol/call.js';
 import type { WireBatch } from '../../../protocol/ipc/array-data.js';
-import { Schema } from '../../../protocol/ipc/arrow.js';
+import { type Field, Schema } from '../../../protocol/ipc/arrow.js';
+import type { DecodedBatch } from '../../../protocol/ipc/stream.js';
 import type { Stream } from '../../../protocol/service.js';
-import { attribute, attributed, attributeToRow } from '../../errors.js';
-import { hasRefusedConstants } from '../../functions/constants-as-columns.js';
+import { attributed, attributeToRow } from '../../errors.js';
 import type { ScalarSpec } from '../../functions/scalar.js';
 import { newExecutionId } from '../../state/new-execution-id.js';
 import { toField } from '../../types/arrow.js';
 import { ValueError } from '../../types/columns/value-error.js';
 import { type ColumnBuilder, columnBuilder } from '../../types/columns/write.js';
 import type { SqlType } from '../../types/sql-type.js';
-import { argumentReader, batchArguments, keptRows, rowSource, type Vectors } from '../batches/arguments.js';
+import {
+  argumentReader,
+  batchArguments,
+  keptRows,
+  rowConstantsReader,
+  rowSource,
+  type Vectors,
+} from '../batches/arguments.js';
 import { compile } from '../batches/codegen.js';
 import { requireOnePerRow } from '../batches/vectors.js';
-import type { Bound } from '../binding/bind.js';
+import { type Bound, bindConstants } from '../binding/bind.js';
 import { type Channel, createContext } from '../binding/context.js';
 import { BatchChannel } from './batch-channel.js';
 import { computeConcurrently } from './concurrency.js';
+import { allRows, type Compute, deduplicating, distinctRows } from './distinct-rows.js';
 
 const DEFAULT_CONCURRENCY = 16;
+
+type Answer = (batch: DecodedBatch) => Awaitable<WireBatch>;
 
 /** Appends one result for each row. It gives a promise only if the author's callback did. */
 type Evaluate = (
@@ -33,34 +44,59 @@ export function resultSchema(returns: SqlType): Schema {
 }
 
 export function scalarStream(bound: Bound<ScalarSpec>, returns: SqlType, call: Call): Stream {
-  const where = `${bound.name} (${bound.spec.compute ? 'compute' : 'computeBatch'})`;
-  const evaluate = bound.spec.compute ? rowForm(bound, returns) : batchForm(bound, returns);
-  let read: ReturnType<typeof argumentReader> | undefined;
-  const fail = (error: unknown): never => {
-    const mark = hasRefusedConstants(bound.args) ? attribute : attributeToRow;
-    throw mark(error, error instanceof ValueError ? `${where}, result` : where);
-  };
-
+  let answer: Answer | undefined;
   return {
     header: { execution_id: newExecutionId(), max_workers: 1 },
     schema: resultSchema(returns),
     mode: 'exchange',
-    answer({ schema, columns, rowCount }) {
-      try {
-        read ??= argumentReader(bound, schema.fields, 'implicit');
-      } catch (error) {
-        throw attribute(error, where);
-      }
-      const results = columnBuilder(returns, rowCount);
-      const finish = (): WireBatch => ({ rowCount, columns: [results.finish()] });
-      const channel = new BatchChannel(call);
-      try {
-        const pending = evaluate(read(columns), rowCount, results, channel);
-        return pending ? attributed(where, () => pending.then(finish).catch(fail)) : finish();
-      } catch (error) {
-        return fail(error);
-      }
+    answer(batch) {
+      const start = bound.rowConstants.length > 0 ? answerWithRowConstants : answerBatches;
+      answer ??= start(bound, returns, batch.schema.fields, call);
+      return answer(batch);
     },
+  };
+}
+
+/** Finishes the bind at the first row, which brings the constants. */
+function answerWithRowConstants(
+  bound: Bound<ScalarSpec>,
+  returns: SqlType,
+  fields: readonly Field[],
+  call: Call,
+): Answer {
+  const readConstants = rowConstantsReader(bound, fields);
+  let known: { constants: ReturnType<typeof readConstants>; answer: Answer } | undefined;
+  return async (batch) => {
+    const constants = readConstants(batch.columns, known?.constants);
+    known ??= { constants, answer: answerBatches(await bindConstants(bound, constants, call), returns, fields, call) };
+    return known.answer(batch);
+  };
+}
+
+function answerBatches(bound: Bound<ScalarSpec>, returns: SqlType, fields: readonly Field[], call: Call): Answer {
+  const where = `${bound.name} (${bound.spec.compute ? 'compute' : 'computeBatch'})`;
+  const read = argumentReader(bound, fields, 'implicit');
+  const evaluate = bound.spec.compute ? rowForm(bound, returns) : batchForm(bound, returns);
+  const fail = (error: unknown): never => {
+    throw attributeToRow(error, error instanceof ValueError ? `${where}, result` : where);
+  };
+
+  const computeAll: Compute = (vectors, rowCount) => {
+    const results = columnBuilder(returns, rowCount);
+    const pending = evaluate(vectors, rowCount, results, new BatchChannel(call));
+    return pending ? attributed(where, () => pending.then(() => results.finish()).catch(fail)) : results.finish();
+  };
+  const compute = bound.spec.volatility === 'volatile' ? computeAll : deduplicating(computeAll, bound, returns);
+
+  return ({ columns, rowCount }) => {
+    try {
+      const column = compute(read(columns), rowCount);
+      return column instanceof Promise
+        ? column.then((one) => ({ rowCount, columns: [one] }))
+        : { rowCount, columns: [column] };
+    } catch (error) {
+      return fail(error);
+    }
   };
 }
 
@@ -99,11 +135,14 @@ function rowForm(bound: Bound<ScalarSpec>, returns: SqlType): Evaluate {
       'spec, vectors, row, constants, ctx',
       `${setUp} ${read} return ${isSkipped} ? null : spec.compute(${args}, ctx);`,
     );
+    // The function has only now shown that it is async, so these rows may still have duplicates.
     const first = results.length;
-    return computeConcurrently(rowCount - first, spec.concurrency ?? DEFAULT_CONCURRENCY, {
-      compute: (index) => (index === 0 ? pending : computeRow?.(spec, vectors, first + index, constants, ctx)),
+    const { rows, indexes } =
+      spec.volatility === 'volatile' ? allRows(first, rowCount) : distinctRows(vectors, first, rowCount);
+    return computeConcurrently(rows.length, spec.concurrency ?? DEFAULT_CONCURRENCY, {
+      compute: (index) => (index === 0 ? pending : computeRow?.(spec, vectors, rows[index] as number, constants, ctx)),
       onFailure: () => channel.abort(),
-    }).then((values) => results.appendAll(values));
+    }).then((values) => results.appendAll(indexes.map((index) => values[index])));
   };
 }
 
@@ -120,12 +159,7 @@ function batchForm(bound: Bound<ScalarSpec>, returns: SqlType): Evaluate {
     const rows = keptRows(bound, vectors, rowCount);
     const expected = rows?.length ?? rowCount;
     const append = (values: unknown): undefined => {
-      try {
-        requireOnePerRow(values, expected);
-      } catch (error) {
-        // No row is to blame for this.
-        throw attribute(error, `${bound.name} (computeBatch), result`);
-      }
+      requireOnePerRow(values, expected);
       results.appendAll(rows ? spread(values, rows, rowCount) : values);
     };
     const values = call(vectors, rows, expected, channel);

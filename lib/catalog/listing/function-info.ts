@@ -1,25 +1,26 @@
-import { Field, Null, Schema } from '../../protocol/ipc/arrow.js';
-import { NO_BYTES } from '../../protocol/ipc/bytes.js';
-import { encodeSchema } from '../../protocol/ipc/schema.js';
-import type { FunctionInfo } from '../../protocol/messages/function-info.js';
-import type { Written } from '../../protocol/record.js';
-import { asSetting } from '../functions/environment.js';
-import type { Parameter } from '../functions/parameters.js';
-import { toField } from '../types/arrow.js';
-import { isSqlType } from '../types/sql-type.js';
-import { valueText } from '../types/values/value-text.js';
-import { kindOf, type Overload } from './overloads.js';
+import { Field, Null, Schema } from '../../../protocol/ipc/arrow.js';
+import { NO_BYTES } from '../../../protocol/ipc/bytes.js';
+import { encodeSchema } from '../../../protocol/ipc/schema.js';
+import type { FunctionInfo } from '../../../protocol/messages/function-info.js';
+import type { Written } from '../../../protocol/record.js';
+import { asSetting } from '../../functions/environment.js';
+import type { Parameter } from '../../functions/parameters.js';
+import { toField } from '../../types/arrow.js';
+import { isSqlType } from '../../types/sql-type.js';
+import { valueText } from '../../types/values/value-text.js';
+import { kindOf } from '../overloads.js';
+import type { Signature } from './entry.js';
 
 /** Describes one signature to DuckDB. */
-export function functionInfo(schema: string, overload: Overload): Written<typeof FunctionInfo> {
-  const { name, definition, parameters, parameterNames } = overload;
+export function functionInfo(schema: string, name: string, signature: Signature): Written<typeof FunctionInfo> {
+  const { definition, parameters, parameterNames } = signature;
   const { spec } = definition;
-  const marksConstants = kindOf(definition) !== 'TABLE' && !overload.hasConstantsInRows;
+  const marksConstants = kindOf(definition) !== 'TABLE';
   const fields = parameters.map((parameter, index) =>
     parameterField(parameterNames[index] as string, parameter, marksConstants),
   );
   return {
-    name: overload.publishedName ?? name,
+    name,
     schema_path: [schema],
     description: spec.description ?? '',
     examples: spec.examples?.map((sql) => ({ sql, description: '' })),
@@ -41,6 +42,7 @@ export function functionInfo(schema: string, overload: Overload): Written<typeof
       secret_name: secret.name,
     })),
     ...definition.traits,
+    ...signature.traits,
   };
 }
 

@@ -1,0 +1,106 @@
+// Listed as they are defined, many functions would give wrong answers in ordinary SQL, because of defects in DuckDB and
+// the extension. This folder decides what DuckDB is shown in their place, and translates its calls back. Executors see
+// only the author's definitions.
+import type { AnyDefinition } from '../../functions/definition.js';
+import { sqlName } from '../../quote.js';
+import { type FunctionKind, kindOf, type Overload } from '../overloads.js';
+import { withConstantsAsColumns } from './constants-as-columns.js';
+import { type Entry, type ListedFunction, type ListedMacro, listedAs, type Signature } from './entry.js';
+import { expressionMacro, fitsExpressionMacro, needsExpressionMacro } from './expression-macro.js';
+import { TypeCheck, withExactTypes } from './flattened-types.js';
+import { needsTableMacro, tableMacro } from './table-macro.js';
+
+interface ListingOptions {
+  /** Whether to list every function as it is defined. */
+  readonly isPlain: boolean;
+  /** The names of the author's own macros, in lower case. */
+  readonly macroNames: Iterable<string>;
+}
+
+/** The functions of one schema, as DuckDB is shown them. */
+export class Listing {
+  readonly functions: ListedFunction[] = [];
+  readonly macros: ListedMacro[] = [];
+  /** The functions whose names went to macros, as they are defined. A client may know them without the listing. */
+  private readonly unlisted: ListedFunction[] = [];
+  private readonly takenNames: Set<string>;
+  private readonly typeCheck = new TypeCheck((wanted) => this.uniqueName(wanted));
+
+  /** @param overloadsByName the author's functions, by name in lower case */
+  constructor(overloadsByName: ReadonlyMap<string, readonly Overload[]>, { isPlain, macroNames }: ListingOptions) {
+    this.takenNames = new Set([...overloadsByName.keys(), ...macroNames]);
+    for (const overloads of overloadsByName.values()) {
+      for (const kind of ['TABLE', 'SCALAR', 'AGGREGATE']) {
+        const ofKind = overloads.filter(({ definition }) => kindOf(definition) === kind);
+        const name = ofKind[0]?.name;
+        if (name === undefined) continue;
+        const { functions, macro }: Entry = isPlain
+          ? { functions: [listedAs(name, ofKind)] }
+          : this.entry(name, ofKind);
+        this.functions.push(...(isPlain ? functions : functions.map(withoutIndexes)));
+        if (!macro) continue;
+        this.macros.push(macro);
+        this.unlisted.push(listedAs(name, ofKind));
+      }
+    }
+    this.functions.push(...this.typeCheck.functions);
+  }
+
+  ofKind(kind: FunctionKind): ListedFunction[] {
+    return this.functions.filter(isOfKind(kind));
+  }
+
+  find(kind: FunctionKind, name: string): ListedFunction | undefined {
+    return [...this.functions, ...this.unlisted].filter(isNamed(name)).find(isOfKind(kind));
+  }
+
+  /** The SQL of a call that has clauses such as `ORDER BY`, which DuckDB would refuse on a macro. */
+  aggregateCall(name: string, args: readonly string[], clauses: string): string {
+    return (
+      this.macros.find(isNamed(name))?.expand?.(args, clauses) ?? `${sqlName(name)}(${args.join(', ')} ${clauses})`
+    );
+  }
+
+  private entry(name: string, overloads: readonly Overload[]): Entry {
+    const definitions = [...new Set(overloads.map(({ definition }) => definition))];
+    const [first, second] = definitions as [AnyDefinition, ...AnyDefinition[]];
+    const tools = { uniqueName: (wanted: string) => this.uniqueName(wanted), typeCheck: this.typeCheck };
+    if (kindOf(first) === 'TABLE') {
+      if (!second && needsTableMacro(first)) return tableMacro(name, first, tools);
+      return { functions: [listedAs(name, withExactTypes(overloads))] };
+    }
+    // A table function may have the same name, but two macros may not.
+    if (needsExpressionMacro(definitions) && fitsExpressionMacro(definitions) && !this.macros.some(isNamed(name))) {
+      return expressionMacro(name, definitions, tools);
+    }
+    return { functions: [withConstantsAsColumns(name, overloads)] };
+  }
+
+  private uniqueName(wanted: string): string {
+    if (this.takenNames.has(wanted.toLowerCase())) return this.uniqueName(`_${wanted}`);
+    this.takenNames.add(wanted.toLowerCase());
+    return wanted;
+  }
+}
+
+function isOfKind(kind: FunctionKind): (listed: ListedFunction) => boolean {
+  return ({ signatures }) => signatures.some(({ definition }) => kindOf(definition) === kind);
+}
+
+function isNamed(name: string): (listed: { readonly name: string }) => boolean {
+  return (listed) => listed.name.toLowerCase() === name.toLowerCase();
+}
+
+/**
+ * An index on one of our scalars invalidates the database at the next change to its table. DuckDB refuses to index a
+ * function that is consistent only within a query, and otherwise plans it as one that always is.
+ */
+function withoutIndexes(listed: ListedFunction): ListedFunction {
+  const signatures = listed.signatures.map(
+    (signature): Signature =>
+      signature.definition.traits.stability === 'CONSISTENT'
+        ? { ...signature, traits: { ...signature.traits, stability: 'CONSISTENT_WITHIN_QUERY' } }
+        : signature,
+  );
+  return { ...listed, signatures };
+}
