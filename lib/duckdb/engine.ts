@@ -1,6 +1,9 @@
+import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { basename, dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { isMainThread } from 'node:worker_threads';
-import type { DuckDBConnection } from '@duckdb/node-api';
+import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import { sqlString } from '../quote.js';
 
 export interface EngineOptions {
@@ -10,21 +13,64 @@ export interface EngineOptions {
   readonly config?: Readonly<Record<string, string>>;
 }
 
-/** Opens an embedded DuckDB that makes no network request of its own. Closing the connection closes the database. */
+interface OpenDatabase {
+  readonly instance: Promise<DuckDBInstance>;
+  readonly config: EngineOptions['config'];
+  connectionCount: number;
+}
+
+/**
+ * By path. A file's lock does not keep out its own process, so two databases on one file would overwrite each other's
+ * commits. DuckDB's own cache of instances is no help: it spins for as long as a closed one still has a connection.
+ */
+const openFiles = new Map<string, OpenDatabase>();
+
+/**
+ * Opens an embedded DuckDB that makes no network request of its own. Connections to one file share its database, which
+ * closes with the last of them.
+ */
 export async function openEngine({ database, config }: EngineOptions = {}): Promise<DuckDBConnection> {
+  const path = database && !database.startsWith(':memory:') ? realPath(database) : undefined;
+  const open = (path && openFiles.get(path)) || {
+    instance: createInstance(database, config),
+    config,
+    connectionCount: 0,
+  };
+  if (config && !isDeepStrictEqual(config, open.config))
+    throw new Error(`${database} is already open with another config`);
+  if (path) openFiles.set(path, open);
+  open.connectionCount++;
+
+  const instance = await open.instance.catch((error) => {
+    if (path && openFiles.get(path) === open) openFiles.delete(path);
+    throw error;
+  });
+  const connection = await instance.connect();
+  const disconnect = connection.disconnectSync.bind(connection);
+  // `closeSync` calls this too.
+  connection.disconnectSync = (): void => {
+    connection.disconnectSync = disconnect;
+    disconnect();
+    if (--open.connectionCount > 0) return;
+    if (path) openFiles.delete(path);
+    instance.closeSync();
+  };
+  return connection;
+}
+
+async function createInstance(database: string | undefined, config: EngineOptions['config']): Promise<DuckDBInstance> {
   const { DuckDBInstance } = await import('@duckdb/node-api');
-  const instance = await DuckDBInstance.create(database, {
+  return DuckDBInstance.create(database, {
     // The npm builds of the extensions do not carry DuckDB's signature.
     allow_unsigned_extensions: 'true',
     autoinstall_known_extensions: 'false',
     ...config,
   });
-  try {
-    return await instance.connect();
-  } finally {
-    // The connection keeps the database alive.
-    instance.closeSync();
-  }
+}
+
+/** The same for every name of a file, whether or not it exists yet. */
+function realPath(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(realPath(dirname(path)), basename(path));
 }
 
 /** Loads an extension from its npm package, `@haybarn/ext-NAME-h1-5-5`, with its usage reports turned off. */
