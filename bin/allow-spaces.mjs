@@ -1,5 +1,6 @@
-// Runs before sqlite3's install script. Where that finds no binary to download, it compiles, and passes an absolute
-// include path to the compiler unquoted, so a space in it fails the whole install. The relative path has none.
+// sqlite3 passes an absolute include path to the compiler unquoted, so it cannot be compiled under a path with a space.
+// The relative path has none. Its install script compiles where it can download no binary, and a failure there fails
+// the whole install, so this has to run before that script.
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 

@@ -4,7 +4,7 @@
 //   dist/NAME.js, .cjs  the package's exports, as views of that bundle, so a process holds one copy of every class
 //   dist/start.cjs      what the launcher runs
 //   dist/import.cjs     Node's own `import()`, for the bundle to call
-//   dist/licenses.txt   the terms of the packages that are in the bundle, and so are not installed beside it
+//   dist/licenses.txt   the versions and terms of the packages that are in the bundle, and so are not installed beside it
 //   dist/modules/       one module for each source file, for unit tests
 import { createHash } from 'node:crypto';
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -13,6 +13,7 @@ import { build } from 'esbuild';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 const common = { platform: 'node', target: 'node20.19', logLevel: 'warning', absWorkingDir: process.cwd() };
 const publicEntries = Object.entries({
   index: './lib/index.ts',
@@ -21,8 +22,7 @@ const publicEntries = Object.entries({
 });
 
 /** What is installed beside the bundle: native packages, and those that a serving worker loads only if it needs them. */
-const external = Object.keys(JSON.parse(readFileSync('package.json', 'utf8')).dependencies);
-const bundled = ['apache-arrow', 'flatbuffers', 'msgpackr'];
+const external = Object.keys(manifest.dependencies);
 const NATIVE_IMPORT = 'lib/loader/import.cjs';
 
 async function buildModules() {
@@ -39,7 +39,7 @@ async function buildBundle() {
   const contents = [...publicEntries, ['cli', './lib/cli/main.ts']]
     .map(([name, source]) => `exports.${name} = () => require('${source}');`)
     .join('\n');
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     ...common,
     stdin: { contents, resolveDir: '.' },
     bundle: true,
@@ -50,6 +50,7 @@ async function buildBundle() {
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'bundleUrl' },
     banner: { js: `'use strict';\nconst bundleUrl = require('node:url').pathToFileURL(__filename).href;` },
+    metafile: true,
     write: false,
   });
   // esbuild escapes all but comments and regular expressions. As pure ASCII, the bundle needs no decoding at start-up.
@@ -57,6 +58,7 @@ async function buildBundle() {
   const ascii = outputFiles[0].text.replace(/[\u0080-\uffff]/g, escaped);
   writeFileSync('dist/bundle.cjs', ascii);
   copyFileSync(NATIVE_IMPORT, 'dist/import.cjs');
+  writeLicenses(packagesIn(metafile));
   return createHash('sha256').update(ascii).digest('hex').slice(0, 16);
 }
 
@@ -87,18 +89,28 @@ async function buildExport([name, source]) {
   writeFileSync(`dist/${name}.js`, `import entry from './${name}.cjs';\nexport const { ${names} } = entry;\n`);
 }
 
-function writeLicenses() {
-  const texts = bundled.flatMap((name) =>
+/** `npm audit` cannot see the packages in a bundle, so each must be pinned, and users are told its version. */
+function packagesIn({ outputs }) {
+  const files = Object.entries(Object.values(outputs)[0].inputs).filter(([, { bytesInOutput }]) => bytesInOutput > 0);
+  const names = new Set(files.flatMap(([path]) => /(?<=node_modules\/)(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+  return [...names].sort().map((name) => {
+    const { version } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8'));
+    if (manifest.devDependencies[name] === version) return { name, version };
+    throw new Error(`${name} is bundled, so devDependencies must give exactly the installed version, ${version}`);
+  });
+}
+
+function writeLicenses(bundled) {
+  const texts = bundled.flatMap(({ name, version }) =>
     readdirSync(`node_modules/${name}`)
       .filter((file) => /^(LICENSE|NOTICE)/.test(file))
-      .map((file) => `${name}: ${file}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`),
+      .map((file) => `${name} ${version}: ${file}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`),
   );
   writeFileSync('dist/licenses.txt', texts.join('\n\n'));
 }
 
 try {
   await buildModules();
-  writeLicenses();
   await buildStart(await buildBundle());
   await Promise.all(publicEntries.map(buildExport));
 } catch (error) {

@@ -1,8 +1,8 @@
 // Installs the package in each way that docs/install.md gives, and uses it: `npm run test:install`. It needs the
 // registry and some minutes. The git URL is this repository's, so it installs the last commit.
 import { spawnSync } from 'node:child_process';
-import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { loadExtension, openEngine } from '#lib/duckdb/engine';
@@ -10,6 +10,7 @@ import { shellWord, sqlString } from '#lib/quote';
 import { projectPath, queries, temporaryDirectory } from '../support/sql.js';
 
 t.setTimeout(0);
+const ADDON = 'build/Release/node_sqlite3.node';
 const root = join(temporaryDirectory(), 'with some spaces');
 const folder = (name) => {
   mkdirSync(join(root, name), { recursive: true });
@@ -24,8 +25,11 @@ for (const name of Object.keys(process.env).filter((key) =>
 }
 Object.assign(process.env, {
   VGI_WORKER_STATE_DIR: folder('state'),
-  npm_config_sqlite3_local_prebuilds: prebuiltSqlite(),
+  npm_config_sqlite3_local_prebuilds: offering('good download', `node_modules/sqlite3/${ADDON}`),
   npm_config_prefer_offline: 'true',
+  // Three of the installs compile, which is several times faster unoptimised.
+  CFLAGS: '-O0',
+  CXXFLAGS: '-O0',
 });
 
 function attempt(command, cwd, env) {
@@ -43,14 +47,15 @@ function sh(command, cwd, env) {
   return output;
 }
 
-/** Offers the addon that is built here to sqlite3's install script, so that only one install compiles it. */
-function prebuiltSqlite() {
-  const sqlite = projectPath('node_modules/sqlite3');
-  const { version } = JSON.parse(readFileSync(join(sqlite, 'package.json'), 'utf8'));
-  const archive = join(folder('prebuilds'), `sqlite3-v${version}-napi-v6-${process.platform}-${process.arch}.tar.gz`);
-  sh(`tar czf ${shellWord(archive)} build/Release/node_sqlite3.node`, sqlite);
-  return dirname(archive);
+/** A folder in which sqlite3's install script finds this file, in place of the binary that it would download. */
+function offering(name, addon) {
+  const { version } = JSON.parse(readFileSync(projectPath('node_modules/sqlite3/package.json'), 'utf8'));
+  cpSync(projectPath(addon), join(folder(name), ADDON));
+  sh(`tar czf sqlite3-v${version}-napi-v6-${process.platform}-${process.arch}.tar.gz ${ADDON}`, folder(name));
+  return folder(name);
 }
+
+const BAD_DOWNLOAD = { npm_config_sqlite3_local_prebuilds: offering('bad download', 'LICENSE') };
 
 /** A buffering function always stores state, and so loads the addon. */
 const STORING_QUERY = `sql --functions collect-sum.ts --format csv "FROM collect_sum((FROM range(5) t(value)))"`;
@@ -130,23 +135,41 @@ await t.test('init, and the declarations', { timeout: 0 }, async (t) => {
   t.match(readFileSync(declaration, 'utf8'), /\*\/\s+combine\?\(/, 'doc comments are kept');
 });
 
-await t.test('without the addon, the message gives a command that mends it', { timeout: 0 }, async (t) => {
-  const project = withExamples(folder('project from tarball'));
-  const prefix = folder('prefix from tarball');
-  const installs = [
-    [join(project, 'node_modules'), 'node_modules/.bin/vgi-worker', /npm pkg .*/],
-    [
-      join(prefix, 'lib/node_modules/vgi-worker/node_modules'),
-      shellWord(`${prefix}/bin/vgi-worker`),
-      /npm rebuild --global .*/,
-    ],
-  ];
-  const env = { npm_config_ignore_scripts: 'true', npm_config_prefix: prefix };
-  for (const [modules, binary, advice] of installs) {
-    rmSync(join(modules, 'sqlite3/build'), { recursive: true });
-    const { output } = attempt(`${binary} ${STORING_QUERY}`, project, env);
-    t.match(output, advice);
-    sh(advice.exec(output)[0], project, env);
-    t.equal(sh(`${binary} ${STORING_QUERY}`, project, env), 'sum\n10\n');
-  }
+await t.test('a downloaded addon that does not load is compiled during the install', { timeout: 0 }, async (t) => {
+  const project = withExamples(newProject('project with a bad download'));
+  const failed = attempt(`npm install ${tarball}`, project, { ...BAD_DOWNLOAD, MAKE: 'false' });
+  t.match(failed, { status: 1, output: /needs Python, make and a C\+\+ compiler/ }, 'or else the install fails');
+  sh(`npm install ${tarball}`, project, BAD_DOWNLOAD);
+  t.equal(sh(`node_modules/.bin/vgi-worker ${STORING_QUERY}`, project), 'sum\n10\n');
+});
+
+/** Runs a query that fails for want of the addon, and then the command that its message gives. */
+function followAdvice(t, binary, project, env) {
+  const query = `${shellWord(binary)} ${STORING_QUERY}`;
+  const advice = /^ +(.*install-sqlite\.mjs'?)$/m;
+  const { output } = attempt(query, withExamples(project));
+  t.match(output, advice);
+  sh(advice.exec(output)[1], project, env);
+  t.equal(sh(query, project), 'sum\n10\n');
+}
+
+await t.test('when npm has skipped the scripts, the advice repairs the addon', { timeout: 0 }, async (t) => {
+  const project = newProject('project without scripts');
+  sh(`npm install --ignore-scripts ${tarball}`, project);
+  followAdvice(t, join(project, 'node_modules/.bin/vgi-worker'), project);
+
+  const prefix = folder('prefix without scripts');
+  sh(`npm install --ignore-scripts --global --prefix ${shellWord(prefix)} ${tarball}`, prefix);
+  followAdvice(t, join(prefix, 'bin/vgi-worker'), folder('no project without scripts'));
+});
+
+await t.test('under pnpm, the advice repairs the addon, even after a bad download', { timeout: 0 }, async (t) => {
+  const tools = newProject('tools');
+  sh('npm install pnpm@10', tools);
+  const project = newProject('pnpm project');
+  const pnpm = shellWord(join(tools, 'node_modules/.bin/pnpm'));
+  sh(`${pnpm} add --store-dir ${shellWord(folder('pnpm store'))} ${tarball}`, project);
+  const binary = join(project, 'node_modules/.bin/vgi-worker');
+  followAdvice(t, binary, project, BAD_DOWNLOAD);
+  await works(t, binary, project);
 });
