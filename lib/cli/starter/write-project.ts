@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
+import { packagePath } from '../../own-package.js';
 import { shellWord } from '../../quote.js';
 import { CONFIGURATION, SCRIPTS, SOURCES, TOOLS } from './templates.js';
 
@@ -13,8 +13,6 @@ interface Manifest {
   readonly allowScripts?: Readonly<Record<string, boolean>>;
 }
 
-const OWN_MANIFEST = createRequire(import.meta.url).resolve('vgi-worker/package.json');
-
 /** Writes the starter project, and returns the lines that tell the user what was done and what to run next. */
 export function writeProject(directory: string): string[] {
   const exists = (name: string): boolean => isThere(join(directory, name));
@@ -23,7 +21,7 @@ export function writeProject(directory: string): string[] {
     throw new Error(`${resolve(directory)} already has ${taken.join(', ')}. Give init another directory`);
   }
 
-  const own = readManifest(OWN_MANIFEST);
+  const own = readManifest(packagePath('package.json'));
   const theirs = exists('package.json') ? readManifest(join(directory, 'package.json')) : undefined;
   const hasWorker = 'vgi-worker' in { ...theirs?.dependencies, ...theirs?.devDependencies };
   const tarball = `vendor/${own.name}-${own.version}.tgz`;
@@ -68,7 +66,7 @@ function readManifest(path: string): Manifest {
 function packInto(folder: string): void {
   mkdirSync(folder, { recursive: true });
   const args = ['pack', '--ignore-scripts', '--loglevel=error', '--pack-destination', folder];
-  execFileSync('npm', args, { cwd: dirname(OWN_MANIFEST), stdio: 'pipe' });
+  execFileSync('npm', args, { cwd: packagePath('.'), stdio: 'pipe' });
 }
 
 function newManifest(own: Manifest, tarball: string): string {
