@@ -196,6 +196,8 @@ const BAD_RESULTS = {
   map_value: "expected INTEGER but got the number 0.5 (at [the string 'k'])",
   same_number: 'which has the same key twice',
   same_date: 'which has the same key twice',
+  same_interval: 'which has the same key twice',
+  same_zero: 'which has the same key twice',
   tag: "the object { tag: 'b', value: 1 }, which is not { tag, value } with one of those tags",
   null_member: 'return null instead',
 };
@@ -209,4 +211,12 @@ t.test('a bad result names the function, the column and the value', async (t) =>
     const message = await db.fails(t, `FROM bad_row('${name}')`, BAD_RESULTS[name]);
     t.match(message, 'bad_row, column payload: expected');
   }
+});
+
+t.test('a MAP argument whose keys a cast has made equal loses no entry unnoticed', async (t) => {
+  const numbers = 'MAP { 1.2: 1, 1.4: 2 }::MAP(INTEGER, INTEGER)';
+  await db.fails(t, `SELECT map_size(${numbers})`, 'a MAP(INTEGER, INTEGER) has the same key twice: the number 1');
+  await db.fails(t, `SELECT map_size(MAP { 'outer': [${numbers}] })`, 'has the same key twice');
+  const dates = "MAP { '2024-01-02': 1, '2024-1-2': 2 }::MAP(DATE, INTEGER)";
+  await db.same(t, `SELECT map_size(${dates})`, `SELECT cardinality(${dates})::INTEGER`);
 });

@@ -152,6 +152,18 @@ t.test('implicit casts agree with DuckDB', async (t) => {
   t.throws(() => read(DECIMAL(2, 1), [1.5], INTEGER, 'implicit'), /expected INTEGER but got the Decimal 1.5/);
 });
 
+t.test('a conversion that makes two keys of a MAP equal is refused', async (t) => {
+  const pairs = [
+    [BIGINT, [2n ** 53n, 2n ** 53n + 1n], DOUBLE],
+    [VARCHAR, ['1', '01'], INTEGER],
+    [VARCHAR, ['a'.repeat(32), 'A'.repeat(32)], sql.UUID],
+  ];
+  for (const [from, keys, to] of pairs) {
+    const map = new Map(keys.map((key) => [key, 1]));
+    t.throws(() => read(MAP(from, INTEGER), [map], MAP(to, INTEGER), 'implicit'), /has the same key twice/, `${to}`);
+  }
+});
+
 t.test('lossless conversion widens, and refuses the rest', async (t) => {
   const widened = [
     [INTEGER, [1, -2], BIGINT, BigInt64Array.of(1n, -2n)],

@@ -1,5 +1,6 @@
 // Checks that both results and converted arguments go through. Each returns the raw value or throws a ValueError.
-import type { DecimalType, SqlType } from '../sql-type.js';
+import type { DecimalType, MapType, SqlType } from '../sql-type.js';
+import { describeValue } from '../values/describe.js';
 import { Decimal, Timestamp, type TimestampUnit } from '../values/index.js';
 import { INFINITE_TICKS, NANOS_PER_TICK } from '../values/timestamp.js';
 import { ValueError } from './value-error.js';
@@ -129,4 +130,10 @@ export function memberCheck(type: SqlType, members: readonly string[]): (value: 
     if (!allowed.has(value)) throw ValueError.expected(type, value);
     return value as string;
   };
+}
+
+/** Refuses a key that the `Map` already has, whose entry it would replace. A cast in SQL can make two keys equal. */
+export function addEntry(type: MapType, map: Map<unknown, unknown>, key: unknown, item: unknown): void {
+  const { size } = map;
+  if (map.set(key, item).size === size) throw new ValueError(`a ${type} has the same key twice: ${describeValue(key)}`);
 }

@@ -1,12 +1,12 @@
-import { inspect } from 'node:util';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import { asChild, toField } from '../arrow.js';
 import { INTEGER, SMALLINT, type SqlType, TINYINT } from '../sql-type.js';
+import { comparator } from '../values/compare.js';
 import type { ColumnBuilder } from './builders/builder.js';
 import { BytesBuilder } from './builders/bytes.js';
 import * as fixed from './builders/fixed.js';
 import {
-  type KeyIdentities,
+  type HasRepeat,
   ListBuilder,
   MapBuilder,
   NullBuilder,
@@ -88,7 +88,7 @@ export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
       return new ListBuilder(type, [childBuilder(type.element)]);
     case 'MAP': {
       const children = [childBuilder(type.key), childBuilder(type.value)] as const;
-      return new MapBuilder(type, children, keyIdentities(type.key));
+      return new MapBuilder(type, children, repeatFinder(type.key));
     }
     case 'STRUCT':
     case 'UNION': {
@@ -115,12 +115,13 @@ export function normalize(type: SqlType, value: unknown): unknown {
   return normalizer(type)([value])[0];
 }
 
-const IN_FULL = { depth: null, maxArrayLength: null, maxStringLength: null, breakLength: Infinity };
-
-function keyIdentities(key: SqlType): KeyIdentities | undefined {
+function repeatFinder(key: SqlType): HasRepeat | undefined {
   // A key that is a number and the same key as a bigint print alike.
-  if (/^(U?(BIG|HUGE)INT|BIGNUM)$/.test(key.id)) return (keys) => keys.map(String);
+  if (/^(U?(BIG|HUGE)INT|BIGNUM)$/.test(key.id)) return (keys) => new Set(keys.map(String)).size < keys.length;
   if (/^(VARCHAR|ENUM|JSON|BIT|BOOLEAN|DOUBLE|U?(TINYINT|SMALLINT|INTEGER))$/.test(key.id)) return undefined;
-  const normalizeAll = normalizer(key);
-  return (keys) => Array.from(normalizeAll(keys), (value) => inspect(value, IN_FULL));
+  const [normalizeAll, compare] = [normalizer(key), comparator(key)];
+  return (keys) =>
+    Array.from(normalizeAll(keys))
+      .sort(compare)
+      .some((value, index, sorted) => index > 0 && compare(sorted[index - 1], value) === 0);
 }

@@ -103,17 +103,17 @@ export class StructBuilder extends ParentBuilder<StructType> {
   }
 }
 
-/** Gives each key a text that is equal when the keys are equal in SQL. */
-export type KeyIdentities = (keys: unknown[]) => string[];
+/** Whether two of the keys are equal in SQL. */
+export type HasRepeat = (keys: unknown[]) => boolean;
 
 export class MapBuilder extends ParentBuilder<MapType> {
   private readonly offsets = [0];
 
-  /** `identities` is for key types whose equal values a `Map` can hold twice, such as dates. */
+  /** `hasRepeat` is for key types whose equal values a `Map` can hold twice, such as dates. */
   constructor(
     type: MapType,
     children: readonly [keys: ColumnBuilder, items: ColumnBuilder],
-    private readonly identities: KeyIdentities | undefined,
+    private readonly hasRepeat: HasRepeat | undefined,
   ) {
     super(type, children);
   }
@@ -143,7 +143,7 @@ export class MapBuilder extends ParentBuilder<MapType> {
         throw ValueError.within(keys.length === items.length ? '[a key]' : `[${describeValue(key)}]`, error);
       }
     }
-    if (this.identities && map.size > 1 && new Set(this.identities([...map.keys()])).size < map.size) {
+    if (map.size > 1 && this.hasRepeat?.([...map.keys()])) {
       throw ValueError.expected(this.type, map, 'which has the same key twice');
     }
   }

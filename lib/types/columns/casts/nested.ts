@@ -1,4 +1,5 @@
 import type { NamedType, SqlType } from '../../sql-type.js';
+import { addEntry } from '../exact.js';
 import { ValueError } from '../value-error.js';
 import { type Cast, CONVERSIONS, COST, type Convert } from './cast.js';
 
@@ -59,8 +60,11 @@ export function nestedCast(from: SqlType, to: SqlType, find: FindCast): Cast | u
   if (from.id === 'UNION' && to.id === 'UNION') return unionCast(from.entries, to.entries, find);
   if (from.id === 'MAP' && to.id === 'MAP') {
     const [key, item] = [find(from.key, to.key), find(from.value, to.value)];
-    const convert = (map: Map<unknown, unknown>): unknown =>
-      new Map(Array.from(map, (entry) => [apply(key, entry[0]), apply(item, entry[1])]));
+    const convert = (map: Map<unknown, unknown>): unknown => {
+      const converted = new Map();
+      for (const entry of map) addEntry(to, converted, apply(key, entry[0]), apply(item, entry[1]));
+      return converted;
+    };
     return combine([key, item], convert);
   }
   if ((from.id !== 'LIST' && from.id !== 'ARRAY') || (to.id !== 'LIST' && to.id !== 'ARRAY')) return undefined;

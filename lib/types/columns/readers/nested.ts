@@ -1,4 +1,6 @@
 import type { ArrayData } from '../../../../protocol/ipc/array-data.js';
+import type { MapType } from '../../sql-type.js';
+import { addEntry } from '../exact.js';
 import { bufferAt, eachRow, type Live, offsetsOf, type Reader } from './rows.js';
 
 function childAt(data: ArrayData, index: number): ArrayData {
@@ -38,7 +40,7 @@ export function arrayReader(size: number, readElements: Reader): Reader {
   };
 }
 
-export function mapReader(readKeys: Reader, readItems: Reader): Reader {
+export function mapReader(type: MapType, readKeys: Reader, readItems: Reader): Reader {
   return (data, live) => {
     const offsets = offsetsOf(data, false);
     const entries = childAt(data, 0);
@@ -48,7 +50,7 @@ export function mapReader(readKeys: Reader, readItems: Reader): Reader {
     return eachRow(data.length, live, (row) => {
       const map = new Map<unknown, unknown>();
       const end = offsets[row + 1] as number;
-      for (let index = offsets[row] as number; index < end; index++) map.set(keys[index], items[index]);
+      for (let index = offsets[row] as number; index < end; index++) addEntry(type, map, keys[index], items[index]);
       return map;
     });
   };

@@ -86,7 +86,7 @@ function valueReader(storage: arrow.DataType, type: SqlType): Reader {
       return arrayReader(type.length, childReader(storage, 0, type.element));
     case 'MAP': {
       const entries = (storage.children[0] as arrow.Field).type;
-      return mapReader(childReader(entries, 0, type.key), childReader(entries, 1, type.value));
+      return mapReader(type, childReader(entries, 0, type.key), childReader(entries, 1, type.value));
     }
     case 'STRUCT':
     case 'UNION': {
