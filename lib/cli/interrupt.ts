@@ -1,16 +1,10 @@
 import type { EventEmitter } from 'node:events';
 import type { DuckDBConnection } from '@duckdb/node-api';
+import { WorkerError } from '../../protocol/errors.js';
 
 const REPEAT_MS = 50;
 
-/** The user pressed Ctrl-C. */
-export class Cancelled extends Error {
-  constructor() {
-    super('Cancelled');
-  }
-}
-
-/** Runs queries until `source` emits SIGINT, which interrupts them and rejects with {@link Cancelled}. */
+/** Runs queries until `source` emits SIGINT, which interrupts them and rejects with the code `cancelled`. */
 export async function cancellable(
   connection: DuckDBConnection,
   source: EventEmitter,
@@ -19,7 +13,7 @@ export async function cancellable(
   const controller = new AbortController();
   let timer: NodeJS.Timeout | undefined;
   const cancel = (): void => {
-    controller.abort(new Cancelled());
+    controller.abort(new WorkerError('cancelled', 'Cancelled'));
     connection.interrupt();
     // DuckDB forgets an interrupt that arrives between two queries.
     timer ??= setInterval(() => connection.interrupt(), REPEAT_MS);

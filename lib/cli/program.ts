@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { resolve } from 'node:path';
 import { Command } from 'commander';
+import { isWorkerError } from '../../protocol/errors.js';
 import { DEFAULT_NAME } from '../catalog/registry.js';
 import { attachStatement } from '../duckdb/attach.js';
 import { shellLocation, workerCommand } from '../duckdb/location.js';
@@ -12,7 +13,6 @@ import { runCommand } from './commands/run.js';
 import { serveCommand } from './commands/serve.js';
 import { sqlCommand } from './commands/sql.js';
 import { errorMessage } from './error-message.js';
-import { Cancelled } from './interrupt.js';
 import { loadHere } from './load-here.js';
 import { examples, functionsOption, limitOptions, parseSeconds, storeOption } from './options.js';
 import { serveOnSocket } from './serving/socket.js';
@@ -84,7 +84,7 @@ function report(error: unknown): void {
   // The reader has seen enough, as `head` does.
   if (hasCode(error, 'EPIPE')) return;
   console.error(errorMessage(error));
-  process.exitCode = error instanceof Cancelled ? EXIT_CANCELLED : 1;
+  process.exitCode = isWorkerError(error, 'cancelled') ? EXIT_CANCELLED : 1;
 }
 
 function printAttachLine(name: string, args: readonly string[]): void {

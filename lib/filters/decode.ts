@@ -30,7 +30,7 @@ export function decodePredicates(
   columns: readonly NamedType[],
   joinKeys: readonly Uint8Array[],
 ): Predicate[] {
-  const decoder = new Decoder(recordCells(bytes), columns, joinKeys);
+  const decoder = new FilterDecoder(recordCells(bytes), columns, joinKeys);
   return readPredicates(String(read(decoder.cell('filter_spec'), VARCHAR)[0])).map(({ id, revision, expression }) => ({
     id,
     revision,
@@ -46,7 +46,7 @@ function refuse(what: string): never {
   throw new Error(`it cannot evaluate ${what}`);
 }
 
-class Decoder {
+class FilterDecoder {
   constructor(
     private readonly cells: ReadonlyMap<string, Cell>,
     private readonly columns: readonly NamedType[],

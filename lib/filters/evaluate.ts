@@ -4,10 +4,10 @@ import { comparator } from '../types/values/compare.js';
 import { explicitCast } from './casts.js';
 
 /** The decoded columns of one batch, by name. */
-export type Vectors = Readonly<Record<string, ArrayLike<unknown>>>;
+export type VectorsByName = Readonly<Record<string, ArrayLike<unknown>>>;
 
 /** Gives a node's value in one row, which for a condition is true, false or null. */
-export type Evaluate = (vectors: Vectors, row: number) => unknown;
+export type Evaluate = (vectors: VectorsByName, row: number) => unknown;
 
 const TESTS: Readonly<Record<ComparisonOperator, (order: number) => boolean>> = {
   '=': (order) => order === 0,
@@ -121,4 +121,12 @@ export function membership(type: SqlType, values: readonly unknown[]): (value: u
     }
     return false;
   };
+}
+
+/** The columns that a filter reads, with repeats. */
+export function columnsOf(filter: Filter): string[] {
+  if (filter.kind === 'column') return [filter.name];
+  if (filter.kind === 'comparison') return [filter.left, filter.right].flatMap(columnsOf);
+  if ('operands' in filter) return filter.operands.flatMap(columnsOf);
+  return 'operand' in filter ? columnsOf(filter.operand) : [];
 }

@@ -1,10 +1,9 @@
 import type { ColumnFilter, Filter, Filters } from '../functions/pushdown.js';
 import type { NamedType } from '../types/sql-type.js';
-import { columnView } from './column-view.js';
-import { columnsOf } from './columns-of.js';
+import { valueText } from '../types/values/value-text.js';
+import { columnFilter } from './column-filter.js';
 import { decodePredicates } from './decode.js';
-import { type Evaluate, evaluator, type Vectors } from './evaluate.js';
-import { filterText } from './text.js';
+import { columnsOf, type Evaluate, evaluator, type VectorsByName } from './evaluate.js';
 
 /** The filters of one stream: the snapshot that came with it, and the dynamic filters that have come since. */
 export class QueryFilters implements Filters {
@@ -12,7 +11,7 @@ export class QueryFilters implements Filters {
   readonly #columns: readonly NamedType[];
   readonly #joinKeys: readonly Uint8Array[];
   readonly #byId = new Map<string, { revision: number; filter: Filter | undefined }>();
-  readonly #views = new Map<string, ColumnFilter>();
+  readonly #byColumn = new Map<string, ColumnFilter>();
   #tests: readonly Evaluate[] = [];
 
   constructor(columns: readonly NamedType[], joinKeys: readonly Uint8Array[]) {
@@ -24,9 +23,9 @@ export class QueryFilters implements Filters {
     const [, type] = this.#columns.find(([known]) => known === name) ?? [];
     if (!type)
       throw new TypeError(`there is no column ${name}, only ${this.#columns.map(([known]) => known).join(', ')}`);
-    const view = this.#views.get(name) ?? columnView(this.predicates, name, type);
-    this.#views.set(name, view);
-    return view;
+    const filter = this.#byColumn.get(name) ?? columnFilter(this.predicates, name, type);
+    this.#byColumn.set(name, filter);
+    return filter;
   }
 
   toString(): string {
@@ -45,18 +44,18 @@ export class QueryFilters implements Filters {
     }
     this.predicates = [...this.#byId.values()].flatMap(({ filter }) => filter ?? []);
     this.#tests = this.predicates.map(evaluator);
-    this.#views.clear();
+    this.#byColumn.clear();
   }
 
   /** The rows for which every predicate is true. */
-  select(vectors: Vectors, rowCount: number): number[] {
+  select(vectors: VectorsByName, rowCount: number): number[] {
     const rows: number[] = [];
     for (let row = 0; row < rowCount; row++) if (this.#passes(vectors, row)) rows.push(row);
     return rows;
   }
 
   /** A cast that fails matters only in a row that no other predicate rules out, whatever their order. */
-  #passes(vectors: Vectors, row: number): boolean {
+  #passes(vectors: VectorsByName, row: number): boolean {
     let failure: unknown;
     for (const test of this.#tests) {
       try {
@@ -67,5 +66,32 @@ export class QueryFilters implements Filters {
     }
     if (failure) throw failure;
     return true;
+  }
+}
+
+/** A filter much as SQL would spell it. It is for people to read: names are not quoted. */
+function filterText(filter: Filter): string {
+  switch (filter.kind) {
+    case 'column':
+      return filter.name;
+    case 'field':
+      return `${filterText(filter.operand)}.${filter.name}`;
+    case 'literal':
+      return valueText(filter.value);
+    case 'cast':
+      return `CAST(${filterText(filter.operand)} AS ${filter.type})`;
+    case 'not':
+      return `NOT (${filterText(filter.operand)})`;
+    case 'isNull':
+      return `${filterText(filter.operand)} IS ${filter.negated ? 'NOT ' : ''}NULL`;
+    case 'in':
+      return `${filterText(filter.operand)} ${filter.negated ? 'NOT ' : ''}IN (${filter.values.map(valueText).join(', ')})`;
+    case 'comparison':
+      return `${filterText(filter.left)} ${filter.operator} ${filterText(filter.right)}`;
+    case 'and':
+    case 'or':
+      return `(${filter.operands.map(filterText).join(` ${filter.kind.toUpperCase()} `)})`;
+    case 'call':
+      return `${filter.name}(${filter.operands.map(filterText).join(', ')})`;
   }
 }

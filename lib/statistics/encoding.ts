@@ -12,7 +12,7 @@ const MAX_AGE = 'cache_max_age_seconds';
 /** A union's type codes are signed bytes. */
 const MAX_BOUND_TYPES = 127;
 
-interface Entry extends SafeStatistics {
+interface EncodedColumn extends SafeStatistics {
   readonly name: string;
   readonly boundType: SqlType;
 }
@@ -24,7 +24,7 @@ export interface DecodedStatistics {
   readonly cacheMaxAgeSeconds: number;
 }
 
-function entriesOf(columns: Columns, statistics: Statistics): Entry[] {
+function entriesOf(columns: Columns, statistics: Statistics): EncodedColumn[] {
   return Object.entries(columns).flatMap(([name, type]) => {
     const given = Object.hasOwn(statistics, name) ? statistics[name] : undefined;
     const boundType = isText(type) ? VARCHAR : type.id === 'GEOMETRY' ? BLOB : type;
@@ -46,11 +46,11 @@ export function encodeStatistics<C extends Columns>(
   const bounded = entries.filter(({ min }) => min !== null).map(({ boundType }) => boundType);
   const members = [...new Map(bounded.map((type) => [`${type}`, type])).values()].slice(0, MAX_BOUND_TYPES);
   const union = unionOf((members.length > 0 ? members : [BOOLEAN]).map((type, code) => [`${code}`, type]));
-  const bound = (value: unknown, { boundType }: Entry): unknown => {
+  const bound = (value: unknown, { boundType }: EncodedColumn): unknown => {
     const code = members.findIndex((member) => `${member}` === `${boundType}`);
     return value === null || code < 0 ? null : { tag: `${code}`, value };
   };
-  const fields: readonly (readonly [name: string, type: SqlType, cell: (entry: Entry) => unknown])[] = [
+  const fields: readonly (readonly [name: string, type: SqlType, cell: (entry: EncodedColumn) => unknown])[] = [
     ['column_name', VARCHAR, ({ name }) => name],
     ['min', union, (entry) => bound(entry.min, entry)],
     ['max', union, (entry) => bound(entry.max, entry)],

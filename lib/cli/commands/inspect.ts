@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import { errorMessage } from '../error-message.js';
 import { examples, parseCount } from '../options.js';
 import { describeEntries } from '../recording/describe.js';
-import { type Entry, readEntries, SENT } from '../recording/file.js';
+import { type RecordedFrame, readEntries, SENT } from '../recording/file.js';
 
 export function inspectCommand(): Command {
   return new Command('inspect')
@@ -26,7 +26,7 @@ export function inspectCommand(): Command {
     });
 }
 
-function* entriesOf(file: string, bytes: Buffer): Generator<Entry> {
+function* entriesOf(file: string, bytes: Buffer): Generator<RecordedFrame> {
   try {
     yield* readEntries(bytes);
   } catch (error) {
@@ -34,6 +34,6 @@ function* entriesOf(file: string, bytes: Buffer): Generator<Entry> {
   }
 }
 
-function* requestBytes(entries: Iterable<Entry>): Generator<Buffer> {
+function* requestBytes(entries: Iterable<RecordedFrame>): Generator<Buffer> {
   for (const { direction, frame } of entries) if (direction !== SENT) yield frame.bytes;
 }

@@ -7,15 +7,15 @@ import { type DecodedBatch, decodeStream, StreamDecoder } from '../../../protoco
 import { fromField } from '../../types/arrow.js';
 import { columnReader } from '../../types/columns/read.js';
 import { ANY } from '../../types/sql-type.js';
-import type { Entry } from './file.js';
+import type { RecordedFrame } from './file.js';
 
 /** The same on every request. */
 const ROUTINE_METADATA = /^vgi_rpc\.(method|request_version|protocol|protocol_version)$/;
 const SHOWN_BYTES = 32;
 
 /** A text for each schema, batch and end of stream. */
-export function* describeEntries(entries: Iterable<Entry>, maxRows: number): Generator<string> {
-  const decoders = new Map<Entry['direction'], StreamDecoder>();
+export function* describeEntries(entries: Iterable<RecordedFrame>, maxRows: number): Generator<string> {
+  const decoders = new Map<RecordedFrame['direction'], StreamDecoder>();
   for (const { direction, frame } of entries) {
     const decoder = decoders.get(direction) ?? new StreamDecoder();
     decoders.set(direction, frame.kind === 'end' ? new StreamDecoder() : decoder);

@@ -8,13 +8,13 @@ export const FIRST_LINE = `${SIGNATURE}${FORMAT_VERSION}\n`;
 export const RECEIVED = '>';
 export const SENT = '<';
 
-export interface Entry {
+export interface RecordedFrame {
   readonly direction: typeof RECEIVED | typeof SENT | undefined;
   readonly frame: Frame;
 }
 
 /** The frames of a recording, or of bare Arrow IPC streams, which have no direction. Throws on reaching damage. */
-export function* readEntries(bytes: Buffer): Generator<Entry> {
+export function* readEntries(bytes: Buffer): Generator<RecordedFrame> {
   const isBare = bytes[0] === 0xff;
   if (!isBare) checkFirstLine(bytes);
   for (let at = isBare ? 0 : FIRST_LINE.length; at < bytes.length; ) {

@@ -1,12 +1,17 @@
 import type { EventEmitter } from 'node:events';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { errorMessage } from '../error-message.js';
-import { HISTORY_SIZE, readHistory, saveToHistory } from './history.js';
 import { onOneLine, splitStatements } from './statements.js';
 
 const PROMPT = 'vgi> ';
 const CONTINUATION = '...> ';
 const QUIT = /^\s*(\.quit|\.exit|\\q|quit|exit)\s*;?\s*$/i;
+const HISTORY_SIZE = 1000;
+/** A statement that may hold a password is not saved. */
+const SENSITIVE = /\bsecret\b|password|token|_key\b/i;
 
 /** Reads statements from the terminal until Ctrl-D. `run` is to stop when `keys` emits SIGINT. */
 export async function prompt(run: (statements: readonly string[], keys: EventEmitter) => Promise<void>): Promise<void> {
@@ -62,4 +67,26 @@ export async function prompt(run: (statements: readonly string[], keys: EventEmi
     ask();
   }
   terminal.close();
+}
+
+function historyPath(): string {
+  return process.env.VGI_WORKER_HISTORY ?? join(homedir(), '.vgi_worker_history');
+}
+
+/** Earlier statements, the latest first. */
+function readHistory(): string[] {
+  try {
+    return readFileSync(historyPath(), 'utf8').split('\n').filter(Boolean).reverse();
+  } catch {
+    return [];
+  }
+}
+
+/** Adds to the file as it now stands, since another prompt may be open. A prompt works without a writable home. */
+function saveToHistory(entry: string): void {
+  if (SENSITIVE.test(entry)) return;
+  const entries = [entry, ...readHistory().filter((other) => other !== entry)].slice(0, HISTORY_SIZE);
+  try {
+    writeFileSync(historyPath(), `${entries.reverse().join('\n')}\n`, { mode: 0o600 });
+  } catch {}
 }

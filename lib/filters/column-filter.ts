@@ -1,13 +1,12 @@
 import type { ColumnFilter, Filter } from '../functions/pushdown.js';
 import type { SqlType } from '../types/sql-type.js';
 import { type Compare, comparator } from '../types/values/compare.js';
-import { columnsOf } from './columns-of.js';
-import { evaluator, membership } from './evaluate.js';
+import { columnsOf, evaluator, membership } from './evaluate.js';
 
 const ANYTHING: ColumnFilter = {};
 
 /** Bounds and a value set that hold for every row that passes `predicates`. */
-export function columnView(predicates: readonly Filter[], name: string, type: SqlType): ColumnFilter {
+export function columnFilter(predicates: readonly Filter[], name: string, type: SqlType): ColumnFilter {
   const own = predicates.filter((predicate) => columnsOf(predicate).every((column) => column === name));
   const { min, max, values } = new Narrower(type).all(own);
   if (!values) return { ...(min !== undefined && { min }), ...(max !== undefined && { max }) };
