@@ -1,6 +1,6 @@
+import { isWorkerError } from '../../protocol/errors.js';
 import type { FUNCTION_METHODS } from '../../protocol/messages/functions.js';
 import type { Handlers, Service } from '../../protocol/service.js';
-import { StoreError } from '../state/store.js';
 import { bufferingService } from './buffering/service.js';
 import { Execution } from './execution/execution.js';
 import { streamOpener } from './open-stream.js';
@@ -21,7 +21,7 @@ export function functionService(runtime: Runtime): Pick<Service, 'handlers' | 'i
         return { keys: [...counts.keys()], values: [...counts.values()].map(String) };
       } catch (error) {
         // An execution that counted nothing was never stored.
-        if (error instanceof StoreError) return {};
+        if (isWorkerError(error, 'store_failed')) return {};
         throw error;
       }
     },

@@ -84,11 +84,6 @@ export interface AggregateSpec<
   readonly orderDependent?: boolean;
   /** `false` promises that repeated rows cannot matter. DuckDB then ignores `DISTINCT` in the call. */
   readonly distinctDependent?: boolean;
-  /**
-   * Advanced: sends constants once, at bind, and not with each row, which suits large ones. DuckDB then takes two
-   * subqueries that differ only in a constant for the same, and **gives a wrong result** for one of them.
-   */
-  readonly rawConstants?: boolean;
   /** The state of no rows. It may be called many times for one group, so combining it in must change nothing. */
   initialState(ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>): TState;
   /** Adds one row, and returns the state: the same one changed, or a new one. */
@@ -114,10 +109,17 @@ export interface AggregateSpec<
     ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>,
   ): NoInfer<TState>;
   /** Gives the result for a group that had rows. It may change the state. */
-  finalize(
+  finalize?(
     state: NoInfer<TState>,
     ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'finalize'>,
   ): NoInfer<Result<TReturns>> | null;
+  /** In place of `finalize`. Gives a result for each state, in order. It may change the states. */
+  finalizeBatch?(
+    states: NoInfer<TState>[],
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'finalize'>,
+  ): ArrayLike<NoInfer<Result<TReturns>> | null>;
+  /** Also publishes `NAME_by(columns…, key, constants…)`, a quicker spelling of `NAME(… ORDER BY key)`. */
+  readonly sorted?: boolean;
   readonly codec?: Codec<NoInfer<TState>>;
   /**
    * Computes window frames by hand. It is given a partition's rows, without those that `FILTER` or a NULL skips, and
@@ -136,6 +138,11 @@ export interface AggregateSpec<
         NoInfer<Result<TReturns>> | null,
         AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>
       >;
+  /**
+   * Promises that all the streaming calls of a `SELECT` have the same window, so that one call may stand there twice.
+   * If one of the two is `DESC` after all, **its values are wrong**.
+   */
+  readonly sameWindow?: boolean;
 }
 
 /** Defines a function that folds each group of rows, or each window frame, into one value. */
@@ -154,9 +161,8 @@ export function aggregate<
   const parameters = parseParameters(spec.args ?? {}, 'column');
   refuseKinds(parameters, ['named', 'table'], 'aggregate');
   const hasColumns = parameters.some(({ isConstant }) => !isConstant);
-  // The call that opens a stream carries no constants, settings or secrets.
-  const needsBind =
-    parameters.some(({ isConstant }) => isConstant) || Object.keys({ ...spec.settings, ...spec.secrets }).length > 0;
+  // The call that opens a stream carries no settings or secrets.
+  const needsBind = Object.keys({ ...spec.settings, ...spec.secrets }).length > 0;
   return new Definition('aggregate', spec, parameters, {
     function_type: 'AGGREGATE',
     order_dependent: spec.orderDependent === false ? 'NOT_ORDER_DEPENDENT' : 'ORDER_DEPENDENT',
@@ -174,19 +180,21 @@ function checkSpec(spec: AggregateSpec): void {
     empty: 'any',
     orderDependent: 'boolean',
     distinctDependent: 'boolean',
-    rawConstants: 'boolean',
     initialState: 'function',
     update: 'function',
     updateBatch: 'function',
     combine: 'function',
     finalize: 'function',
+    finalizeBatch: 'function',
+    sorted: 'boolean',
+    sameWindow: 'boolean',
     codec: 'object',
     window: 'function',
     streaming: typeof spec.streaming === 'object' ? 'object' : 'boolean',
   });
   requireOneOf('aggregate', spec, 'initialState');
   requireOneOf('aggregate', spec, 'update', 'updateBatch');
-  requireOneOf('aggregate', spec, 'finalize');
+  requireOneOf('aggregate', spec, 'finalize', 'finalizeBatch');
   if (typeof spec.returns !== 'function') requireSqlType(spec.returns, 'returns');
   if (spec.updateBatch && !spec.combine) throw new TypeError('aggregate() needs combine when it has updateBatch');
   if (spec.codec && !(typeof spec.codec.encode === 'function' && typeof spec.codec.decode === 'function')) {

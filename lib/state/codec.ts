@@ -3,7 +3,7 @@ import { fromPortable, toPortable } from './portable.js';
 
 const packr = new Packr({ useRecords: false });
 
-/** Bytes from which {@link decodeState} rebuilds exactly this value. Throws an `UnstorableError` if it could not. */
+/** Bytes from which {@link decodeState} rebuilds exactly this value. Throws with the code `unstorable` if it could not. */
 export function encodeState(value: unknown): Uint8Array {
   return packr.pack(toPortable(value));
 }

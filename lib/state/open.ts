@@ -1,4 +1,4 @@
-import { type Store, StoreError, type StoreSource } from './store.js';
+import { type Store, type StoreSource, storeFailure } from './store.js';
 
 export function isRedisLocation(location: string | undefined): boolean {
   return /^rediss?:\/\//i.test(location ?? '');
@@ -19,6 +19,6 @@ export function lazyStore(location?: string): StoreSource {
 async function openStore(location: string | undefined): Promise<Store> {
   if (location && isRedisLocation(location)) return new (await import('./redis/redis-store.js')).RedisStore(location);
   // The location is not quoted, since it may hold a password.
-  if (location?.includes('://')) throw new StoreError('The store must be a directory, or a redis:// or rediss:// URL');
+  if (location?.includes('://')) throw storeFailure('The store must be a directory, or a redis:// or rediss:// URL');
   return (await import('./local/local-store.js')).openLocalStore(location || undefined);
 }

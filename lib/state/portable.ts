@@ -1,5 +1,6 @@
 // msgpackr quietly changes -0, class instances, functions, lone surrogates and `__proto__` keys. So it only ever sees
 // a portable tree: values that it keeps exactly, and arrays whose first item says what they stand for.
+import { WorkerError } from '../../protocol/errors.js';
 import { ExactValue } from '../types/values/exact-value.js';
 import { Decimal, Interval, SqlDate, Time, Timestamp, TimeTz } from '../types/values/index.js';
 
@@ -36,12 +37,12 @@ const VIEW_CLASSES: readonly Class[] = [
 const LONG_ARRAY = 32;
 const BYTE_ORDER_MARK = 0xfeff;
 
-/** A value that would not come back from the store as it went in. */
-export class UnstorableError extends TypeError {
+/** A value that would not come back from the store as it went in. Its message gains the path to it on the way out. */
+class UnstorableError extends WorkerError {
   private path = '';
 
   constructor(private readonly found: string) {
-    super(`${found} cannot be stored`);
+    super('unstorable', `${found} cannot be stored`);
   }
 
   /** Adds the step that leads to the value from the container around it. */

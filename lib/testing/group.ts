@@ -2,7 +2,7 @@ import { decodeStream } from '../../protocol/ipc/stream.js';
 import { BindRequest } from '../../protocol/messages/functions.js';
 import { Registry } from '../catalog/registry.js';
 import { attribute } from '../errors.js';
-import { extender, updater } from '../executor/aggregate/fold.js';
+import { type AppendRows, groupFold } from '../executor/aggregate/fold.js';
 import { type BoundAggregate, States } from '../executor/aggregate/states.js';
 import { argumentReader } from '../executor/batches/arguments.js';
 import { bindCall, resultType } from '../executor/binding/bind.js';
@@ -12,14 +12,14 @@ import type { TestCall } from './test-call.js';
 
 /** The steps that a worker takes for one group, to be taken in any order. A state of `undefined` has had no rows. */
 export class Group {
-  private readonly extend: ReturnType<typeof extender>;
+  private readonly appendRows: AppendRows;
   private readonly read: ReturnType<typeof argumentReader>;
 
   private constructor(
     readonly states: States,
     readonly input: Input,
   ) {
-    this.extend = extender(updater(states));
+    this.appendRows = groupFold(states).appendRows;
     this.read = argumentReader(states.bound, input.schema.fields, 'implicit');
   }
 
@@ -40,7 +40,7 @@ export class Group {
     let current = state;
     for (const batch of this.input.batches(indexes)) {
       const { columns, rowCount } = decodeStream(batch);
-      current = this.extend(current, this.read(columns), 0, rowCount);
+      current = this.appendRows(current, this.read(columns), 0, rowCount);
     }
     return current;
   }

@@ -41,7 +41,7 @@ export function randomHistory(spec: AggregateSpec, rowCount: number, random: Ran
 export function replay(history: History | undefined, group: Group): unknown {
   if (!history) return undefined;
   if (history.step === 'combine') {
-    return group.states.follow(replay(history.target, group), replay(history.source, group));
+    return group.states.combine(replay(history.target, group), replay(history.source, group));
   }
   const state = replay(history.state, group);
   if (history.step === 'update') return group.update(state, history.rows);

@@ -1,16 +1,20 @@
 import { existsSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { basename, join } from 'node:path';
 import t from 'tap';
+import { isMakerRunning } from '#lib/state/local/processes';
+import { filesIn, filesUnder, folderOf } from '../state/aging.js';
 import { eventually } from '../support/eventually.js';
 import { open, temporaryDirectory } from '../support/sql.js';
-import { createTables, databasesIn } from './support.js';
+import { createTables } from './support.js';
 
 const fuses = temporaryDirectory();
 const db = await open(t, 'fixtures/aggregate/faults.ts', { threads: 2, env: { VGI_TEST_FUSES: fuses } });
 await createTables(db, 12_000);
 
 const digest = (sql) => `SELECT sum(hash(q)) FROM (${sql}) q`;
+const stored = () => filesIn(db.stateDir, 'lists');
+/** A claim that a killed owner left stays until somebody wants it, or sweeps. */
+const isUnowned = () => !filesUnder(db.stateDir, 'owners').some((claim) => isMakerRunning(basename(claim)));
 const outcomeOf = (sql) => db.value(sql).catch((error) => error.message);
 
 /** Runs `sql`, and `meanwhile` when its input has stalled. */
@@ -24,12 +28,10 @@ async function whileStalled(sql, meanwhile) {
 
 await t.test('nothing is left after a query', async (t) => {
   const sql = 'SELECT fragile_ordered(stall(i, 9000)) FROM t';
-  const isStored = () => eventually(() => databasesIn(db.stateDir).length === 1);
-  t.equal(
-    await whileStalled(sql, async () => t.ok(await isStored(), 'an idle process stores its groups')),
-    71_994_000n,
+  t.equal(await whileStalled(sql, () => eventually(() => stored().length === 1)), 71_994_000n);
+  await eventually(() =>
+    ['lists', 'owners', 'notes', 'sockets'].every((one) => filesIn(db.stateDir, one).length === 0),
   );
-  t.ok(await eventually(() => databasesIn(db.stateDir).length === 0));
 });
 
 await t.test('a killed worker gives the right answer or an error, and the next run works', async (t) => {
@@ -64,8 +66,9 @@ await t.test('a killed worker gives the right answer or an error, and the next r
 await t.test('an interrupted statement can be run again', async (t) => {
   await db.run('SET threads = 1; CREATE TABLE limits AS SELECT 1e12::BIGINT AS rows');
   await db.run('PREPARE long AS SELECT fragile_ordered(i) FROM (FROM range(1e12::BIGINT) r(i) LIMIT (FROM limits))');
+  await eventually(isUnowned);
   const running = outcomeOf('EXECUTE long');
-  await sleep(300);
+  await eventually(() => !isUnowned());
   db.connection.interrupt();
   t.match(await running, /interrupt/i);
   await db.run('UPDATE limits SET rows = 4');
@@ -74,14 +77,14 @@ await t.test('an interrupted statement can be run again', async (t) => {
 
 await t.test('state that is deleted in mid-query is an error, never an empty group', async (t) => {
   const sql = 'SELECT fragile_unordered(stall(i, 9000)) FROM t';
-  for (const part of ['vgi-state-1/lists', '.']) {
-    const before = databasesIn(db.stateDir);
+  for (const part of [folderOf(db.stateDir, 'lists'), db.stateDir]) {
+    await eventually(isUnowned);
+    const before = stored();
     const outcome = await whileStalled(sql, async () => {
-      await eventually(() => databasesIn(db.stateDir).some((name) => !before.includes(name)));
-      await sleep(100);
-      rmSync(join(db.stateDir, part), { recursive: true, maxRetries: 3 });
+      await eventually(() => stored().some((name) => !before.includes(name)) && isUnowned());
+      rmSync(part, { recursive: true, maxRetries: 3 });
     });
-    t.match(outcome, /fragile_unordered: This query's state is gone/, part);
+    t.match(outcome, /This query's state is gone/, part);
   }
   t.equal(await db.value('SELECT fragile_unordered(i) FROM parts'), 71_994_000n);
 });
@@ -91,8 +94,9 @@ await t.test("input that stalls past the pool's idle limit", async (t) => {
   const impatient = await open(t, ['fixtures/aggregate/faults.ts', 'fixtures/aggregate/functions.ts'], options);
   const rows = impatient.rows(`SELECT ordered_sum(i) AS total, count_processes(i) AS processes
     FROM (SELECT stall(range, 9000) AS i FROM range(12000))`);
+  const claim = await eventually(() => filesUnder(impatient.stateDir, 'owners')[0]);
   await eventually(() => existsSync(join(fuses, 'stalled')));
-  await sleep(2500);
+  await eventually(() => !isMakerRunning(basename(claim)));
   rmSync(join(fuses, 'stalled'));
   t.strictSame(await rows, [{ total: 71_994_000n, processes: 2 }]);
 });

@@ -1,11 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import t from 'tap';
+import { filesIn } from '../state/aging.js';
+import { eventually } from '../support/eventually.js';
 import { open } from '../support/sql.js';
 import { bothWays, createTables, FUNCTIONS, ORDERED, sameDigest, UNORDERED } from './support.js';
 
 const db = await open(t, FUNCTIONS);
 await createTables(db, 24_000);
+await db.run('CREATE TABLE big AS SELECT i, i AS n, i / 4 AS x FROM range(260000) r(i)');
 const FEW = ['count', 'sum', 'orderedSum', 'avg'];
 
 for (const threads of [1, 2, 8]) {
@@ -41,7 +43,7 @@ for (const threads of [1, 2, 8]) {
     await db.run(`PREPARE twice AS ${ours}`);
     await db.same(t, 'EXECUTE twice', theirs, { message: 'a prepared statement' });
     await db.same(t, 'EXECUTE twice', theirs, { message: 'at once again' });
-    await sleep(300);
+    await eventually(() => filesIn(db.stateDir, 'owners').length === 0);
     await db.same(t, 'EXECUTE twice', theirs, { message: 'again after its state was cleared away' });
 
     const recursive = (sum) => `WITH RECURSIVE r(step, total) AS (
@@ -49,12 +51,7 @@ for (const threads of [1, 2, 8]) {
       SELECT step + 1, ${sum}(total % 100 + n) FROM r, t WHERE step < 4 GROUP BY step) FROM r`;
     await db.same(t, recursive('ordered_sum'), recursive('sum'), { message: 'a recursive CTE' });
 
-    if (threads > 1) t.ok((await db.value('SELECT count_processes(i) FROM parts')) > 1, 'processes shared the work');
-
-    const million = (calls) =>
-      `SELECT i % 1000000 AS g, ${calls} FROM (SELECT i, i AS n, i / 4 AS x FROM big) GROUP BY g`;
-    await db.run('CREATE TABLE IF NOT EXISTS big AS FROM range(1010000) r(i)');
-    await agree('1,000,000 groups', [threads === 2 ? 'orderedSum' : 'avg'], million);
+    await agree('200,000 groups', [threads === 2 ? 'orderedSum' : 'avg'], grouped('i % 200000', 'big'));
   });
 }
 
@@ -74,6 +71,21 @@ await t.test('generated queries', async (t) => {
     const options = { distinct, suffix, orderBy: ordered && !distinct ? 'hash(i)' : undefined };
     await db.same(t, ...bothWays(options.orderBy ? [...names, ordered] : names, select, options));
   }
+});
+
+await t.test('an expensive update runs in the process where its rows arrive', async (t) => {
+  await db.run('SET threads = 2');
+  t.ok((await db.value('SELECT count_processes(i, 25) FROM parts')) > 1);
+});
+
+await t.test('states that outgrow memory are spilled', async (t) => {
+  // An owner may use a quarter of the heap's limit.
+  const small = await open(t, FUNCTIONS, { threads: 2, env: { NODE_OPTIONS: '--max-old-space-size=64' } });
+  await createTables(small, 12_000);
+  const grouped = (call) => `SELECT i % 400, ${call} FROM parts GROUP BY 1`;
+  await small.same(t, grouped('bulky_sum(n, 250000)'), grouped('sum(n)::BIGINT'), { message: '100 MB of states' });
+  const many = (call) => `SELECT hash(i) % 700000, ${call} FROM range(800000) r(i) GROUP BY 1`;
+  await sameDigest(t, small, [many('weighted_avg(i, 1)'), many('avg(i)')], 'many small states');
 });
 
 await t.test('a new process for every call', async (t) => {

@@ -1,5 +1,3 @@
-import { readdirSync } from 'node:fs';
-
 export const FUNCTIONS = ['examples/aggregates.ts', 'fixtures/aggregate/functions.ts'];
 
 /**
@@ -14,24 +12,24 @@ export async function createTables(db, rows) {
   await db.run(`CREATE OR REPLACE VIEW parts AS ${branches.join(' UNION ALL ')}`);
 }
 
-/** Each of ours, with the SQL that DuckDB should agree with. `@` stands for DISTINCT, and `#` for ORDER BY. */
+/** Each of ours, with the SQL that DuckDB should agree with. The braces show where DISTINCT and ORDER BY may go. */
 const PAIRS = {
   count: ['vgi_count()', 'count(*)'],
   rowCount: ['row_count()', 'count(*)'],
-  sum: ['vgi_sum(@n)', 'sum(@n)', 'BIGINT'],
-  orderedSum: ['ordered_sum(@n#)', 'sum(@n)', 'BIGINT'],
-  batchSum: ['batch_sum(@n)', 'sum(@n)', 'BIGINT'],
-  windowSum: ['window_sum(@n)', 'sum(@n)', 'BIGINT'],
-  avg: ['vgi_avg(@x)', 'avg(@x)'],
+  sum: ['vgi_sum({distinct} n)', 'sum({distinct} n)', 'BIGINT'],
+  orderedSum: ['ordered_sum({distinct} n {order})', 'sum({distinct} n)', 'BIGINT'],
+  batchSum: ['batch_sum({distinct} n)', 'sum({distinct} n)', 'BIGINT'],
+  windowSum: ['window_sum({distinct} n)', 'sum({distinct} n)', 'BIGINT'],
+  avg: ['vgi_avg({distinct} x)', 'avg({distinct} x)'],
   weightedSum: ['vgi_weighted_sum(x, i)', 'sum(x * i)'],
-  genericSum: ['vgi_generic_sum(@n::INTEGER)', 'sum(@n)', 'INTEGER'],
+  genericSum: ['vgi_generic_sum({distinct} n::INTEGER)', 'sum({distinct} n)', 'INTEGER'],
   sumAll: ['vgi_sum_all(x, n::INTEGER)', 'sum(x + n)'],
   countDistinct: ['count_distinct(n)', 'count(DISTINCT n)'],
   lowest: ['lowest(x)', 'min(x)'],
-  money: ['money(@(n / 4)::DECIMAL(18, 2))', 'sum(@(n / 4)::DECIMAL(18, 2))'],
-  listagg: ['vgi_listagg(s#)', "string_agg(s, ','#)"],
-  replayed: ['replayed_text(s#)', "string_agg(s, ','#)"],
-  careless: ['careless_list(coalesce(n, 0)#)', 'list(coalesce(n, 0)#)'],
+  money: ['money({distinct} (n / 4)::DECIMAL(18, 2))', 'sum({distinct} (n / 4)::DECIMAL(18, 2))'],
+  listagg: ['vgi_listagg(s {order})', "string_agg(s, ',' {order})"],
+  replayed: ['replayed_text(s {order})', "string_agg(s, ',' {order})"],
+  careless: ['careless_list(coalesce(n, 0) {order})', 'list(coalesce(n, 0) {order})'],
 };
 
 /** Those whose result depends on the order of their rows. */
@@ -41,7 +39,9 @@ export const UNORDERED = Object.keys(PAIRS).filter((name) => !ORDERED.includes(n
 /** Our query and DuckDB's. `query` is given the select list, in which each call is followed by `suffix`. */
 export function bothWays(names, query, { distinct = false, orderBy, suffix = '' } = {}) {
   const call = (template, cast) => {
-    const sql = template.replace('@', distinct ? 'DISTINCT ' : '').replace('#', orderBy ? ` ORDER BY ${orderBy}` : '');
+    const sql = template
+      .replace('{distinct} ', distinct ? 'DISTINCT ' : '')
+      .replace(' {order}', orderBy ? ` ORDER BY ${orderBy}` : '');
     return cast ? `(${sql} ${suffix})::${cast}` : `${sql} ${suffix}`;
   };
   const pairs = names.map((name) => PAIRS[name]);
@@ -54,12 +54,4 @@ export function bothWays(names, query, { distinct = false, orderBy, suffix = '' 
 export function sameDigest(t, db, [ours, theirs], message = ours) {
   const digest = (sql) => `SELECT count(*), sum(hash(q)) FROM (${sql}) q`;
   return db.same(t, digest(ours), digest(theirs), { message });
-}
-
-export function databasesIn(stateDir) {
-  try {
-    return readdirSync(stateDir, { recursive: true }).filter((name) => /lists\/.*\.db$/.test(name));
-  } catch {
-    return databasesIn(stateDir); // A worker removed a directory while it was being listed.
-  }
 }

@@ -99,7 +99,7 @@ await t.test('streaming', async (t) => {
   };
   await refused('no ORDER BY', '');
   await refused('equal ORDER BY keys', 'ORDER BY if(i = 2048, 2047, i)');
-  await refused('different windows', 'ORDER BY i', 'ORDER BY i DESC');
+  await refused('this call twice', 'ORDER BY i', 'ORDER BY i DESC');
   await refused('different windows', 'ORDER BY i', 'ORDER BY -i');
   // These two agree with the first call for a whole chunk, and go wrong later.
   const later = (window) =>

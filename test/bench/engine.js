@@ -25,9 +25,16 @@ export async function openBench(workers, { threads, defaults = false }) {
   const answer = async (sql) => JSON.stringify((await connection.runAndReadAll(sql)).getRowsJson());
   const attach = (name, { location, attach: options }) => connection.run(attachStatement({ name, location, options }));
 
+  const start = async (name) => {
+    if (workers[name] && !attached.has(name)) await attach(name, workers[name]);
+    attached.add(name);
+  };
+
   return {
     answer,
     attach,
+    /** Attaches one of the workers, if no query has yet. */
+    start,
 
     /** The pool belongs to the process, so its workers would otherwise outlive this database and load the machine. */
     async close() {
@@ -52,8 +59,7 @@ export async function openBench(workers, { threads, defaults = false }) {
       );
       // A worker starts with its first query, so that whoever watches that query sees the process appear.
       return async () => {
-        if (workers[name] && !attached.has(name)) await attach(name, workers[name]);
-        attached.add(name);
+        await start(name);
         const actual = await answer(sql);
         if (actual !== expected) throw new Error(`${name} gave ${actual} and not ${expected} for ${sql}`);
       };

@@ -72,6 +72,18 @@ export const workloads = {
   }),
 };
 
+const mean = (title, query, rest) => aggregate(title, query, 'ordered_average', rest);
+const SORTED = { title: '`ORDER BY` in the call, 20,000 rows in 2,000 groups', rows: 20_000 };
+
+/** A mean with default options. */
+export const againstRelease = [
+  { workload: mean('A mean, 10 groups', grouped(10)), threadCounts: [1, 2, 8] },
+  { workload: mean('A mean, 10,000 groups', grouped(10_000)), threadCounts: [1, 2, 8] },
+  { workload: mean('A mean, 500,000 groups', grouped(500_000)), threadCounts: [1, 2, 8] },
+  { workload: mean(SORTED.title, grouped(2000, 'f(x ORDER BY i)'), SORTED), threadCounts: [1, 2, 8] },
+  { workload: { ...workloads.window, title: 'A window of 100 rows over 50,000' }, threadCounts: [1, 2, 8] },
+];
+
 /** Shown beside `numeric` under default settings, where it escapes the removal of duplicate inputs. */
 export const volatile = numeric('Numeric scalar, declared volatile', 'volatile_plus(x, x)');
 

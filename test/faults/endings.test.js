@@ -14,7 +14,7 @@ const withoutExec = db.location.replace(' exec ', ' ');
 
 /** The executions in the store that no sweep would take after its short grace. */
 function unreleased() {
-  const lists = join(db.stateDir, 'vgi-state-1/lists');
+  const lists = join(db.stateDir, 'vgi-state-2/lists');
   return (existsSync(lists) ? readdirSync(lists) : []).filter((name) => !existsSync(join(lists, name, 'released')));
 }
 
@@ -94,6 +94,6 @@ for (const [name, location, phase, fault] of [
     t.ok(await eventually(() => processesOf(stateDir).length === 0), 'no process is left');
     if (fault !== 'wait') return;
     t.strictSame(fuses.pids('cleaned'), [pid]);
-    t.strictSame(readdirSync(join(stateDir, 'vgi-state-1/lists')), []);
+    t.strictSame(readdirSync(join(stateDir, 'vgi-state-2/lists')), []);
   });
 }

@@ -6,21 +6,28 @@ import { sweep } from '#lib/state/local/sweep';
 /** Sweeps a state directory as if nothing in it had been touched for just over `elapsedMs`. */
 export function sweepAfter(root, elapsedMs) {
   const then = new Date(Date.now() - elapsedMs - 1000);
-  for (const name of namesUnder(root)) unlessMissing(() => utimesSync(join(root, name), then, then));
+  for (const path of pathsUnder(root)) unlessMissing(() => utimesSync(path, then, then));
   sweep(new StateDirectory(root));
 }
 
-/** The paths in one folder of a state directory. */
+/** The path of one folder of a state directory, such as `lists`. */
+export const folderOf = (root, folder) => new StateDirectory(root).file(folder);
+
+/** The paths in that folder. */
 export function filesIn(root, folder) {
-  const path = new StateDirectory(root).file(folder);
-  return readdirSync(path).map((name) => join(path, name));
+  const path = folderOf(root, folder);
+  return (unlessMissing(() => readdirSync(path)) ?? []).map((name) => join(path, name));
 }
 
-export function ledgerBytes(root) {
-  return filesIn(root, 'ledger').reduce((sum, path) => sum + statSync(path).size, 0);
+/** The files in it, at any depth. */
+export function filesUnder(root, folder) {
+  return pathsUnder(folderOf(root, folder)).filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile());
 }
 
-/** Starts again if a worker removes a directory while it is being listed. */
-function namesUnder(root) {
-  return unlessMissing(() => readdirSync(root, { recursive: true })) ?? namesUnder(root);
+/** Leaves out whatever a worker removes meanwhile. */
+function pathsUnder(folder) {
+  return (unlessMissing(() => readdirSync(folder, { withFileTypes: true })) ?? []).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    return entry.isDirectory() ? [path, ...pathsUnder(path)] : [path];
+  });
 }

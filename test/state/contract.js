@@ -5,19 +5,21 @@ import { once } from 'node:events';
 import { lazyStore } from '#lib/state/open';
 import { createStorage } from '#lib/state/storage';
 
-const GONE = { name: 'StoreError', message: /state is gone/ };
+const GONE = { code: 'store_failed', message: /state is gone/ };
 const newId = () => randomBytes(16).toString('hex');
 const bytes = (text) => Buffer.from(text);
 const text = (value) => Buffer.from(value).toString();
 const texts = (entries) => entries.map(({ value }) => text(value));
-const note = (status, highestId) => ({ status, flags: 255, highestId, highestStoredId: -1, readCount: 9 });
 
-/** Runs a role of `contract-process.js` in another process, and gives its first message. */
-async function elsewhere(role, location, id) {
-  const child = fork(new URL('contract-process.js', import.meta.url), [role, location, id], { execArgv: [] });
+/** Runs `contract-process.js`, and gives its message. */
+async function elsewhere(location, id) {
+  const child = fork(new URL('contract-process.js', import.meta.url), [location, id], { execArgv: [] });
   const exited = once(child, 'exit');
-  const [report] = await Promise.race([once(child, 'message'), exited.then(() => Promise.reject(new Error(role)))]);
-  return { child, report, exited };
+  const [report] = await Promise.race([
+    once(child, 'message'),
+    exited.then(() => Promise.reject(new Error('it ended'))),
+  ]);
+  return { report, exited };
 }
 
 /** @param location what `lazyStore` is given */
@@ -73,32 +75,22 @@ export async function storeContract(t, location) {
     t.strictSame(sizes, [[10, 10], [500], [10]]);
   });
 
-  await t.test('collapse replaces a prefix in place, or does nothing', async (t) => {
+  await t.test('take removes the first entry, whose position is not given out again', async (t) => {
     const lists = await closing(t, store.create(newId()));
-    await lists.append(['a', 'b', 'c'].flatMap((value) => ['k', 'bystander'].map((key) => [key, bytes(value)])));
-    const [[a, b, c]] = await lists.read(['k']);
-    await lists.collapse('k', b.position, bytes('ab'));
-    await lists.collapse('k', a.position, bytes('stale'));
-    const [after, bystander] = await lists.read(['k', 'bystander']);
-    t.strictSame([texts(after), texts(bystander)].map(String), ['ab,c', 'a,b,c']);
-    t.equal(after[0].position, b.position);
-
-    t.strictSame(
-      [text(await lists.take('k')), text(await lists.take('k')), await lists.take('k')],
-      ['ab', 'c', undefined],
-    );
-    await lists.append([['k', bytes('d')]]);
-    t.ok((await lists.read(['k']))[0][0].position > c.position, 'positions are not reused');
+    await lists.append(['a', 'b'].flatMap((value) => ['k', 'bystander'].map((key) => [key, bytes(value)])));
+    const [[, last]] = await lists.read(['k']);
+    const taken = [text(await lists.take('k')), text(await lists.take('k')), await lists.take('k')];
+    t.strictSame(taken, ['a', 'b', undefined]);
+    await lists.append([['k', bytes('c')]]);
+    const [[next], bystander] = await lists.read(['k', 'bystander']);
+    t.ok(next.position > last.position);
+    t.strictSame(texts(bystander), ['a', 'b']);
   });
 
   await t.test('an execution is created once, and using one that is gone is an error', async (t) => {
     const id = newId();
     await t.rejects(store.open(id), GONE);
-    const [first, second] = await Promise.all([
-      closing(t, store.create(id, -1)),
-      closing(t, other.create(id, 2 ** 40)),
-    ]);
-    t.equal(first.origin, second.origin);
+    const [first, second] = await Promise.all([closing(t, store.create(id)), closing(t, other.create(id))]);
     await first.put('k', bytes('v'));
     await store.release(id);
     t.strictSame(texts((await second.read(['k']))[0]), ['v'], 'a release leaves a grace');
@@ -107,7 +99,7 @@ export async function storeContract(t, location) {
     await other.remove(id);
     await other.release(id);
     await t.rejects(store.open(id), GONE);
-    const successor = await closing(t, store.create(id, 7));
+    const successor = await closing(t, store.create(id));
     await successor.append([['new', bytes('v')]]);
     await t.rejects(first.read(['k']), GONE);
     await t.rejects(first.page('k', 0, 100), GONE);
@@ -116,8 +108,8 @@ export async function storeContract(t, location) {
     await t.rejects(first.append([['k', bytes('v')]]), GONE);
     await Promise.all([first.close(), second.close()]);
     const reopened = await closing(t, other.open(id));
-    t.strictSame([reopened.origin, (await reopened.read(['k', 'new'])).map(texts)], [7, [[], ['v']]]);
-    await t.rejects(store.open('../escape'), { name: 'StoreError', message: /not one that this worker issued/ });
+    t.strictSame((await reopened.read(['k', 'new'])).map(texts), [[], ['v']]);
+    await t.rejects(store.open('../escape'), { code: 'store_failed', message: /not one that this worker issued/ });
   });
 
   await t.test('several processes create, append and claim at once', async (t) => {
@@ -126,40 +118,16 @@ export async function storeContract(t, location) {
     const lists = await closing(t, store.create(id));
     const items = [...Array(600).keys()];
     await storage.enqueue(items);
-    const workers = await Promise.all([1, 2, 3].map(() => elsewhere('claim', location, id)));
+    const workers = await Promise.all([1, 2, 3].map(() => elsewhere(location, id)));
     const claimed = [];
     for await (const item of storage.scan('claimed')) claimed.push(item);
     t.equal(String(claimed.toSorted((a, b) => a - b)), String(items), 'each item is claimed exactly once');
     const secrets = [await store.secret(), await other.secret()].map((secret) => Buffer.from(secret).toString('hex'));
     t.equal(new Set([...secrets, ...workers.map(({ report }) => report.secret)]).size, 1, 'one secret');
     t.equal(secrets[0].length, 64);
-    t.equal(new Set(workers.map(({ report }) => report.origin)).size, 1, 'one of the racing creations wins');
+    const contested = await closing(t, store.open(`${id}-contested`));
+    t.equal((await contested.read(['creators']))[0].length, 3, 'racing creations make one execution');
     await Promise.all(workers.map(({ exited }) => exited));
-  });
-
-  await t.test('a roster tells who is present, who left and who was lost', async (t) => {
-    const id = newId();
-    await t.rejects(store.openRoster(id), GONE);
-    await store.createRoster(id, bytes('context'));
-    await store.remove(id);
-    const mine = await closing(t, store.openRoster(id));
-    const theirs = await closing(t, other.openRoster(id));
-    t.equal(text(theirs.context), 'context');
-    await mine.sign(note('present', 1));
-    t.strictSame(await mine.others(), []);
-    for (const signed of [note('present', 2 ** 50), note('left', 3), note('present', 4)]) {
-      await theirs.sign(signed);
-      t.strictSame(await mine.others(), [signed]);
-    }
-    await theirs.close();
-    t.strictSame(await mine.others(), [note('lost', 4)]);
-
-    const { child, exited } = await elsewhere('sign', location, id);
-    const statuses = async () => (await mine.others()).map((one) => `${one.highestId} ${one.status}`).sort();
-    t.strictSame(await statuses(), ['4 lost', '5 present', '6 left']);
-    child.kill('SIGKILL');
-    await exited;
-    t.strictSame(await statuses(), ['4 lost', '5 lost', '6 left']);
   });
 
   await t.test('storage keeps values, lists and the queue apart', async (t) => {

@@ -1,15 +1,17 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import t from 'tap';
-import { StateDirectory } from '#lib/state/local/directory';
+import { Ownership } from '#lib/state/local/ownership';
+import { addPlanRecord, PlanRecord } from '#lib/state/local/plan-record';
+import { newProcessFileName } from '#lib/state/local/processes';
 import { lazyStore } from '#lib/state/open';
-import { GRACE_MS, LISTS_AGE_MS, ROSTER_AGE_MS } from '#lib/state/store';
-import { filesIn, ledgerBytes, sweepAfter } from './aging.js';
+import { GRACE_MS, LISTS_AGE_MS, PLAN_AGE_MS } from '#lib/state/store';
+import { filesIn, sweepAfter } from './aging.js';
 import { storeContract } from './contract.js';
 
 const parent = t.testdir();
-const present = { status: 'present', flags: 0, highestId: 0, highestStoredId: -1, readCount: 0 };
+const NAME = 'ab'.repeat(16);
 const pathsUnder = (root) => fs.readdirSync(root, { recursive: true }).map((name) => join(root, name));
 
 async function storeIn(name) {
@@ -63,7 +65,12 @@ await t.test('everything is private, whatever the umask', async (t) => {
   t.teardown(() => process.umask(umask));
   const { root, store } = await storeIn('private');
   const lists = await filled(store, 'a');
-  await Promise.all([store.createRoster('a', Buffer.of(1)), store.secret(), store.release('a')]);
+  await Promise.all([store.secret(), store.release('a')]);
+  addPlanRecord(store.directory, NAME, Buffer.of(1));
+  const ownership = new Ownership(store.directory, NAME);
+  t.teardown(ownership.claim('owner').release);
+  t.teardown(ownership.newCallMarker().remove);
+  ownership.leaveFailure('reason');
   const modes = [root, ...pathsUnder(root)].map((path) => (fs.statSync(path).mode & 0o777).toString(8));
   t.strictSame(new Set(modes), new Set(['700', '600']));
   await lists.close();
@@ -85,19 +92,10 @@ await t.test('a directory that others could control is refused', async (t) => {
 await t.test('a deleted directory fails those who were using it, and nobody after', async (t) => {
   const { root, store } = await storeIn('deleted');
   const lists = await filled(store, 'a');
-  await store.createRoster('a', Buffer.of());
-  const roster = await store.openRoster('a');
-  await roster.sign(present);
   fs.rmSync(root, { recursive: true });
-  for (const use of [
-    () => lists.read(['k']),
-    () => store.open('a'),
-    () => roster.others(),
-    () => roster.sign(present),
-  ]) {
-    await t.rejects(use, /state is gone/);
-  }
-  await Promise.all([lists.close(), roster.close()]);
+  await t.rejects(lists.read(['k']), /state is gone/);
+  await t.rejects(store.open('a'), /state is gone/);
+  await lists.close();
   await t.resolves((await filled(store, 'b')).close());
 });
 
@@ -117,19 +115,9 @@ await t.test('damage is an error for its own execution only', async (t) => {
     await t.rejects(reading, /state directory .* cannot be used/, name);
     await t.resolves((await filled(store, 'next')).close());
   }
-  const { root, store } = await storeIn('roster');
-  await store.createRoster('hurt', Buffer.of(1));
-  const roster = await store.openRoster('hurt');
-  await roster.sign(present);
-  const path = pathsUnder(root).find((file) => file.endsWith('hurt'));
-  fs.truncateSync(path, 64);
-  await t.rejects(roster.others(), /damaged/);
-  fs.writeFileSync(path, 'not a roster');
-  await t.rejects(store.openRoster('hurt'), /damaged/);
-  await roster.close();
 });
 
-await t.test('a write that does not fit is an error, and leaves what was there', async (t) => {
+await t.test('a write that does not fit is an error, and its execution gives back its room', async (t) => {
   const { root, store } = await storeIn('full');
   await (await filled(store, 'a')).close();
   const overfill = `
@@ -147,15 +135,13 @@ await t.test('a write that does not fit is an error, and leaves what was there',
     root,
   ];
   t.match(execFileSync('sh', limited, { encoding: 'utf8' }), /state directory .* cannot be used: SQLITE_(IOERR|FULL)/);
-  const lists = await store.open('a');
-  t.equal((await lists.read(['k']))[0][0].value.length, 50_000);
-  await lists.close();
+  t.strictSame(filesIn(root, 'lists'), []);
 });
 
 await t.test('a sweep needs no destructor', async (t) => {
   const { root, store } = await storeIn('swept');
   for (const id of ['released', 'reopened', 'abandoned']) await (await filled(store, id)).close();
-  await store.createRoster('statement', Buffer.of());
+  const place = addPlanRecord(store.directory, NAME, Buffer.of());
   await Promise.all([store.release('released'), store.release('reopened')]);
   await (await store.open('reopened')).close();
 
@@ -164,69 +150,49 @@ await t.test('a sweep needs no destructor', async (t) => {
     for (const path of pathsUnder(root)) fs.utimesSync(path, then, then);
     await (await store.create('trigger')).close();
     await store.remove('trigger');
-    return pathsUnder(root).flatMap((path) => /(?:lists|rosters|transit)\/([^/]+)$/.exec(path)?.[1] ?? []);
+    return pathsUnder(root).flatMap((path) => /(?:lists|transit)\/([^/]+)$/.exec(path)?.[1] ?? []);
   };
-  t.strictSame((await leftAfter(GRACE_MS / 2)).sort(), ['abandoned', 'released', 'reopened', 'statement']);
+  t.strictSame((await leftAfter(GRACE_MS / 2)).sort(), ['abandoned', 'released', 'reopened']);
   t.strictSame((await leftAfter(GRACE_MS)).sort(), ['abandoned', 'reopened']);
   t.strictSame(await leftAfter(LISTS_AGE_MS), []);
-  t.equal(filesIn(root, 'ledger').length, 1);
-  await leftAfter(ROSTER_AGE_MS);
-  t.strictSame(filesIn(root, 'ledger'), []);
-  await t.rejects(store.openRoster('statement'), /state is gone/);
+  t.doesNotThrow(() => new PlanRecord(store.directory, NAME, place).close());
+  await leftAfter(PLAN_AGE_MS);
+  t.strictSame(filesIn(root, 'plans'), []);
+  t.throws(() => new PlanRecord(store.directory, NAME, place), /state is gone/);
 });
 
-await t.test('idle rosters leave no files, and come back with what they knew', async (t) => {
-  const { root, store } = await storeIn('archived');
-  for (let count = 0; count < 200; count++) await store.createRoster(`unused-${count}`, Buffer.of());
-  await store.createRoster('used', Buffer.from('context'));
-  await store.createRoster('busy', Buffer.of());
-  await store.createRoster('large', Buffer.alloc(100_000));
-  const [busy, ...writers] = await Promise.all(['busy', 'used', 'used', 'used'].map((id) => store.openRoster(id)));
-  await busy.sign(present);
-  await writers[0].sign({ status: 'left', flags: 1, highestId: 5, highestStoredId: 5, readCount: 2 });
-  await writers[1].sign({ status: 'left', flags: 8, highestId: 2 ** 50, highestStoredId: 4, readCount: 3 });
-  await writers[2].sign({ ...present, highestId: 3 });
-  await writers[2].close();
+await t.test('plan records are small, and each keeps its own progress', async (t) => {
+  const { root, store } = await storeIn('plans');
+  const names = Array.from({ length: 50 }, (_, index) => String(index).padStart(16, '0').padEnd(32, 'f'));
+  const places = names.map((name, index) => addPlanRecord(store.directory, name, Buffer.from(index === 7 ? 'x' : '')));
+  const bytes = filesIn(root, 'plans').reduce((sum, path) => sum + fs.statSync(path).size, 0);
+  t.equal(bytes, 50 * 42 + 1);
+  const open = (index, name = names[index]) => {
+    const record = new PlanRecord(store.directory, name, places[index]);
+    t.teardown(() => record.close());
+    return record;
+  };
+  const unused = open(7).progress();
+  const used = { ...unused, highestId: 2 ** 46, droppedUpTo: 3, readCount: 9, isSpilled: true, isDestructed: true };
+  open(7).write(used);
+  t.strictSame([open(6).progress(), open(7).progress(), open(8).progress()], [unused, used, unused]);
+  t.equal(String(open(7).attachment()), 'x');
+  t.strictSame([open(7).takeHint(), open(7).takeHint(), open(8).takeHint()], [true, false, true]);
+  t.throws(() => open(7, NAME), /state is gone/, 'a record that belongs to another execution');
+});
+
+await t.test('one claim wins, and the sweep takes only what dead processes left', async (t) => {
+  const { root, store } = await storeIn('claims');
+  store.directory.prepare();
+  const [ours, theirs] = ['ours', 'theirs'].map((name) => new Ownership(store.directory, name));
+  const [living, dead] = [newProcessFileName(), `${process.pid}-1-earlier`];
+  const claims = [ours.claim(living), theirs.claim(dead)];
+  t.equal(ours.claim('latecomer'), undefined);
+  ours.removeOwner('predecessor');
+  t.equal(ours.currentOwner(), living, 'removing a dead owner spares its successor');
 
   sweepAfter(root, GRACE_MS);
-  t.strictSame(
-    filesIn(root, 'rosters').map((path) => basename(path)),
-    ['busy', 'large'],
-  );
-  t.ok(ledgerBytes(root) < 201 * 32, `${ledgerBytes(root)} bytes`);
-  sweepAfter(root, ROSTER_AGE_MS - 60_000);
-  const back = await store.openRoster('used');
-  await t.rejects(writers[0].sign(present), /state is gone/, 'an earlier handle');
-  t.equal(String(back.context), 'context');
-  t.match(await back.others(), [
-    { status: 'left', flags: 8, highestId: 2 ** 50, highestStoredId: 5, readCount: 5 },
-    { status: 'lost', highestId: 3 },
-  ]);
-  await Promise.all([busy, back, ...writers].map((roster) => roster.close()));
-
-  for (const path of filesIn(root, 'rosters')) fs.rmSync(path);
-  await t.rejects(store.openRoster('used'), /state is gone/, 'its old record does not stand in for a deleted roster');
-  const [ledger] = filesIn(root, 'ledger');
-  fs.writeFileSync(ledger, fs.readFileSync(ledger).fill(9, 20, 21));
-  await t.rejects(store.openRoster('unused-0'), /damaged/);
-  await t.resolves((await store.openRoster('unused-1')).close());
-  fs.rmSync(ledger);
-  await t.rejects(store.openRoster('unused-2'), /state is gone/);
-});
-
-await t.test('a roster that a sweep has set aside is taken back by whoever wants it', async (t) => {
-  const { root, store } = await storeIn('aside');
-  await store.createRoster('a', Buffer.of());
-  const writer = await store.openRoster('a');
-  await writer.sign({ ...present, status: 'left' });
-  for (const use of [
-    async () => (await store.openRoster('a')).close(),
-    () => writer.sign(present),
-    () => sweepAfter(root, GRACE_MS),
-  ]) {
-    new StateDirectory(root).setAside('a');
-    await use();
-    t.strictSame([filesIn(root, 'aside').length, filesIn(root, 'rosters').length], [0, 1]);
-  }
-  await writer.close();
+  t.strictSame([claims[0].isHeld(), claims[1].isHeld()], [true, false]);
+  for (const claim of claims) claim.release();
+  t.strictSame(filesIn(root, 'owners'), []);
 });

@@ -1,30 +1,15 @@
 import { createClient } from '@redis/client';
 import t from 'tap';
 import { lazyStore } from '#lib/state/open';
-import { GRACE_MS, LISTS_AGE_MS, ROSTER_AGE_MS } from '#lib/state/store';
+import { GRACE_MS, LISTS_AGE_MS } from '#lib/state/store';
 import { storeContract } from '../state/contract.js';
 import { needing, startRedis } from '../support/servers.js';
-
-const PRESENT = { status: 'present', flags: 0, highestId: 1, highestStoredId: -1, readCount: 0 };
 
 await t.test('the Redis store', needing('redis-server'), async (t) => {
   let redis = await startRedis();
   const store = await lazyStore(redis.url)();
   const admin = await createClient({ url: redis.url }).connect();
   t.teardown(() => store.close().then(() => redis.stop()));
-
-  await t.test('a writer whose lease runs out is lost, and stays so', async (t) => {
-    await store.createRoster('leased', Buffer.of(1));
-    const [writer, reader] = await Promise.all([store.openRoster('leased'), store.openRoster('leased')]);
-    await writer.sign(PRESENT);
-    const [lease] = await admin.keys('vgi:process:*');
-    t.ok((await admin.pTTL(lease)) > 0);
-    t.strictSame(await reader.others(), [PRESENT]);
-    await admin.del(lease);
-    t.strictSame(await reader.others(), [{ ...PRESENT, status: 'lost' }]);
-    await t.rejects(writer.sign(PRESENT), /took it for dead/);
-    await store.close();
-  });
 
   await t.test('the contract', (t) => storeContract(t, redis.url));
 
@@ -39,7 +24,6 @@ await t.test('the Redis store', needing('redis-server'), async (t) => {
     await expiresIn('vgi:lists:*:aging', GRACE_MS);
     await (await store.open('aging')).close();
     await expiresIn('vgi:lists:*:aging', LISTS_AGE_MS);
-    await expiresIn('vgi:roster:*:leased', ROSTER_AGE_MS);
   });
 
   await t.test('a wrong password is reported and not shown', async (t) => {

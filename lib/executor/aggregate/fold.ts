@@ -1,9 +1,9 @@
 import { decodeState, encodeState } from '../../state/codec.js';
 import { copyValue } from '../../state/portable.js';
-import { batchArguments, keptRows, rowSource, type Vectors } from '../batches/arguments.js';
+import { batchArguments, keptRows, pickRows, rowSource, type Vectors } from '../batches/arguments.js';
 import { compile } from '../batches/codegen.js';
 import { GroupTable } from './group-table.js';
-import { inPhase, type Partials, requireState, type States } from './states.js';
+import { type BoundAggregate, inPhase, type Partials, requireState, type States } from './states.js';
 
 /** Adds rows `from` up to `to`, each to its group in `table`. Without `ids`, all go to group 0. */
 export type AddRows = (
@@ -14,24 +14,51 @@ export type AddRows = (
   to: number,
 ) => void;
 
+/** Adds rows `from` up to `to` to one state, where `undefined` stands for no rows. */
+export type AppendRows = (state: unknown, vectors: Vectors, from: number, to: number) => unknown;
+
 /** How rows become partials, and partials results. */
 export interface Fold {
+  readonly states: States;
+  /** Whether the partials are the author's states. Without `combine` they are lists of rows. */
+  readonly hasStates: boolean;
   readonly partials: Partials;
   readonly addRows: AddRows;
-  /** The unchecked result for a partial, which may not be used afterwards. `undefined` stands for no rows. */
-  finish(partial: unknown): unknown;
+  readonly addsInBatches: boolean;
+  /** Emits the unchecked result for each partial, none of which may be used afterwards. */
+  finish(partials: unknown[], emit: (result: unknown) => void): void;
+  readonly finishesInBatches: boolean;
+  /** Adds the rows themselves to each group's list, which holds their values end to end. */
+  readonly keepRows: AddRows;
+  /** Adds such a list to a state. */
+  replay(state: unknown, rows: unknown): unknown;
+  readonly appendRows: AppendRows;
 }
 
-/** The fold for groups whose rows may come in several parts. */
 export function groupFold(states: States): Fold {
-  const addRows = updater(states);
-  return states.bound.spec.combine
-    ? { partials: states, addRows, finish: (state) => states.finish(state) }
-    : replayingFold(states, addRows);
+  const { bound } = states;
+  const hasStates = bound.spec.combine !== undefined;
+  const addToStates = updater(states);
+  const appendRows = rowAppender(addToStates);
+  const { keepRows, replay } = rowLists(bound, appendRows);
+  const stateOf = (rows: unknown): unknown => rows && states.check(replay(undefined, rows));
+  return {
+    states,
+    hasStates,
+    partials: hasStates ? states : ROW_LISTS,
+    addRows: hasStates ? addToStates : keepRows,
+    addsInBatches: bound.spec.updateBatch !== undefined,
+    finish: (partials, emit) => states.finishAll(hasStates ? partials : partials.map(stateOf), emit),
+    // Many lists of rows can fit in memory where their states would not.
+    finishesInBatches: hasStates && bound.spec.finalizeBatch !== undefined,
+    keepRows,
+    replay,
+    appendRows,
+  };
 }
 
 /** Adds rows to the author's states, by `update` or `updateBatch`. */
-export function updater(states: States): AddRows {
+function updater(states: States): AddRows {
   const isRowForm = states.bound.spec.update !== undefined;
   const addRows = isRowForm ? rowForm(states) : batchForm(states);
   return (table, ids, vectors, from, to) => {
@@ -43,8 +70,7 @@ export function updater(states: States): AddRows {
   };
 }
 
-/** Adds rows to one state, where `undefined` stands for no rows. */
-export function extender(addRows: AddRows): (state: unknown, vectors: Vectors, from: number, to: number) => unknown {
+function rowAppender(addRows: AddRows): AppendRows {
   const table = new GroupTable();
   return (state, vectors, from, to) => {
     table.take(0);
@@ -107,16 +133,12 @@ export function sliceOf(vector: ArrayLike<unknown>, from: number, to: number): A
   return from === 0 && to === vector.length ? vector : (vector as unknown[]).slice(from, to);
 }
 
-/** Without `combine`, a partial is its rows' values end to end, and the author sees them only at the end. */
-function replayingFold(states: States, addToStates: AddRows): Fold {
-  const { bound } = states;
-  const extend = extender(addToStates);
+function rowLists(bound: BoundAggregate, appendRows: AppendRows): Pick<Fold, 'keepRows' | 'replay'> {
   // A row with no arguments still has to be counted.
   const width = Math.max(bound.inputs.length, 1);
+  const skipsNulls = bound.spec.nullHandling !== 'special';
   return {
-    partials: ROW_LISTS,
-    addRows(table, ids, vectors, from, to) {
-      const skipsNulls = bound.spec.nullHandling !== 'special';
+    keepRows(table, ids, vectors, from, to) {
       for (let row = from; row < to; row++) {
         if (skipsNulls && vectors.some((vector) => vector[row] === null)) continue;
         const id = ids?.[row] ?? 0;
@@ -125,18 +147,20 @@ function replayingFold(states: States, addToStates: AddRows): Fold {
         for (let column = 0; column < width; column++) values.push(vectors[column]?.[row]);
       }
     },
-    finish(partial) {
-      const values = (partial ?? []) as unknown[];
-      const vectors = bound.inputs.map((_, column) => values.filter((_, index) => index % width === column));
-      const state = extend(undefined, vectors, 0, values.length / width);
-      return states.finish(states.check(state));
+    replay(state, rows) {
+      const values = rows as unknown[];
+      const rowCount = values.length / width;
+      const arrays = bound.inputs.map((_, column) => values.filter((_, index) => index % width === column));
+      // `updateBatch` is promised typed arrays.
+      const vectors = bound.spec.updateBatch ? pickRows(bound, arrays, [...Array(rowCount).keys()]) : arrays;
+      return appendRows(state, vectors, 0, rowCount);
     },
   };
 }
 
 const ROW_LISTS: Partials = {
   isPlain: true,
-  follow(earlier, later) {
+  combine(earlier, later) {
     if (!earlier || !later) return earlier ?? later;
     for (const value of later as unknown[]) (earlier as unknown[]).push(value);
     return earlier;

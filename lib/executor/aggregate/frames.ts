@@ -1,8 +1,8 @@
 import type { RowRange } from '../../functions/aggregate.js';
 import { copyValue } from '../../state/portable.js';
-import { keptRows, rowSource, type Vectors } from '../batches/arguments.js';
+import { keptRows, pickRows, rowSource, type Vectors } from '../batches/arguments.js';
 import { compile } from '../batches/codegen.js';
-import { type AddRows, extender, sliceOf } from './fold.js';
+import { type Fold, sliceOf } from './fold.js';
 import { requireSync, type States } from './states.js';
 
 /** Gives the unchecked result for one frame of a partition. */
@@ -20,20 +20,18 @@ const MAX_PREFIXES = 16;
 
 /** @param isIncluded whether a row passed the query's `FILTER` */
 export function frameEvaluator(
-  states: States,
-  addRows: AddRows,
+  fold: Fold,
   partition: { vectors: Vectors; rowCount: number; isIncluded(row: number): boolean },
 ): EvaluateFrame {
+  const { states } = fold;
   const { vectors: all, rowCount, isIncluded } = partition;
   const kept = (keptRows(states.bound, all, rowCount) ?? [...Array(rowCount).keys()]).filter(isIncluded);
-  const vectors = kept.length === rowCount ? all : all.map((vector) => kept.map((row) => vector[row]));
+  const vectors = kept.length === rowCount ? all : pickRows(states.bound, all, kept);
   const keptBefore = new Int32Array(rowCount + 1);
   for (const row of kept) keptBefore[row + 1] = 1;
   for (let row = 0; row < rowCount; row++) keptBefore[row + 1] = (keptBefore[row + 1] ?? 0) + (keptBefore[row] ?? 0);
 
-  const evaluate = states.bound.spec.window
-    ? byAuthor(states, vectors, kept.length)
-    : byUpdate(states, addRows, vectors);
+  const evaluate = states.bound.spec.window ? byAuthor(states, vectors, kept.length) : byUpdate(fold, vectors);
   return (frame) => {
     const ranges: [number, number][] = [];
     for (const [first, last] of frame) {
@@ -68,13 +66,12 @@ function byAuthor(states: States, vectors: Vectors, rowCount: number): EvaluateF
 }
 
 /** A frame that only grows costs its new rows. Any other is folded afresh. */
-function byUpdate(states: States, addRows: AddRows, vectors: Vectors): EvaluateFrame {
-  const extendState = extender(addRows);
+function byUpdate({ states, appendRows }: Fold, vectors: Vectors): EvaluateFrame {
   // A row serves many frames, so a state must not take over its lists and structs.
   const extend = (state: unknown, from: number, to: number): unknown => {
     const slices = vectors.map((vector) => sliceOf(vector, from, to));
     const own = slices.map((slice) => (Array.isArray(slice) ? slice.map((value) => copyValue(value)) : slice));
-    return extendState(state, own, 0, to - from);
+    return appendRows(state, own, 0, to - from);
   };
   let prefixes: Prefix[] = [];
 

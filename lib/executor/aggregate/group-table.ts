@@ -2,7 +2,7 @@
 export const PAGE_SIZE = 512;
 
 /** A value for each slot, or `undefined`. */
-export type Page = unknown[];
+type Page = unknown[];
 
 export function pageNumberOf(id: number): number {
   return Math.floor(id / PAGE_SIZE);
@@ -14,46 +14,44 @@ export function slotOf(id: number): number {
 
 /** A map from group id to anything but `undefined`, several times quicker than a `Map` in the row loop. */
 export class GroupTable {
-  readonly pages = new Map<number, Page>();
   size = 0;
-  private lastNumber = -1;
-  private lastPage: Page = [];
+  private pages: Record<number, Page | undefined> = {};
 
   get(id: number): unknown {
-    const number = pageNumberOf(id);
-    if (number !== this.lastNumber && !this.turnTo(number)) return undefined;
-    return this.lastPage[slotOf(id)];
+    return this.pages[pageNumberOf(id)]?.[slotOf(id)];
   }
 
   set(id: number, value: unknown): void {
-    const number = pageNumberOf(id);
-    if (number !== this.lastNumber && !this.turnTo(number)) {
-      this.pages.set(number, new Array(PAGE_SIZE).fill(undefined));
-      this.turnTo(number);
-    }
-    if (this.lastPage[slotOf(id)] === undefined) this.size++;
-    this.lastPage[slotOf(id)] = value;
+    const page = this.pages[pageNumberOf(id)] ?? this.addPage(pageNumberOf(id));
+    if (page[slotOf(id)] === undefined) this.size++;
+    page[slotOf(id)] = value;
   }
 
   /** Removes and returns. */
   take(id: number): unknown {
-    const value = this.get(id);
-    if (value === undefined) return undefined;
-    this.lastPage[slotOf(id)] = undefined;
+    const page = this.pages[pageNumberOf(id)];
+    const value = page?.[slotOf(id)];
+    if (!page || value === undefined) return undefined;
+    page[slotOf(id)] = undefined;
     this.size--;
     // Ids are mostly taken in order, so this is when a page is likely to have emptied.
-    if (slotOf(id) === PAGE_SIZE - 1 && this.lastPage.every((item) => item === undefined)) {
-      this.pages.delete(this.lastNumber);
-      this.lastNumber = -1;
-    }
+    if (slotOf(id) === PAGE_SIZE - 1 && page.every((item) => item === undefined)) delete this.pages[pageNumberOf(id)];
     return value;
   }
 
-  private turnTo(number: number): boolean {
-    const page = this.pages.get(number);
-    if (!page) return false;
-    this.lastNumber = number;
-    this.lastPage = page;
-    return true;
+  /** The ids that have a value, in a list for each page. The values may be taken meanwhile. */
+  *idsByPage(): Generator<number[]> {
+    for (const [number, page = []] of Object.entries(this.pages)) {
+      const first = Number(number) * PAGE_SIZE;
+      const ids: number[] = [];
+      for (let slot = 0; slot < page.length; slot++) if (page[slot] !== undefined) ids.push(first + slot);
+      if (ids.length > 0) yield ids;
+    }
+  }
+
+  private addPage(number: number): Page {
+    const page: Page = new Array(PAGE_SIZE).fill(undefined);
+    this.pages[number] = page;
+    return page;
   }
 }

@@ -1,151 +1,272 @@
-// A group's value is its stored partials, in order, followed by the one that this process holds in memory.
-//
-// A process that is alone in an execution holds everything. In company it stores each call's partials before it
-// answers, which keeps them in order, unless the aggregate says that order does not matter.
+// A group's partial is what was spilled for it, followed by what is in memory, followed by the rows in its backlog.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Call } from '../../../protocol/call.js';
-import type { Lists, Roster, Store } from '../../state/store.js';
+import { badRequest } from '../../../protocol/errors.js';
+import { NO_BYTES } from '../../../protocol/ipc/bytes.js';
+import type { Aggregation, Constants } from './aggregation.js';
+import type { Fold } from './fold.js';
+import { type GroupedRows, type GroupPairs, type IdRange, readGroupedRows, readGroupPairs } from './group-ids.js';
 import { GroupTable } from './group-table.js';
-import type { Partials } from './states.js';
-import { StoredPages } from './stored-pages.js';
-import { type IdRange, type Memory, Writer } from './writer.js';
+import type { Reply, Request } from './link.js';
+import type { Holdings, Host } from './owner.js';
+import { MemoryGauge, Pacer } from './pacing.js';
+import { Segment, writeSegment } from './segment.js';
+import type { SpilledGroups, SpillIndex } from './spilled-groups.js';
 
-/** Roughly how much a process holds before it stores it. */
-const HELD_BYTES = 48 << 20;
-const BYTES_PER_GROUP = 80;
-const CALLS_PER_SAMPLE = 64;
+/** Rows are kept in place of states once a spill has written this much for each row and for each group. */
+const LARGE_STATES = { bytesPerRow: 256, bytesPerGroup: 2048 };
+/** How much of what was spilled is brought back into memory before it is used up. */
+const WORKING_BYTES = 32 << 20;
+const ROWS_PER_LOOK = 16;
+const CALLS_BEFORE_HINT = 500;
 
-type Ids = ArrayLike<number> & Iterable<number>;
+/** The groups of one run, which all have the same constants. */
+interface Run {
+  readonly constants: Constants;
+  readonly fold: Fold;
+  readonly pacer: Pacer;
+  /** Ids above this one have had no rows. */
+  highestFilledId: number;
+  partials: GroupTable;
+  /** Rows that are still to be folded. It exists once the states have proved large. */
+  backlog: GroupTable | undefined;
+  spilled: SpilledGroups | undefined;
+  gauge: MemoryGauge;
+  rowsSinceSpill: number;
+}
 
-/** The groups of one execution, as one process sees them. */
-export class Groups implements Memory {
-  readonly writer: Writer;
-  private held = new GroupTable();
-  private stored: StoredPages | undefined;
-  /** A state is taken to be as large as a sample was when new, plus the input that went into it. */
-  private sampleBytes = 0;
-  private inputBytes = 0;
-  private callsUntilSample = 0;
+interface SavedRun extends Pick<Run, 'constants' | 'highestFilledId'> {
+  readonly hasBacklog: boolean;
+  readonly index: SpillIndex;
+}
+
+/** Some groups' partials, each `undefined` if it had no rows. Without a `fold`, none had. */
+export interface Taken {
+  readonly fold: Fold | undefined;
+  readonly partials: unknown[];
+}
+
+/** The groups of an execution, in the process that owns it. */
+export class Groups implements Holdings {
+  private run: Run | undefined;
+  /** Set while a call is waiting for the store, when no other may touch the groups. */
+  private busy: Promise<unknown> | undefined;
+  private singleGroupCalls = 0;
 
   constructor(
-    store: Store,
-    executionId: string,
-    roster: Roster,
-    private readonly partials: Partials,
-    private readonly isOrdered: boolean,
-  ) {
-    this.writer = new Writer(store, executionId, roster, this);
+    readonly aggregation: Aggregation,
+    private readonly host: Host,
+  ) {}
+
+  get isEmpty(): boolean {
+    const { run } = this;
+    return !run || (run.partials.size === 0 && !run.spilled);
   }
 
-  /** `fold` adds the call's rows to the partials in the table that it is given. */
-  update(call: Call, ids: Ids, inputBytes: number, fold: (table: GroupTable) => void): Promise<void> {
-    const { writer } = this;
-    return writer.serve(call, rangeOf(ids), async () => {
-      const { presence } = writer;
-      const mayHold = presence.isSole || !(this.isOrdered || writer.hasReaders);
-      if (mayHold && !presence.isSole && !presence.isHolding) await presence.hold();
-
-      const sampled = this.idToSample(ids);
-      fold(this.held);
-      this.sample(sampled);
-      this.inputBytes += inputBytes;
-      if (!mayHold || this.isFull()) await writer.publish();
-    });
-  }
-
-  /** Rows are applied in order, since one's target may be a later one's source. Sources stay as they were. */
-  combine(call: Call, sources: Ids, targets: Ids): Promise<void> {
-    const { writer, partials } = this;
-    const read = rangeOf(sources);
-    const written = rangeOf(targets);
-    const named = { lowest: Math.min(read.lowest, written.lowest), highest: Math.max(read.highest, written.highest) };
-    return writer.serve(call, named, async () => {
-      const stored = await this.load(sources, read, false);
-      const { held } = this;
-      const lastUse = new GroupTable();
-      if (stored) for (let row = 0; row < sources.length; row++) lastUse.set(sources[row] as number, row);
-
-      for (let row = 0; row < sources.length; row++) {
-        const source = sources[row] as number;
-        const target = targets[row] as number;
-        const earlier = lastUse.get(source) === row ? stored?.get(source) : partials.copy(stored?.get(source));
-        const value = partials.follow(earlier, partials.copy(held.get(source)));
-        if (value !== undefined) held.set(target, partials.follow(held.get(target), value));
+  async answer(request: Request, call: Call): Promise<Reply> {
+    const { task, body = NO_BYTES } = request;
+    switch (task.kind) {
+      case 'update':
+        return { count: await this.update(readGroupedRows(body), call, task) };
+      case 'merge':
+        await this.merge(await this.runFor(task.constants, request, call), task.ids, body, call);
+        return { count: task.ids.length };
+      case 'combine':
+        await this.combine(readGroupPairs(body), call);
+        return { count: 0 };
+      case 'take': {
+        const { fold, partials } = await this.take(task.ids, request, call);
+        const segment = fold && writeSegment(partials, fold.partials);
+        return { count: partials.length, constants: this.run?.constants, body: segment };
       }
-      // A copy is as large as its source, however that was built up.
-      this.callsUntilSample = 0;
-      this.sample(targets[targets.length - 1]);
-      if (!writer.presence.isSole || this.isFull()) await writer.publish();
-    });
+      default:
+        throw badRequest('this execution is not a streaming session');
+    }
   }
 
-  /** Gives `finish` each id's value, or undefined for a group with no rows. The ids are never named again. */
-  finalize(call: Call, ids: Ids, finish: (partial: unknown) => void): Promise<void> {
-    const range = rangeOf(ids);
-    return this.writer.serve(call, range, async () => {
-      const stored = await this.load(ids, range, true);
-      for (let row = 0; row < ids.length; row++) {
-        const id = ids[row] as number;
-        const held = this.held.take(id);
-        // A small input never reaches the store, and must fare as a large one would.
-        const later = held === undefined ? undefined : this.partials.check(held);
-        finish(this.partials.follow(stored?.get(id), later));
+  /** Returns the row at which it stopped. With `mayReturn`, it leaves the rest as soon as `update` proves slow. */
+  async update(rows: GroupedRows, call: Call, { firstRow = 0, mayReturn = false } = {}): Promise<number> {
+    const { ids } = rows;
+    const { vectors, constants } = this.aggregation.read(rows.fields, rows.columns);
+    const run = await this.runFor(constants, rows, call);
+    const { fold, pacer } = run;
+    const add = (from: number, to: number): void => {
+      if (run.backlog) fold.keepRows(run.backlog, ids, vectors, from, to);
+      else fold.addRows(run.partials, ids, vectors, from, to);
+      run.rowsSinceSpill += to - from;
+    };
+    let row = firstRow;
+    while (row < ids.length && !(mayReturn && pacer.isSlow)) {
+      if (row > firstRow) await nextTurn();
+      while (this.busy) await this.busy;
+      this.enter(call);
+      row = pacer.burst(row, ids.length, add);
+      if (run.gauge.isFull()) await this.exclusively(() => this.spill(run));
+    }
+    return row;
+  }
+
+  /** Pairs are applied in order, since one's target may be a later one's source. Sources stay as they were. */
+  async combine({ sources, targets }: GroupPairs, call: Call): Promise<void> {
+    const { run } = this;
+    this.host.countReads(sources.ids.length);
+    if (!run || sources.lowest > run.highestFilledId) return;
+    run.highestFilledId = Math.max(run.highestFilledId, targets.highest);
+    const { partials } = run.fold;
+    await this.exclusively(async () => {
+      this.enter(call);
+      for (let row = 0; row < sources.ids.length; row++) {
+        const source = sources.ids[row] as number;
+        const earlier = run.spilled?.mayHave(source) ? await run.spilled.read(sources.ids, row) : undefined;
+        foldBacklog(run, source);
+        append(run, targets.ids[row] as number, partials.combine(earlier, partials.copy(run.partials.get(source))));
+        if (row % ROWS_PER_LOOK === 0 && run.gauge.isFull()) await this.spill(run);
       }
-      if (this.held.size === 0) this.inputBytes = 0;
     });
   }
 
-  async publish(): Promise<void> {
-    const { held } = this;
-    if (held.size === 0) return;
-    this.held = new GroupTable();
-    this.inputBytes = 0;
-    await this.pagesIn(await this.writer.listsToWrite()).append(held);
+  /** Removes the partials of `ids`, or of as many of the first as fit in memory. `named` are all the ids of the call. */
+  async take(ids: ArrayLike<number>, named: IdRange, call: Call): Promise<Taken> {
+    const { run } = this;
+    if (named.lowest === named.highest && ++this.singleGroupCalls === CALLS_BEFORE_HINT) this.hint(call);
+    const partials = !run
+      ? new Array(ids.length)
+      : await this.exclusively(async () => {
+          this.enter(call);
+          const { spilled, fold } = run;
+          const gauge = spilled && new MemoryGauge(WORKING_BYTES);
+          const taken: unknown[] = [];
+          do {
+            const id = ids[taken.length] as number;
+            const earlier = spilled?.mayHave(id) ? await spilled.take(ids, taken.length) : undefined;
+            foldBacklog(run, id);
+            taken.push(fold.partials.combine(earlier, run.partials.take(id)));
+          } while (taken.length < ids.length && !gauge?.isFull());
+          return taken;
+        });
+    this.host.countReads(partials.length);
+    return { fold: run?.fold, partials };
   }
 
-  forget(): void {
-    this.held = new GroupTable();
-    this.inputBytes = 0;
-    this.stored = undefined;
+  async save(): Promise<SavedRun | undefined> {
+    const { run } = this;
+    if (!run) return undefined;
+    const { index } = await this.spill(run);
+    const { constants, highestFilledId } = run;
+    return { constants, highestFilledId, hasBacklog: run.backlog !== undefined, index };
   }
 
-  private async load(ids: Ids, range: IdRange, isFinal: boolean): Promise<GroupTable | undefined> {
-    const { writer } = this;
-    await writer.prepareToRead(range);
-    writer.presence.countReads(ids.length);
-    const lists = await writer.listsToRead(range);
-    return lists && this.pagesIn(lists).load(ids, isFinal);
+  async restore(saved: unknown, call: Call): Promise<void> {
+    const { constants, highestFilledId, hasBacklog, index } = saved as SavedRun;
+    const run = newRun(constants, await this.aggregation.foldWith(constants, call), highestFilledId);
+    run.backlog = hasBacklog ? new GroupTable() : undefined;
+    run.spilled = await this.openSpilled(run, index);
+    this.run = run;
   }
 
-  private pagesIn(lists: Lists): StoredPages {
-    this.stored ??= new StoredPages(lists, this.partials);
-    return this.stored;
+  clear(): void {
+    this.run = undefined;
   }
 
-  /** Only a new partial is measured, because measuring one that grows would take quadratic time. */
-  private idToSample(ids: Ids): number | undefined {
-    const last = ids[ids.length - 1];
-    return --this.callsUntilSample <= 0 && last !== undefined && this.held.get(last) === undefined ? last : undefined;
+  /** The run to which rows for these ids belong. Other constants begin a new run, which has none of the earlier ids. */
+  private async runFor(constants: Constants, { lowest, highest }: IdRange, call: Call): Promise<Run> {
+    const fold = this.run?.constants === constants ? this.run.fold : await this.aggregation.foldWith(constants, call);
+    if (this.run && this.run.constants !== constants) {
+      const varying = this.aggregation.varyingConstant(this.run.constants, constants);
+      if (lowest <= this.run.highestFilledId) throw varying;
+      this.host.drop(this.run.highestFilledId, varying);
+    }
+    this.run ??= newRun(constants, fold, highest);
+    this.run.highestFilledId = Math.max(this.run.highestFilledId, highest);
+    return this.run;
   }
 
-  private sample(id: number | undefined): void {
-    const partial = id === undefined ? undefined : this.held.get(id);
-    if (partial === undefined) return;
-    this.sampleBytes = this.partials.encode(partial).length;
-    this.callsUntilSample = CALLS_PER_SAMPLE;
+  /** Adds the partials that a peer made. */
+  private merge(run: Run, ids: readonly number[], bytes: Uint8Array, call: Call): Promise<void> {
+    return this.exclusively(async () => {
+      this.enter(call);
+      const segment = new Segment(bytes, run.fold.partials);
+      for (const [slot, id] of ids.entries()) append(run, id, segment.read(slot));
+      if (run.gauge.isFull()) await this.spill(run);
+    });
   }
 
-  private isFull(): boolean {
-    return this.held.size * (BYTES_PER_GROUP + this.sampleBytes) + this.inputBytes > HELD_BYTES;
+  /** Moves everything from memory to the store. */
+  private async spill(run: Run): Promise<SpilledGroups> {
+    run.spilled ??= await this.openSpilled(run);
+    const { spilled, backlog } = run;
+    const groupCount = run.partials.size;
+    const bytes = await spilled.append(run.partials);
+    let gauge = new MemoryGauge(WORKING_BYTES);
+    for (const id of backlog ? [...backlog.idsByPage()].flat() : []) {
+      foldBacklog(run, id);
+      if (!gauge.isFull()) continue;
+      await spilled.append(run.partials);
+      gauge = new MemoryGauge(WORKING_BYTES);
+    }
+    await spilled.append(run.partials);
+
+    const areLarge =
+      bytes > LARGE_STATES.bytesPerRow * run.rowsSinceSpill && bytes > LARGE_STATES.bytesPerGroup * groupCount;
+    run.backlog = run.fold.hasStates && (backlog || areLarge) ? new GroupTable() : undefined;
+    run.partials = new GroupTable();
+    run.gauge = new MemoryGauge();
+    run.rowsSinceSpill = 0;
+    return spilled;
+  }
+
+  private async openSpilled({ fold }: Run, index?: SpillIndex): Promise<SpilledGroups> {
+    const [loaded, lists] = await Promise.all([import('./spilled-groups.js'), this.host.lists()]);
+    return new loaded.SpilledGroups(lists, fold.partials, index);
+  }
+
+  private async exclusively<Result>(work: () => Promise<Result>): Promise<Result> {
+    while (this.busy) await this.busy;
+    const result = work();
+    const done = (): void => {
+      this.busy = undefined;
+    };
+    this.busy = result.then(done, done);
+    return result;
+  }
+
+  /** Comes before the author's callbacks run for a call. */
+  private enter(call: Call): void {
+    call.throwIfAborted();
+    this.aggregation.currentCall = call;
+  }
+
+  private hint(call: Call): void {
+    const { name, spec } = this.aggregation.bound;
+    if (spec.orderDependent === false) return;
+    const remedy = `${spec.sorted ? 'Call' : 'Give the aggregate sorted: true, and call'} ${name}_by(…, key) instead`;
+    const advice = `DuckDB is making calls for one group at a time, as it does for ${name}(… ORDER BY key). ${remedy}`;
+    this.aggregation.hint(advice, call);
   }
 }
 
-function rangeOf(ids: Ids): IdRange {
-  let lowest = Infinity;
-  let highest = -1;
-  for (let row = 0; row < ids.length; row++) {
-    const id = ids[row] as number;
-    if (id < lowest) lowest = id;
-    if (id > highest) highest = id;
-  }
-  return { lowest, highest };
+function newRun(constants: Constants, fold: Fold, highestFilledId: number): Run {
+  return {
+    constants,
+    fold,
+    pacer: new Pacer(fold.addsInBatches),
+    highestFilledId,
+    partials: new GroupTable(),
+    backlog: undefined,
+    spilled: undefined,
+    gauge: new MemoryGauge(),
+    rowsSinceSpill: 0,
+  };
+}
+
+/** Puts `partial` after what the group has. */
+function append(run: Run, id: number, partial: unknown): void {
+  if (partial === undefined) return;
+  foldBacklog(run, id);
+  run.partials.set(id, run.fold.partials.combine(run.partials.get(id), partial));
+}
+
+function foldBacklog({ backlog, partials, fold }: Run, id: number): void {
+  const rows = backlog?.take(id);
+  if (rows !== undefined) partials.set(id, fold.replay(partials.get(id), rows));
 }

@@ -9,8 +9,8 @@ type AggregateMethod = keyof typeof AGGREGATE_METHODS;
 export function aggregateService(runtime: Runtime): Pick<Service, 'handlers' | 'beforeCall' | 'shutdown'> {
   let executor: AggregateExecutor | undefined;
   const load = async (): Promise<AggregateExecutor> => {
-    const loaded = await import('./executor.js');
-    executor ??= new loaded.AggregateExecutor(runtime);
+    const [loaded, store] = await Promise.all([import('./executor.js'), runtime.store().then((one) => one.local())]);
+    executor ??= new loaded.AggregateExecutor(runtime, store);
     return executor;
   };
   const handlers = Object.keys(AGGREGATE_METHODS).map((name) => [
@@ -20,7 +20,8 @@ export function aggregateService(runtime: Runtime): Pick<Service, 'handlers' | '
   ]);
   return {
     handlers: Object.fromEntries(handlers),
-    beforeCall: (method) => (method in AGGREGATE_METHODS ? undefined : executor?.stepAside()),
+    // Listing the catalog is quick. Any other work may hold the process for the length of a query.
+    beforeCall: (method) => (/^(aggregate|catalog)_/.test(method) ? undefined : executor?.release()),
     shutdown: async () => executor?.close(),
   };
 }

@@ -1,14 +1,16 @@
 // The author's callbacks, wrapped so that their mistakes are errors and their liberties do no harm. Nothing here
 // knows of the store or the wire.
 
+import { isWorkerError } from '../../../protocol/errors.js';
 import { attribute } from '../../errors.js';
 import type { AggregateSpec } from '../../functions/aggregate.js';
 import type { Phase } from '../../functions/arguments.js';
 import type { AnyBindContext } from '../../functions/definition.js';
 import { decodeState, encodeState } from '../../state/codec.js';
-import { copyValue, sharesContainers, toPortable, UnstorableError } from '../../state/portable.js';
+import { copyValue, sharesContainers, toPortable } from '../../state/portable.js';
 import type { SqlType } from '../../types/sql-type.js';
 import { describeValue } from '../../types/values/describe.js';
+import { requireOnePerRow } from '../batches/vectors.js';
 import type { Bound } from '../binding/bind.js';
 import { type Channel, createContext } from '../binding/context.js';
 
@@ -17,7 +19,7 @@ export interface Partials {
   /** Whether they are plain data, as opposed to needing the author's codec. */
   readonly isPlain: boolean;
   /** Both together, where `undefined` stands for no rows. Neither may be used afterwards. */
-  follow(earlier: unknown, later: unknown): unknown;
+  combine(earlier: unknown, later: unknown): unknown;
   copy(partial: unknown): unknown;
   /** Gives the partial as it would come back from the store, or throws if it could not go there. */
   check(partial: unknown): unknown;
@@ -28,6 +30,9 @@ export interface Partials {
 export type BoundAggregate = Bound<AggregateSpec>;
 
 type Context = AnyBindContext & { readonly returns: SqlType };
+
+/** A getter or a hidden property looks flat at a glance, so the full check is repeated this often. */
+const GLANCES_PER_CHECK = 256;
 
 /** The bind without the constants of another phase. */
 export function inPhase(bound: BoundAggregate, phase: Phase): BoundAggregate {
@@ -43,6 +48,7 @@ export class States implements Partials {
   private readonly finalizeContext: Context;
   /** Set when `initialState` hands out the same objects again, as `() => EMPTY` does, so that each needs a copy. */
   private sharedStart: { readonly state: unknown } | false | undefined;
+  private glancesLeft = 0;
 
   constructor(
     readonly bound: BoundAggregate,
@@ -68,7 +74,7 @@ export class States implements Partials {
     }
   }
 
-  follow(earlier: unknown, later: unknown): unknown {
+  combine(earlier: unknown, later: unknown): unknown {
     if (earlier === undefined) return later;
     if (later === undefined) return earlier;
     try {
@@ -81,16 +87,26 @@ export class States implements Partials {
   /** The unchecked result for a state, which may not be used afterwards. `undefined` stands for no rows. */
   finish(state: unknown): unknown {
     if (state === undefined) return this.spec.empty ?? null;
+    if (this.spec.finalizeBatch) return this.finishBatch([state])[0];
     try {
-      return requireSync(this.spec.finalize(state, this.finalizeContext));
+      return requireSync(this.spec.finalize?.(state, this.finalizeContext));
     } catch (error) {
       throw this.failure(error, 'finalize');
     }
   }
 
+  /** Emits what {@link finish} would give for each state. */
+  finishAll(states: readonly unknown[], emit: (result: unknown) => void): void {
+    const filled = this.spec.finalizeBatch ? states.filter((state) => state !== undefined) : [];
+    const results = filled.length > 0 && this.finishBatch(filled);
+    let next = 0;
+    for (const state of states) emit(results && state !== undefined ? results[next++] : this.finish(state));
+  }
+
   copy(state: unknown): unknown {
     if (state === undefined) return undefined;
     if (!this.isPlain) return this.decode(this.encode(state));
+    if (this.looksFlat(state)) return typeof state === 'object' ? { ...state } : state;
     try {
       return copyValue(state);
     } catch (error) {
@@ -100,6 +116,7 @@ export class States implements Partials {
 
   check(state: unknown): unknown {
     if (!this.isPlain) return this.copy(state);
+    if (state === undefined || this.looksFlat(state)) return state;
     try {
       toPortable(state);
       return state;
@@ -133,17 +150,50 @@ export class States implements Partials {
 
   failure(error: unknown, where: string): Error {
     const advised =
-      error instanceof UnstorableError && where === 'state'
+      isWorkerError(error, 'unstorable') && where === 'state'
         ? new TypeError(`${error.message}. Keep plain data in the state, or give the aggregate a codec`)
         : error;
     return attribute(advised, `${this.bound.name} (${where})`);
   }
 
+  private finishBatch(states: unknown[]): ArrayLike<unknown> {
+    const count = states.length;
+    try {
+      const results = requireSync(this.spec.finalizeBatch?.(states, this.finalizeContext));
+      requireOnePerRow(results, count);
+      return results;
+    } catch (error) {
+      throw this.failure(error, 'finalizeBatch');
+    }
+  }
+
+  /** Most states are a counter or a record of counters, which need no walk to be checked or copied. */
+  private looksFlat(state: unknown): boolean {
+    if (!isPlainObject(state)) return isSimple(state);
+    for (const key in state) if (!isSimple(state[key])) return false;
+    if (this.glancesLeft-- > 0) return true;
+    this.glancesLeft = GLANCES_PER_CHECK;
+    return false;
+  }
+
   private findSharedStart(): { state: unknown } | false {
     const [first, second] = [0, 1].map(() => requireState(this.spec.initialState(this.context)));
     const isShared = this.isPlain ? sharesContainers(this.check(first), second) : first === second;
-    return isShared && { state: this.copy(first) };
+    const start = isShared && { state: this.copy(first) };
+    // The first state that has had rows gets the full check too.
+    this.glancesLeft = 0;
+    return start;
   }
+}
+
+export function isPlainObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+function isSimple(value: unknown): boolean {
+  return (
+    typeof value === 'number' || typeof value === 'bigint' || typeof value === 'string' || typeof value === 'boolean'
+  );
 }
 
 export function requireState(state: unknown): unknown {

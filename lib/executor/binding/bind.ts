@@ -40,8 +40,6 @@ export interface Bound<Spec = AnySpec> extends Planned {
   readonly rowConstants: readonly Input[];
   /** How many argument columns are sent, which may be more than are read. */
   readonly columnCount: number;
-  readonly sentInputs?: readonly Input[];
-  readonly sentConstants?: Readonly<Record<string, unknown>>;
   /** The columns of the `TABLE` argument, if there is one. */
   readonly table: readonly NamedType[] | undefined;
   /** Every batch of the `TABLE` argument must pass through this. */
@@ -75,7 +73,7 @@ export async function bindConstants<B extends Bound>(
     refuseNull(bound.spec, parameter, [values[parameter.name]]);
     args[parameter.name] = copyValue(values[parameter.name]);
   }
-  return accepted({ ...bound, args, sentConstants: values }, call);
+  return accepted({ ...bound, args }, call);
 }
 
 async function accepted<B extends Bound>(bound: B, call: Call): Promise<B> {
@@ -140,7 +138,6 @@ function resolve(match: Match, site: CallSite): Omit<Bound, 'columnCount'> {
   return {
     ...{ name, definition, spec, args, types, settings, secrets, table, rowConstants },
     inputs: inputs.filter(({ parameter }) => !parameter.isConstant),
-    sentInputs: rowConstants.length > 0 ? inputs : undefined,
     trimTable: match.trimTable ?? ((batch) => batch),
   };
 }

@@ -1,22 +1,27 @@
-import { chmodSync, linkSync, mkdirSync, readdirSync, renameSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { chmodSync, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { isWorkerError } from '../../../protocol/errors.js';
 import { hasCode, requireOwnDirectory } from '../../system.js';
-import { StoreError } from '../store.js';
+import { storeFailure } from '../store.js';
 
 /** Changes with any change to what is stored, so that two versions of the worker can share a directory. */
-const FORMAT = 'vgi-state-1';
+const FORMAT = 'vgi-state-2';
+/** A socket's whole path must fit in 103 bytes on macOS. */
+const MAX_SOCKET_FOLDER_BYTES = 72;
 
 /** Where a store keeps its files. */
 export class StateDirectory {
   readonly root: string;
   /** A directory for each execution. */
   readonly lists: string;
-  /** A file for each execution that was used lately. */
-  readonly rosters: string;
-  /** Records of the other rosters. */
-  readonly ledger: string;
-  /** Rosters on their way into the ledger. */
-  private readonly aside: string;
+  /** The plan records of aggregates, in a file for each hour. */
+  readonly plans: string;
+  /** A claim for each aggregate that has an owner. */
+  readonly owners: string;
+  /** Call markers, and notes of why an owner failed. */
+  readonly notes: string;
+  /** The sockets on which owners listen. */
+  readonly sockets: string;
   /** Things on their way in or out, which a rename moves atomically. */
   readonly transit: string;
   private readonly versioned: string;
@@ -27,9 +32,12 @@ export class StateDirectory {
     this.root = resolve(chosen || join(TMPDIR || '/tmp', `vgi-worker-state-${process.getuid?.()}`));
     this.versioned = join(this.root, FORMAT);
     this.lists = this.file('lists');
-    this.rosters = this.file('rosters');
-    this.ledger = this.file('ledger');
-    this.aside = this.file('aside');
+    this.plans = this.file('plans');
+    this.owners = this.file('owners');
+    this.notes = this.file('notes');
+    const sockets = this.file('sockets');
+    const fits = Buffer.byteLength(sockets) <= MAX_SOCKET_FOLDER_BYTES;
+    this.sockets = fits ? sockets : `/tmp/vgi-worker-sockets-${process.getuid?.()}`;
     this.transit = this.file('transit');
   }
 
@@ -44,8 +52,10 @@ export class StateDirectory {
       const stats = requireOwnDirectory(path, 0o002);
       if (path === this.versioned && stats.mode & 0o077) chmodSync(path, 0o700);
     }
-    for (const path of [this.lists, this.rosters, this.ledger, this.aside, this.transit])
+    for (const path of [this.lists, this.plans, this.owners, this.notes, this.sockets, this.transit]) {
       mkdirSync(path, { recursive: true, mode: 0o700 });
+    }
+    requireOwnDirectory(this.sockets, 0o077);
   }
 
   /** A path that nobody else will use. */
@@ -54,34 +64,15 @@ export class StateDirectory {
   }
 
   /** The file appears whole. When several processes write it at once, one wins. */
-  writeOnce(path: string, bytes: Uint8Array, isStillWanted = (): boolean => true): void {
+  writeOnce(path: string, bytes: Uint8Array): void {
     const draft = this.transitPath();
     try {
       writeFileSync(draft, bytes, { mode: 0o600 });
-      if (isStillWanted()) linkSync(draft, path);
+      linkSync(draft, path);
     } catch (error) {
       if (!hasCode(error, 'EEXIST')) throw error;
     } finally {
       rmSync(draft, { force: true });
-    }
-  }
-
-  /** Moves a roster to a path that nobody else will use, and returns that. */
-  setAside(name: string): string {
-    const path = join(this.aside, `${name}.${Math.random().toString(36).slice(2)}`);
-    renameSync(join(this.rosters, name), path);
-    return path;
-  }
-
-  /** Undoes `setAside` for one roster, or for all. They count as just used. */
-  putBack(name?: string): void {
-    for (const file of readdirSync(this.aside)) {
-      const [owner = ''] = file.split('.');
-      if (name !== undefined && owner !== name) continue;
-      unlessMissing(() => {
-        utimesSync(join(this.aside, file), new Date(), new Date());
-        renameSync(join(this.aside, file), join(this.rosters, owner));
-      });
     }
   }
 
@@ -98,13 +89,31 @@ export class StateDirectory {
   }
 
   /** Turns a failure of the file system or the database into one that says what to do. */
-  explain(error: unknown): StoreError {
-    if (error instanceof StoreError) return error;
+  explain(error: unknown): Error {
+    if (isWorkerError(error, 'store_failed')) return error;
     const reason = error instanceof Error ? error.message : String(error);
-    return new StoreError(
+    return storeFailure(
       `The state directory ${this.root} cannot be used: ${reason}. Set VGI_WORKER_STATE_DIR to choose another`,
     );
   }
+
+  explained<Result>(work: () => Result): Result {
+    try {
+      return work();
+    } catch (error) {
+      throw this.explain(error);
+    }
+  }
+
+  /** As {@link explain}, for a failure in an execution's `folder`. One that found no room cannot go on, so it gives its room back. */
+  explainWrite(error: unknown, folder: string): Error {
+    if (hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG', 'SQLITE_FULL', 'SQLITE_IOERR')) this.discard(folder);
+    return this.explain(error);
+  }
+}
+
+export function cutShort(): Error {
+  return Object.assign(new Error('a write was cut short, as when the disk is full'), { code: 'ENOSPC' });
 }
 
 export function damaged(): Error {

@@ -14,31 +14,18 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { hasCode } from '../../system.js';
-import {
-  type Lists,
-  type Roster,
-  requireExecutionId,
-  SECRET_BYTES,
-  type Store,
-  StoreError,
-  stateGone,
-} from '../store.js';
+import { type Lists, type LocalStore, requireExecutionId, SECRET_BYTES, stateGone, storeFailure } from '../store.js';
 import { StateDirectory } from './directory.js';
-import { openRosterFile } from './roster-archive.js';
-import { newRosterFile } from './roster-file.js';
 import { RELEASED, sweep } from './sweep.js';
 
-/** The origin, and a random part so that a handle on lists that were removed never touches their successor's files. */
-const DATABASE_NAME = /^(-?\d+)\.\w+\.db$/;
-
-export function openLocalStore(location: string | undefined): Store {
-  return new LocalStore(new StateDirectory(location));
+export function openLocalStore(location: string | undefined): LocalStore {
+  return new DirectoryStore(new StateDirectory(location));
 }
 
 /** The addon is missing where npm was not allowed to run its install script, or the package came from another machine. */
 function loadSqlite(): Promise<typeof import('./sqlite-lists.js')> {
   return import('./sqlite-lists.js').catch((error: Error) => {
-    throw new StoreError(`This query stores state with the sqlite3 package, which did not load: ${error.message.split(/ Tried:|\n/)[0]}
+    throw storeFailure(`This query stores state with the sqlite3 package, which did not load: ${error.message.split(/ Tried:|\n/)[0]}
 To build it, run in the project where vgi-worker is installed:
   npm pkg set allowScripts.sqlite3=true --json && npm rebuild vgi-worker sqlite3 --ignore-scripts=false
 or for a global install:
@@ -46,14 +33,14 @@ or for a global install:
   });
 }
 
-class LocalStore implements Store {
-  constructor(private readonly directory: StateDirectory) {}
+class DirectoryStore implements LocalStore {
+  constructor(readonly directory: StateDirectory) {}
 
-  create(executionId: string, origin = 0): Promise<Lists> {
+  create(executionId: string): Promise<Lists> {
     return this.use(async () => {
       sweep(this.directory);
       const folder = this.listsFolder(executionId);
-      if (!existsSync(folder)) await this.build(folder, origin);
+      if (!existsSync(folder)) await this.build(folder);
       return this.openFolder(folder);
     });
   }
@@ -76,17 +63,6 @@ class LocalStore implements Store {
     });
   }
 
-  createRoster(executionId: string, context: Uint8Array): Promise<void> {
-    return this.use(() => {
-      sweep(this.directory);
-      this.directory.writeOnce(join(this.directory.rosters, requireExecutionId(executionId)), newRosterFile(context));
-    });
-  }
-
-  openRoster(executionId: string): Promise<Roster> {
-    return this.use(() => openRosterFile(this.directory, requireExecutionId(executionId)));
-  }
-
   secret(): Promise<Uint8Array> {
     return this.use(() => {
       const path = this.directory.file('secret');
@@ -96,6 +72,10 @@ class LocalStore implements Store {
       rmSync(path, { force: true });
       throw new Error('its secret was damaged, and has been reset');
     });
+  }
+
+  async local(): Promise<LocalStore> {
+    return this;
   }
 
   async close(): Promise<void> {}
@@ -114,12 +94,13 @@ class LocalStore implements Store {
   }
 
   /** The database is made aside and moved in whole. When several processes do so at once, one wins. */
-  private async build(folder: string, origin: number): Promise<void> {
+  private async build(folder: string): Promise<void> {
     const { createListsFile } = await loadSqlite();
     const draft = this.directory.transitPath();
     mkdirSync(draft, { mode: 0o700 });
     try {
-      await createListsFile(join(draft, `${origin}.${randomBytes(6).toString('hex')}.db`));
+      // The name is random so that a handle on lists that were removed never touches their successor's files.
+      await createListsFile(join(draft, `${randomBytes(6).toString('hex')}.db`));
       renameSync(draft, folder);
     } catch (error) {
       rmSync(draft, { recursive: true, force: true });
@@ -130,11 +111,11 @@ class LocalStore implements Store {
   private async openFolder(folder: string): Promise<Lists> {
     const { openListsFile } = await loadSqlite();
     try {
-      const [name, origin] = readdirSync(folder).flatMap((file) => DATABASE_NAME.exec(file) ?? []);
+      const name = readdirSync(folder).find((file) => file.endsWith('.db'));
       if (!name) throw stateGone();
       rmSync(join(folder, RELEASED), { force: true });
       utimesSync(folder, new Date(), new Date());
-      return await openListsFile(join(folder, name), Number(origin), this.directory);
+      return await openListsFile(join(folder, name), this.directory);
     } catch (error) {
       throw existsSync(folder) ? error : stateGone();
     }

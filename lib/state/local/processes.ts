@@ -1,12 +1,31 @@
 import { readFileSync } from 'node:fs';
 import { hasCode } from '../../system.js';
 
-/** How long a process that passed the full check is taken on its pid alone. A new process trusts nobody yet. */
-const TRUST_MS = 100;
-const trusted = new Set<number>();
+let ownName: string | undefined;
+let namesGiven = 0;
 
-/** Tells a process from a later one with its pid. It is 0 for a zombie, and where the system does not say. */
-export function startTime(pid: number): number {
+/** A name that no other file has, from which {@link isMakerRunning} can tell this process from a later one with its pid. */
+export function newProcessFileName(): string {
+  ownName ??= `${process.pid}-${startTime(process.pid)}`;
+  return `${ownName}-${(Date.now() + namesGiven++).toString(36)}`;
+}
+
+export function pidOfMaker(fileName: string): number {
+  return Number.parseInt(fileName, 10);
+}
+
+export function isMakerRunning(fileName: string): boolean {
+  const pid = pidOfMaker(fileName);
+  try {
+    process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+  return fileName.startsWith(`${pid}-${startTime(pid)}-`);
+}
+
+/** It is 0 for a zombie, and where the system does not say. */
+function startTime(pid: number): number {
   try {
     const stat = readFileSync(`/proc/${pid}/stat`, 'latin1');
     const [state, ...fields] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
@@ -15,17 +34,4 @@ export function startTime(pid: number): number {
     if (hasCode(error, 'ENOENT', 'ESRCH', 'EACCES')) return 0;
     throw error;
   }
-}
-
-export function isRunning(pid: number, startedAt: number): boolean {
-  try {
-    process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-  if (trusted.has(pid)) return true;
-  if (startTime(pid) !== startedAt) return false;
-  if (trusted.size === 0) setTimeout(() => trusted.clear(), TRUST_MS).unref();
-  trusted.add(pid);
-  return true;
 }

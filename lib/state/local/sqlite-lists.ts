@@ -19,8 +19,6 @@ const SCHEMA = `
   CREATE INDEX entries_by_key ON entries (key);
   CREATE TRIGGER put AFTER INSERT ON entries WHEN new.supersedes
     BEGIN DELETE FROM entries WHERE key = new.key AND position < new.position; END;
-  CREATE TRIGGER collapse AFTER UPDATE ON entries
-    BEGIN DELETE FROM entries WHERE key = new.key AND position < new.position; END;
   COMMIT;
   PRAGMA journal_mode = WAL;`;
 
@@ -40,7 +38,6 @@ const PAGE = `
   ORDER BY position`;
 const TAKE = `
   DELETE FROM entries WHERE position = (SELECT min(position) FROM entries WHERE key = ?) RETURNING checksum, value`;
-const COLLAPSE = 'UPDATE entries SET checksum = ?, value = ? WHERE position = ? AND key = ?';
 
 interface Row {
   list: number;
@@ -56,8 +53,8 @@ export async function createListsFile(path: string): Promise<void> {
   await (await openDatabase(path, SCHEMA)).close();
 }
 
-export async function openListsFile(path: string, origin: number, directory: StateDirectory): Promise<Lists> {
-  return new SqliteLists(await openDatabase(path, SESSION), path, origin, directory);
+export async function openListsFile(path: string, directory: StateDirectory): Promise<Lists> {
+  return new SqliteLists(await openDatabase(path, SESSION), path, directory);
 }
 
 class SqliteLists implements Lists {
@@ -68,7 +65,6 @@ class SqliteLists implements Lists {
   constructor(
     private readonly database: Database,
     private readonly path: string,
-    readonly origin: number,
     private readonly directory: StateDirectory,
   ) {
     const touch = (): void => utimes(dirname(path), new Date(), new Date(), () => {});
@@ -109,10 +105,6 @@ class SqliteLists implements Lists {
     return row && this.entry(row).value;
   }
 
-  async collapse(key: string, position: number, value: Uint8Array): Promise<void> {
-    await this.query(COLLAPSE, crc32(value), value, position, key);
-  }
-
   /** SQLite would write each value twice, on another thread. The list only records that the file must exist. */
   async tape(key: string): Promise<Tape> {
     const tape = new TapeFile(`${this.path}.${Buffer.from(key).toString('hex')}.tape`, this.directory);
@@ -137,7 +129,7 @@ class SqliteLists implements Lists {
       // A deleted file goes on working for those who have it open, while nobody else can see what they write.
       if (existsSync(`${this.path}-wal`)) return rows;
     } catch (error) {
-      if (existsSync(this.path)) throw this.directory.explain(error);
+      if (existsSync(this.path)) throw this.directory.explainWrite(error, dirname(this.path));
     }
     throw stateGone();
   }

@@ -2,10 +2,11 @@
 // The first record is an opening mark, which tells a file that was emptied from one that is new.
 
 import { closeSync, constants, fstatSync, openSync, readSync, writevSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { hasCode } from '../../system.js';
 import { stateGone, type Tape } from '../store.js';
-import type { StateDirectory } from './directory.js';
+import { cutShort, type StateDirectory } from './directory.js';
 
 const HEADER_BYTES = 8;
 const OPENING = Buffer.from('vgi-worker tape');
@@ -43,7 +44,7 @@ export class TapeFile implements Tape {
     try {
       descriptor = openSync(this.path, flags, 0o600);
       const written = writevSync(descriptor, [Uint32Array.of(value.length, crc32(value)), value]);
-      if (written !== HEADER_BYTES + value.length) throw new Error('a write was cut short, as when the disk is full');
+      if (written !== HEADER_BYTES + value.length) throw cutShort();
     } catch (error) {
       throw this.explain(error);
     } finally {
@@ -52,7 +53,7 @@ export class TapeFile implements Tape {
   }
 
   private explain(error: unknown): Error {
-    return hasCode(error, 'ENOENT') ? stateGone() : this.directory.explain(error);
+    return hasCode(error, 'ENOENT') ? stateGone() : this.directory.explainWrite(error, dirname(this.path));
   }
 }
 

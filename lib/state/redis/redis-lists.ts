@@ -5,10 +5,10 @@ import { type Entry, GRACE_MS, LISTS_AGE_MS, type Lists, stateGone } from '../st
 import { type Argument, ignore, type Session } from './session.js';
 
 const OPEN = `
-  if ARGV[1] and redis.call('EXISTS', KEYS[1]) == 0 then redis.call('HSET', KEYS[1], 'birth', ARGV[1], 'origin', ARGV[2]) end
+  if ARGV[1] and redis.call('EXISTS', KEYS[1]) == 0 then redis.call('HSET', KEYS[1], 'birth', ARGV[1]) end
   redis.call('HDEL', KEYS[1], 'released')
   redis.call('PEXPIRE', KEYS[1], ${LISTS_AGE_MS})
-  return redis.call('HMGET', KEYS[1], 'birth', 'origin')`;
+  return redis.call('HGET', KEYS[1], 'birth')`;
 
 const RELEASE = `if redis.call('PEXPIRE', KEYS[1], ${GRACE_MS}) == 1 then redis.call('HSET', KEYS[1], 'released', 1) end`;
 
@@ -62,22 +62,13 @@ const TAKE = onLists(`
     reply = { entry(ARGV[2], first) }
     dropBefore(ARGV[2], first + 1)
   end`);
-const COLLAPSE = onLists(`
-  local key, position = ARGV[2], tonumber(ARGV[3])
-  local first, last = bounds(key)
-  if first <= position and position <= last then
-    redis.call('HSET', hash, field(key, position), ARGV[4])
-    dropBefore(key, position)
-  end`);
 
 type Row = [position: number, value: Buffer];
 
-/** With an `origin`, creates the lists unless they exist. */
-export async function openLists(session: Session, hash: string, origin?: number): Promise<Lists> {
-  const creation = origin === undefined ? [] : [randomBytes(8).toString('hex'), origin];
-  const [birth, storedOrigin] = await session.evaluate<(Buffer | null)[]>(OPEN, hash, creation);
+export async function openLists(session: Session, hash: string, { create = false } = {}): Promise<Lists> {
+  const birth = await session.evaluate<Buffer | null>(OPEN, hash, create ? [randomBytes(8).toString('hex')] : []);
   if (!birth) throw stateGone();
-  return new RedisLists(session, hash, String(birth), Number(String(storedOrigin)));
+  return new RedisLists(session, hash, String(birth));
 }
 
 export async function releaseLists(session: Session, hash: string): Promise<void> {
@@ -94,7 +85,6 @@ class RedisLists implements Lists {
     private readonly session: Session,
     private readonly hash: string,
     private readonly birth: string,
-    readonly origin: number,
   ) {}
 
   async append(items: readonly (readonly [key: string, value: Uint8Array])[]): Promise<void> {
@@ -115,10 +105,6 @@ class RedisLists implements Lists {
 
   async take(key: string): Promise<Uint8Array | undefined> {
     return (await this.run<Row>(TAKE, [key])).map(toEntry)[0]?.value;
-  }
-
-  async collapse(key: string, position: number, value: Uint8Array): Promise<void> {
-    await this.run(COLLAPSE, [key, position, value]);
   }
 
   async close(): Promise<void> {

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { type Lists, type Roster, requireExecutionId, SECRET_BYTES, type Store } from '../store.js';
+import { openLocalStore } from '../local/local-store.js';
+import { type Lists, type LocalStore, requireExecutionId, SECRET_BYTES, type Store } from '../store.js';
 import { openLists, releaseLists } from './redis-lists.js';
-import { createRoster, openRoster } from './redis-roster.js';
 import { ignore, Session } from './session.js';
 
 const SECRET_KEY = 'vgi:secret';
@@ -13,28 +13,24 @@ export class RedisStore implements Store {
 
   constructor(private readonly location: string) {}
 
-  create(executionId: string, origin = 0): Promise<Lists> {
-    return this.use('lists', executionId, (session, key) => openLists(session, key, origin));
+  create(executionId: string): Promise<Lists> {
+    return this.use(executionId, (session, key) => openLists(session, key, { create: true }));
   }
 
   open(executionId: string): Promise<Lists> {
-    return this.use('lists', executionId, openLists);
+    return this.use(executionId, openLists);
   }
 
   async remove(executionId: string): Promise<void> {
-    await this.use('lists', executionId, (session, key) => session.send('UNLINK', key));
+    await this.use(executionId, (session, key) => session.send('UNLINK', key));
   }
 
   release(executionId: string): Promise<void> {
-    return this.use('lists', executionId, releaseLists);
+    return this.use(executionId, releaseLists);
   }
 
-  createRoster(executionId: string, context: Uint8Array): Promise<void> {
-    return this.use('roster', executionId, (session, key) => createRoster(session, key, context));
-  }
-
-  openRoster(executionId: string): Promise<Roster> {
-    return this.use('roster', executionId, openRoster);
+  async local(): Promise<LocalStore> {
+    return openLocalStore(undefined);
   }
 
   async secret(): Promise<Uint8Array> {
@@ -46,14 +42,13 @@ export class RedisStore implements Store {
   }
 
   private async use<Result>(
-    kind: 'lists' | 'roster',
     executionId: string,
     work: (session: Session, key: string) => Promise<Result>,
   ): Promise<Result> {
     requireExecutionId(executionId);
     const session = await this.session();
     // State from before a restart of Redis may lack its last writes, so it is never looked at again.
-    return work(session, `vgi:${kind}:${session.serverRun}:${executionId}`);
+    return work(session, `vgi:lists:${session.serverRun}:${executionId}`);
   }
 
   private session(): Promise<Session> {

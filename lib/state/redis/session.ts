@@ -1,8 +1,9 @@
 import { randomBytes } from 'node:crypto';
 import { createClient, RESP_TYPES } from '@redis/client';
+import { isWorkerError } from '../../../protocol/errors.js';
 import { bufferOf } from '../../../protocol/ipc/bytes.js';
 import { keepSecret, redact } from '../../redaction.js';
-import { StoreError } from '../store.js';
+import { storeFailure } from '../store.js';
 
 /** How long a process may be silent, as on a machine that lost power, before others take it for dead. */
 const LEASE_MS = 60_000;
@@ -119,10 +120,10 @@ export class Session {
     }, RENEW_MS).unref();
   }
 
-  private explain(error: unknown): StoreError {
-    if (error instanceof StoreError) return error;
+  private explain(error: unknown): Error {
+    if (isWorkerError(error, 'store_failed')) return error;
     const { message, code } = error as NodeJS.ErrnoException;
-    return new StoreError(redact(`The Redis store at ${this.url.host} cannot be used: ${message || code}`));
+    return storeFailure(redact(`The Redis store at ${this.url.host} cannot be used: ${message || code}`));
   }
 }
 
@@ -130,7 +131,7 @@ export function ignore(): void {}
 
 function parseLocation(location: string): URL {
   // Node's own error would quote the password.
-  if (!URL.canParse(location)) throw new StoreError('The store is not a URL such as redis://:PASSWORD@HOST:6379/0');
+  if (!URL.canParse(location)) throw storeFailure('The store is not a URL such as redis://:PASSWORD@HOST:6379/0');
   const url = new URL(location);
   keepSecret(url.password);
   keepSecret(decodeURIComponent(url.password));

@@ -1,0 +1,54 @@
+// Aggregates as users meet them: with default settings, in processes that have just started.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startTransport } from '../support/servers.js';
+import { FUNCTIONS, openBench } from './engine.js';
+import { median } from './measure.js';
+import { releaseLocation } from './release.js';
+import { figure, ratio, startTable } from './report.js';
+import { againstRelease } from './workloads.js';
+
+const QUERIES_PER_START = 3;
+/** Long enough for discarded workers to end, so that they do not slow the next contender. */
+const EXIT_MS = 300;
+
+/**
+ * Gives each of `{ name: { location, workload } }` its median time. They take turns, `runs` times over. In each turn
+ * a contender gets new processes, and its first few queries are timed.
+ */
+async function timeFromStart(contenders, { threads, runs }) {
+  const workers = {};
+  const bench = await openBench(workers, { threads, defaults: true });
+  const times = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
+  for (let run = 0; run < runs; run++) {
+    for (const [name, { location, workload }] of Object.entries(contenders)) {
+      const catalog = `${name}_${run}`;
+      workers[catalog] = { location };
+      const query = await bench.query(catalog, workload);
+      await bench.start(catalog);
+      for (let count = 0; count < QUERIES_PER_START; count++) {
+        const started = performance.now();
+        await query();
+        times[name].push(performance.now() - started);
+      }
+      await bench.answer(`DETACH ${catalog}; FROM vgi_worker_pool_flush()`);
+      await sleep(EXIT_MS);
+    }
+  }
+  await bench.close();
+  return Object.fromEntries(Object.entries(times).map(([name, all]) => [name, median(all)]));
+}
+
+export async function aggregates({ runs, only = '' }) {
+  const { location } = await startTransport('stdio', { functions: FUNCTIONS });
+  const release = releaseLocation(FUNCTIONS);
+  const headings = ['Workload', 'Threads', 'Now', '0.1.0', 'Faster by'];
+  const printRow = startTable('Aggregates against release 0.1.0, in milliseconds', headings);
+  for (const { workload, threadCounts } of againstRelease) {
+    for (const threads of threadCounts) {
+      if (!new RegExp(only).test(`${workload.title} ${threads}`)) continue;
+      const contenders = { now: { location, workload }, before: { location: release, workload } };
+      const { now, before } = await timeFromStart(contenders, { threads, runs });
+      printRow(workload.title, threads, figure(now), figure(before), ratio(before / now));
+    }
+  }
+}
