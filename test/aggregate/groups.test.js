@@ -79,7 +79,7 @@ await t.test('an expensive update runs in the process where its rows arrive', as
 });
 
 await t.test('states that outgrow memory are spilled', async (t) => {
-  // An owner may use a quarter of the heap's limit.
+  // An owner may use a sixth of the heap's limit.
   const small = await open(t, FUNCTIONS, { threads: 2, env: { NODE_OPTIONS: '--max-old-space-size=64' } });
   await createTables(small, 12_000);
   const grouped = (call) => `SELECT i % 400, ${call} FROM parts GROUP BY 1`;

@@ -9,14 +9,12 @@ import { type GroupedRows, type GroupPairs, type IdRange, readGroupedRows, readG
 import { GroupTable } from './group-table.js';
 import type { Reply, Request } from './link.js';
 import type { Holdings, Host } from './owner.js';
-import { MemoryGauge, Pacer } from './pacing.js';
+import { MemoryGauge, Pacer, WORKING_BYTES } from './pacing.js';
 import { Segment, writeSegment } from './segment.js';
 import type { SpilledGroups, SpillIndex } from './spilled-groups.js';
 
 /** Rows are kept in place of states once a spill has written this much for each row and for each group. */
 const LARGE_STATES = { bytesPerRow: 256, bytesPerGroup: 2048 };
-/** How much of what was spilled is brought back into memory before it is used up. */
-const WORKING_BYTES = 32 << 20;
 const ROWS_PER_LOOK = 16;
 const CALLS_BEFORE_HINT = 500;
 

@@ -11,7 +11,9 @@ const SLICE_OVERHEAD_MS = 0.02;
 /** A pause of the process, or code that is still being compiled, must not pass for slow work. */
 const EVIDENCE = { slices: 4, ms: 5 };
 /** How much an execution may add to a process's memory before its partials are moved out. */
-const MEMORY_BYTES = 160 << 20;
+const MEMORY_BYTES = Math.min(160 << 20, getHeapStatistics().heap_size_limit / 6);
+/** How much it may add on top of that for partials that are passing through. */
+export const WORKING_BYTES = MEMORY_BYTES / 5;
 const MESSAGE_BYTES = 4 << 20;
 const MAX_PORTION = 2048;
 
@@ -67,10 +69,10 @@ export class MemoryGauge {
     const now = performance.now();
     if (now - this.lookedAt < BURST_MS) return false;
     this.lookedAt = now;
-    const { used_heap_size, external_memory, heap_size_limit } = getHeapStatistics();
+    const { used_heap_size, external_memory } = getHeapStatistics();
     const used = used_heap_size + external_memory;
     this.floor = Math.min(this.floor, used);
-    return used - this.floor > Math.min(this.limitBytes, heap_size_limit / 4);
+    return used - this.floor > this.limitBytes;
   }
 }
 
