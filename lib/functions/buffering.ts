@@ -51,10 +51,7 @@ export interface BufferingSpec<
   readonly sinkOrderDependent?: boolean;
   /** Reads the finalize streams one at a time, in the order that `combine` gave. */
   readonly sourceOrderDependent?: boolean;
-  /**
-   * Gives `process` a `ctx.batchIndex`, from which source order can be restored after parallel sinks. The extension
-   * crashes if the input is then a `UNION ALL` of a table and a source without row groups.
-   */
+  /** Gives `process` a `ctx.batchIndex`, from which source order can be restored after parallel sinks. */
   readonly inputBatchIndex?: boolean;
   /** Runs once for each execution, before the first batch. */
   onInit?(ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): Awaitable<void>;
@@ -71,7 +68,7 @@ export interface BufferingSpec<
     stateIds: string[],
     ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls>,
   ): Awaitable<readonly string[] | undefined> | Awaitable<void>;
-  /** Yields the result. It runs once for each finalize id, in another process, and not at all for empty input. */
+  /** Yields the result. It runs once for each finalize id, in another process. For empty input it needs `columns`. */
   finalize(
     ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls> & SourceContext<TArgs>,
   ): Yields<NoInfer<Output<TColumns>>>;
