@@ -61,6 +61,11 @@ t.test('a parameter of a prepared statement is a constant', async (t) => {
   await db.same(t, 'EXECUTE p(1.5)', "SELECT '1.5', '1.5 DECIMAL(2,1)', '1.5'");
 });
 
+t.test("so is a parameter of the user's own macro", async (t) => {
+  await db.run('CREATE MACRO own(a, k) AS as_text(scale(a, k))');
+  await db.same(t, 'SELECT own(x, 2), own(x, 3) FROM t', 'SELECT (2 * x)::VARCHAR, (3 * x)::VARCHAR FROM t');
+});
+
 t.test('a constant is checked, even inside TRY', async (t) => {
   await db.fails(t, 'SELECT TRY(scale(x, 0)) FROM t', 'scale (onBind): by must not be 0');
   await db.fails(t, 'SELECT TRY(scale(x, NULL)) FROM t', 'scale: by cannot be NULL');

@@ -43,10 +43,11 @@ export const PLAN_ONLY_ARGS = { _resolved: BIGINT };
 
 /**
  * SQL for a NULL with the result type of a call. DuckDB binds the call, and then drops it from the plan.
- * @param values the caller's expressions, which may hold the parameters of a prepared statement
+ * @param values the caller's expressions, which may hold the parameters of a prepared statement or a macro
  */
 export function planOnlyCall(name: string, args: readonly string[], values: readonly string[]): string {
   // `array_length` makes DuckDB wait for the parameters' values. `random` keeps it from evaluating the expressions.
-  const resolved = `system.main.array_length([system.main.row(${values.join(', ')}, system.main.random())])`;
+  const waits = values.map((value) => `system.main.array_length(if(system.main.random() < 0, [${value}], NULL))`);
+  const resolved = `system.main.least(${waits.join(', ')})`;
   return `system.main.cast_to_type(NULL, ${sqlName(name)}(${args.join(', ')}, ${resolved}))`;
 }
