@@ -3,9 +3,8 @@ import { catalogHandlers } from './catalog/handlers.js';
 import type { CodeSource, LoadedCode } from './catalog/loaded-code.js';
 import { Registry } from './catalog/registry.js';
 import { describeError } from './errors.js';
-import { aggregateService } from './executor/aggregate/service.js';
-import { functionService } from './executor/functions.js';
 import type { Runtime } from './executor/runtime.js';
+import { functionService } from './executor/service.js';
 import { lazyStore } from './state/open.js';
 
 interface WorkerOptions {
@@ -27,12 +26,5 @@ export function createWorker({ code, store }: WorkerOptions): Service {
     },
   };
   const functions = functionService(runtime);
-  const aggregates = aggregateService(runtime);
-  return {
-    handlers: { ...catalogHandlers(runtime.registry), ...functions.handlers, ...aggregates.handlers },
-    init: functions.init,
-    beforeCall: aggregates.beforeCall,
-    shutdown: aggregates.shutdown,
-    describeError,
-  };
+  return { ...functions, handlers: { ...catalogHandlers(runtime.registry), ...functions.handlers }, describeError };
 }

@@ -2,9 +2,8 @@ import { NO_BYTES } from '../../protocol/ipc/bytes.js';
 import type { ReplyOf, RequestOf } from '../../protocol/service.js';
 import type { Setting } from '../functions/environment.js';
 import { newExecutionId } from '../state/new-execution-id.js';
-import { encodeAttachment } from './attachment.js';
+import { encodeAttachment, readSettings } from './attachment.js';
 import { mergeSettings, secretTypeRecords, settingRecord } from './declarations.js';
-import { readSettings } from './read-settings.js';
 import { DEFAULT_NAME, MAIN_SCHEMA, type Registry } from './registry.js';
 import type { Environment } from './table.js';
 

@@ -1,5 +1,6 @@
 import type { ConstantArgument, Varargs } from '../functions/arguments.js';
-import { type AnyDefinition, Definition } from '../functions/definition.js';
+import { type AnyDefinition, type Definition, isDefinition } from '../functions/definition.js';
+import { checkKeys } from '../functions/options.js';
 import type { Parameter } from '../functions/parameters.js';
 import { normalize } from '../types/columns/write.js';
 import type { Result } from '../types/values/value-types.js';
@@ -24,11 +25,11 @@ export class Scan {
   /** @internal */
   readonly named = new Map<string, Constant>();
   /** @internal */
-  readonly definition: AnyDefinition;
+  readonly definition: AnyDefinition<'table'>;
 
   /** @internal */
   constructor(
-    definition: AnyDefinition,
+    definition: AnyDefinition<'table'>,
     args: Readonly<Record<string, unknown>>,
     readonly where?: string,
   ) {
@@ -70,8 +71,9 @@ export function scanOf<A>(
   args: NoInfer<ScanArguments<A>>,
   options: { readonly where?: string } = {},
 ): Scan {
-  if (!(definition instanceof Definition) || definition.shape !== 'table') {
+  if (!isDefinition(definition, 'table')) {
     throw new TypeError('scanOf() takes a function made by table()');
   }
-  return new Scan(definition as AnyDefinition, args ?? {}, options.where);
+  checkKeys('scanOf()', options, { where: 'string' });
+  return new Scan(definition, args ?? {}, options.where);
 }

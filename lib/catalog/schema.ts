@@ -1,4 +1,4 @@
-import { type AnyDefinition, Definition } from '../functions/definition.js';
+import { type AnyDefinition, isDefinition } from '../functions/definition.js';
 import type { AnySchemaSpec } from './catalog.js';
 import { Listing } from './listing/listing.js';
 import { type Overload, overloadsOf } from './overloads.js';
@@ -38,8 +38,8 @@ export class CatalogSchema {
   /** Adds the definition, or each one in an array. Anything else is skipped, since a file may export what it likes. */
   addFunctions(key: string, value: unknown): void {
     for (const definition of Array.isArray(value) ? value : [value]) {
-      if (!(definition instanceof Definition)) continue;
-      const { name } = (definition as AnyDefinition).spec;
+      if (!isDefinition(definition)) continue;
+      const { name } = definition.spec;
       if (name === undefined && key === 'default') throw new Error('a default export needs a name option');
       this.addFunction(name ?? snakeCase(key), definition);
     }
@@ -48,7 +48,11 @@ export class CatalogSchema {
   add(spec: AnySchemaSpec, environment: Environment): void {
     this.comment ??= spec.comment;
     Object.assign(this.tags, spec.tags);
-    for (const [key, value] of Object.entries(spec.functions ?? {})) this.addFunctions(key, value);
+    for (const [key, value] of Object.entries(spec.functions ?? {})) {
+      if (![value].flat().every((one) => isDefinition(one)))
+        throw new TypeError(`${this.name}.${key} is not a function's definition`);
+      this.addFunctions(key, value);
+    }
     const relations = [this.tables, this.views];
     this.addEach('table', spec.tables, this.tables, relations, (name, table) => {
       return new Table(this.name, name, table, environment);

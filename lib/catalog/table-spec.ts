@@ -1,7 +1,7 @@
 import type { Awaitable } from '../../protocol/awaitable.js';
 import type { Output, ResultRow, Yields } from '../functions/batch.js';
 import type { BindContext } from '../functions/context.js';
-import { Definition, type None } from '../functions/definition.js';
+import { type Definition, isDefinition, type None } from '../functions/definition.js';
 import type { AttachOptions, Secrets, Settings } from '../functions/environment.js';
 import { checkKeys } from '../functions/options.js';
 import { requireColumns } from '../functions/relation.js';
@@ -113,6 +113,13 @@ export function checkTable(spec: AnyCatalogTable): void {
     at: 'function',
   });
   requireColumns(spec.columns);
+  for (const [name, column] of Object.entries(spec.generated ?? {})) {
+    checkKeys(`the generated column ${name}`, column, { type: 'any', sql: 'string' });
+  }
+  for (const key of spec.foreignKeys ?? []) {
+    checkKeys('a foreign key', key, { columns: 'object', references: 'object' });
+    checkKeys("a foreign key's references", key.references, { schema: 'string', table: 'string', columns: 'object' });
+  }
   checkSource(spec);
   checkColumnNames(spec);
   for (const option of ['cardinality', 'statisticsCacheMaxAgeSeconds'] as const) {
@@ -131,8 +138,7 @@ function checkSource({ rows, scan, filterPushdown }: AnyCatalogTable): void {
     throw new TypeError('rows must be an array, or a function that yields rows');
   }
   const sources: unknown[] = [scan].flat();
-  const isSource = (one: unknown): boolean =>
-    one instanceof Scan || (one instanceof Definition && one.shape === 'table');
+  const isSource = (one: unknown): boolean => one instanceof Scan || isDefinition(one, 'table');
   if (sources.length === 0 || !sources.every(isSource)) {
     throw new TypeError('scan must be a table function, scanOf(a table function, its arguments), or an array of those');
   }

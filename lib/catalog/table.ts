@@ -1,10 +1,10 @@
 import { attributed } from '../errors.js';
 import type { ResultRow } from '../functions/batch.js';
-import type { AnyDefinition } from '../functions/definition.js';
+import { type AnyDefinition, untyped } from '../functions/definition.js';
 import { asSetting, type Secrets, type Settings } from '../functions/environment.js';
 import { table as tableFunction } from '../functions/table.js';
 import { hash } from '../hash.js';
-import type { Columns, NamedType } from '../types/sql-type.js';
+import type { NamedType } from '../types/sql-type.js';
 import { Timestamp } from '../types/values/index.js';
 import { valueText } from '../types/values/value-text.js';
 import { Scan } from './scan.js';
@@ -48,7 +48,7 @@ export class Table {
     this.array = Array.isArray(spec.rows) ? [...spec.rows] : undefined;
     this.branches = [spec.scan ?? this.rowsFunction()]
       .flat()
-      .map((source) => (source instanceof Scan ? source : new Scan(source as AnyDefinition, {})));
+      .map((source) => (source instanceof Scan ? source : new Scan(untyped(source), {})));
     this.isUnion = this.branches.length > 1 || this.branches.some((branch) => branch.where || readsSettings(branch));
     if (this.isUnion && (spec.generated ?? spec.requiredFilters)) {
       throw new TypeError('generated and requiredFilters need a single scan, with no where, that reads no setting');
@@ -92,8 +92,7 @@ export class Table {
     throw new TypeError(`its columns are (${spell(this.columns)}), but its scan returns (${spell(scanned)})`);
   }
 
-  private checkFunction({ spec, traits }: AnyDefinition): void {
-    const { columns } = spec as { readonly columns?: Columns | (() => unknown) };
+  private checkFunction({ spec: { columns }, traits }: AnyDefinition<'table'>): void {
     if (typeof columns === 'object') this.checkScanColumns(Object.entries(columns));
     if (this.spec.generated && !traits.projection_pushdown) {
       throw new TypeError('generated columns need a scan function with projectionPushdown');
@@ -103,16 +102,18 @@ export class Table {
     }
   }
 
-  private rowsFunction(): AnyDefinition {
+  private rowsFunction(): AnyDefinition<'table'> {
     const { array } = this;
     const { columns, rows, filterPushdown, requiredFilters } = this.spec;
-    return tableFunction({
-      ...(array ? { cardinality: array.length } : this.environment),
-      description: `Reads the table ${this}`,
-      columns,
-      filterPushdown: filterPushdown ?? requiredFilters !== undefined,
-      rows: (_, ctx) => (typeof rows === 'function' ? rows(ctx) : (array as readonly ResultRow[])),
-    }) as AnyDefinition;
+    return untyped(
+      tableFunction({
+        ...(array ? { cardinality: array.length } : this.environment),
+        description: `Reads the table ${this}`,
+        columns,
+        filterPushdown: filterPushdown ?? requiredFilters !== undefined,
+        rows: (_, ctx) => (typeof rows === 'function' ? rows(ctx) : (array as readonly ResultRow[])),
+      }),
+    );
   }
 }
 

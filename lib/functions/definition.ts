@@ -1,12 +1,26 @@
 import type { Awaitable } from '../../protocol/awaitable.js';
 import type { FunctionInfo } from '../../protocol/messages/function-info.js';
 import type { Written } from '../../protocol/record.js';
+import type { AggregateSpec } from './aggregate.js';
 import type { Arguments, NullHandling } from './arguments.js';
+import type { BufferingSpec } from './buffering.js';
 import type { BindContext } from './context.js';
 import type { Secrets, Settings } from './environment.js';
 import type { Parameter } from './parameters.js';
+import type { ScalarSpec } from './scalar.js';
+import type { TableSpec } from './table.js';
+import type { TableInOutSpec } from './table-in-out.js';
 
-export type Shape = 'scalar' | 'table' | 'tableInOut' | 'aggregate' | 'buffering';
+/** The options of each shape of function, with the types of their declarations forgotten. */
+export interface SpecOf {
+  scalar: ScalarSpec;
+  table: TableSpec;
+  tableInOut: TableInOutSpec;
+  aggregate: AggregateSpec;
+  buffering: BufferingSpec;
+}
+
+export type Shape = keyof SpecOf;
 
 /** A value, or a function that works it out when the query is planned. */
 export type AtBind<T, TContext> = T | ((bind: TContext) => Awaitable<T>);
@@ -59,5 +73,15 @@ export class Definition<TShape extends Shape = Shape, TSpec = unknown> {
   declare readonly spec: TSpec;
 }
 
-/** A definition as the worker sees it, with its declarations' types forgotten. */
-export type AnyDefinition = Definition<Shape, AnySpec>;
+/** A definition as the worker sees it: a union on `shape`. */
+export type AnyDefinition<TShape extends Shape = Shape> = { [One in TShape]: Definition<One, SpecOf[One]> }[TShape];
+
+/** Every shape's function checks the options that it is given, so any `Definition` has those of its shape. @internal */
+export function isDefinition<TShape extends Shape>(value: unknown, shape?: TShape): value is AnyDefinition<TShape> {
+  return value instanceof Definition && (shape === undefined || value.shape === shape);
+}
+
+/** Forgets the types of a definition's declarations. @internal */
+export function untyped<TShape extends Shape>(definition: Definition<TShape>): AnyDefinition<TShape> {
+  return definition as AnyDefinition<TShape>;
+}

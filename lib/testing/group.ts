@@ -3,7 +3,7 @@ import { BindRequest } from '../../protocol/messages/functions.js';
 import { Registry } from '../catalog/registry.js';
 import { attribute } from '../errors.js';
 import { type AppendRows, groupFold } from '../executor/aggregate/fold.js';
-import { type BoundAggregate, States } from '../executor/aggregate/states.js';
+import { States } from '../executor/aggregate/states.js';
 import { argumentReader } from '../executor/batches/arguments.js';
 import { bindCall, resultType } from '../executor/binding/bind.js';
 import { normalize } from '../types/columns/write.js';
@@ -25,7 +25,7 @@ export class Group {
 
   static async bind({ code, bindCall: request, input, call }: TestCall): Promise<Group> {
     const site = BindRequest.decode(request);
-    const bound = (await bindCall(new Registry(code), site, 'AGGREGATE', call)) as BoundAggregate;
+    const bound = await bindCall(new Registry(code), site, 'AGGREGATE', call);
     return new Group(new States(bound, await resultType(bound, call), call), input);
   }
 

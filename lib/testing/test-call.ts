@@ -2,7 +2,7 @@ import { Call } from '../../protocol/call.js';
 import { catalog } from '../catalog/catalog.js';
 import type { LoadedCode } from '../catalog/loaded-code.js';
 import { describeError } from '../errors.js';
-import { type AnyDefinition, Definition, type Shape } from '../functions/definition.js';
+import { type AnyDefinition, isDefinition, type Shape } from '../functions/definition.js';
 import { bindRequest } from './bind-request.js';
 import { Input } from './input.js';
 import type { AnyRunOptions, Fields } from './options.js';
@@ -47,7 +47,7 @@ export async function withTestCall<T>(
 }
 
 function requireShape(shape: Shape, given: unknown): AnyDefinition {
-  if (given instanceof Definition && given.shape === shape) return given;
-  const found = given instanceof Definition ? `, but this one is from ${given.shape}()` : '';
+  if (isDefinition(given, shape)) return given;
+  const found = isDefinition(given) ? `, but this one is from ${given.shape}()` : '';
   throw new TypeError(`Expected one definition from ${shape}()${found}`);
 }

@@ -3,7 +3,7 @@
 // result *type* spells them, and passes a NULL of that type as one more argument.
 import type { Field } from '../../../protocol/ipc/arrow.js';
 import { constant } from '../../functions/arguments.js';
-import type { AnyDefinition } from '../../functions/definition.js';
+import { type AnyDefinition, untyped } from '../../functions/definition.js';
 import type { Parameter } from '../../functions/parameters.js';
 import { scalar } from '../../functions/scalar.js';
 import { decodeState, encodeState } from '../../state/codec.js';
@@ -69,19 +69,21 @@ function spell(constants: Constants): string {
 /** Its result is a STRUCT with a field for each constant: the name holds the value, and the type that of an ANY. */
 function typeMaker(functionName: string, variant: number, constants: Constants): AnyDefinition {
   const declared = Object.fromEntries(constants.map((one) => [one.name, constant(carriedType(one))]));
-  return scalar({
-    description: `Puts the constants of ${functionName} into a type`,
-    args: { ...declared, ...PLAN_ONLY_ARGS },
-    nullHandling: 'special',
-    returns: ({ args, types }: { args: Record<string, unknown>; types: Record<string, SqlType> }) =>
-      structOf(
-        constants.map(
-          ({ name, passedType }): NamedType => [
-            `${name}_${Buffer.from(encodeState([variant, args[name]])).toString('hex')}`,
-            passedType.id === 'ANY' ? (types[name] as SqlType) : BOOLEAN,
-          ],
+  return untyped(
+    scalar({
+      description: `Puts the constants of ${functionName} into a type`,
+      args: { ...declared, ...PLAN_ONLY_ARGS },
+      nullHandling: 'special',
+      returns: ({ args, types }: { args: Record<string, unknown>; types: Record<string, SqlType> }) =>
+        structOf(
+          constants.map(
+            ({ name, passedType }): NamedType => [
+              `${name}_${Buffer.from(encodeState([variant, args[name]])).toString('hex')}`,
+              passedType.id === 'ANY' ? (types[name] as SqlType) : BOOLEAN,
+            ],
+          ),
         ),
-      ),
-    compute: () => null,
-  }) as AnyDefinition;
+      compute: () => null,
+    }),
+  );
 }

@@ -17,7 +17,7 @@ export function needsExpressionMacro(definitions: readonly AnyDefinition[]): boo
   return definitions.some(({ shape, spec, parameters }) =>
     shape === 'scalar'
       ? parameters.length > 1 || parameters.some(({ isConstant, type }) => isConstant || type.id === 'ANY')
-      : parameters.some(isConstant) && 'returns' in spec && mayReadArgs(spec.returns),
+      : shape === 'aggregate' && parameters.some(isConstant) && mayReadArgs(spec.returns),
   );
 }
 

@@ -1,7 +1,7 @@
 // Unless `arrow_lossless_conversion` is on, DuckDB sends a TIMETZ as a TIME, without its offset, and a UHUGEINT as a
 // signed number. Nothing in the request shows it, so an argument of type ANY would be silently wrong.
 import { constant } from '../../functions/arguments.js';
-import type { AnyDefinition } from '../../functions/definition.js';
+import { type AnyDefinition, untyped } from '../../functions/definition.js';
 import type { Parameter } from '../../functions/parameters.js';
 import { scalar } from '../../functions/scalar.js';
 import { sqlString } from '../../quote.js';
@@ -54,18 +54,20 @@ export class TypeCheck {
 }
 
 function typeChecker(): AnyDefinition {
-  return scalar({
-    description: 'Refuses the types that would not reach a function whole',
-    args: { name: constant(VARCHAR), types: constant(VARCHAR), isSafe: constant(BOOLEAN), ...PLAN_ONLY_ARGS },
-    returns: BOOLEAN,
-    nullHandling: 'default',
-    onBind({ args }) {
-      const [type] = args.types.replace(QUOTED_TEXT, '').match(FLATTENED_NAME) ?? [];
-      if (!type || args.isSafe) return;
-      throw new Error(`DuckDB cannot send a ${type} whole to ${args.name}: SET arrow_lossless_conversion = true`);
-    },
-    compute: () => null,
-  }) as AnyDefinition;
+  return untyped(
+    scalar({
+      description: 'Refuses the types that would not reach a function whole',
+      args: { name: constant(VARCHAR), types: constant(VARCHAR), isSafe: constant(BOOLEAN), ...PLAN_ONLY_ARGS },
+      returns: BOOLEAN,
+      nullHandling: 'default',
+      onBind({ args }) {
+        const [type] = args.types.replace(QUOTED_TEXT, '').match(FLATTENED_NAME) ?? [];
+        if (!type || args.isSafe) return;
+        throw new Error(`DuckDB cannot send a ${type} whole to ${args.name}: SET arrow_lossless_conversion = true`);
+      },
+      compute: () => null,
+    }),
+  );
 }
 
 /** Each one multiplies the number of signatures by three. */

@@ -4,7 +4,7 @@ import { Schema } from '../../../protocol/ipc/arrow.js';
 import { isValid } from '../../../protocol/ipc/layout.js';
 import { takeRows } from '../../../protocol/ipc/take.js';
 import { TABLE } from '../../functions/arguments.js';
-import type { AnyDefinition } from '../../functions/definition.js';
+import { type AnyDefinition, untyped } from '../../functions/definition.js';
 import type { Parameter } from '../../functions/parameters.js';
 import { tableInOut } from '../../functions/table-in-out.js';
 import { sqlName } from '../../quote.js';
@@ -25,12 +25,12 @@ type Hazard = 'correlation' | 'emptyInput' | 'batchIndexes' | 'parallelFinalize'
 /** The defects that a definition is open to. */
 function hazards({ shape, spec, parameters, traits }: AnyDefinition): Record<Hazard, boolean> {
   const takesTable = parameters.some(({ kind }) => kind === 'table');
-  const isStateful = takesTable && ['onInit', 'initialState', 'finalize'].some((name) => Reflect.get(spec, name));
+  const isStateful = shape === 'tableInOut' && Boolean(spec.onInit ?? spec.initialState ?? spec.finalize);
   return {
     // Under a correlated LATERAL, all outer rows would share one state, or the database would be invalidated.
-    correlation: isStateful,
+    correlation: isStateful || shape === 'buffering',
     // DuckDB never runs a buffering function over no rows, though one with columns of its own may have a result.
-    emptyInput: shape === 'buffering' && Reflect.get(spec, 'columns') !== undefined,
+    emptyInput: shape === 'buffering' && spec.columns !== undefined,
     // Batch indexes crash DuckDB unless all of the input comes from one source that has them.
     batchIndexes: Boolean(traits.requires_input_batch_index),
     // Rows from several finalize streams invalidate the database if they go straight into an ordered result.
@@ -108,7 +108,7 @@ function echoFunction(name: string, hiddenName: string, { parameters }: AnyDefin
     // Without one, the extension would discard the process after each query.
     finalize: () => [],
   });
-  return listedAs(hiddenName, [overloadOf(name, echo as AnyDefinition)]);
+  return listedAs(hiddenName, [overloadOf(name, untyped(echo))]);
 }
 
 function endMarkerRemover(): Match['trimTable'] {

@@ -11,8 +11,8 @@ import type { LocalStore } from '../../state/store.js';
 import { columnBuilder } from '../../types/columns/write.js';
 import type { SqlType } from '../../types/sql-type.js';
 import { argumentReader, rowConstantsReader, type Vectors } from '../batches/arguments.js';
+import type { CallSite } from '../binding/bind.js';
 import { bindCall, bindConstants, resultType } from '../binding/bind.js';
-import type { CallSite } from '../binding/call-site.js';
 import { type Channel, createContext } from '../binding/context.js';
 import { resultSchema } from '../scalar/scalar.js';
 import { loadBind, openPlanRecord, saveBind } from './bind-record.js';
@@ -168,7 +168,7 @@ export async function bindAggregate(
   site: CallSite,
   call: Call,
 ): Promise<{ bound: BoundAggregate; returns: SqlType }> {
-  const bound = (await bindCall(registry, site, 'AGGREGATE', call)) as BoundAggregate;
+  const bound = await bindCall(registry, site, 'AGGREGATE', call);
   // In a window, DuckDB would send such a call no rows at all.
   if (bound.inputs.length === 0 && !bound.definition.traits.supports_window) {
     throw new Error(`${bound.name} requires at least 1 value`);

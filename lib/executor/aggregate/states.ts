@@ -27,7 +27,7 @@ export interface Partials {
   decode(bytes: Uint8Array): unknown;
 }
 
-export type BoundAggregate = Bound<AggregateSpec>;
+export type BoundAggregate = Bound<'aggregate'>;
 
 type Context = AnyBindContext & { readonly returns: SqlType };
 

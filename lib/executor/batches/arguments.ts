@@ -6,18 +6,18 @@ import type { Arguments, Vectors as ArgumentVectors, NullHandling } from '../../
 import type { Conversion } from '../../types/columns/casts/cast.js';
 import { type ColumnReader, columnReader } from '../../types/columns/read.js';
 import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
-import type { Bound, Input } from '../binding/bind.js';
+import type { BoundAs, Input } from '../binding/bind.js';
 import { literalKey } from './codegen.js';
 
 /** One decoded column for each of a call's inputs. */
 export type Vectors = readonly ArrayLike<unknown>[];
 
 /** What the helpers here need of a bind. An aggregate narrows `args` to the constants of one phase. */
-type Signature = Pick<Bound, 'name' | 'definition' | 'inputs' | 'args'>;
+type Signature = Pick<BoundAs, 'name' | 'definition' | 'inputs' | 'args'>;
 
 /** Decodes the argument columns of batches whose fields are `fields`. */
 export function argumentReader(
-  { name, inputs, columnCount }: Pick<Bound, 'name' | 'inputs' | 'columnCount'>,
+  { name, inputs, columnCount }: Pick<BoundAs, 'name' | 'inputs' | 'columnCount'>,
   fields: readonly Field[],
   conversion: Conversion = 'exact',
 ): (columns: readonly ArrayData[]) => Vectors {
@@ -43,7 +43,7 @@ type Constants = Readonly<Record<string, unknown>>;
  * same as in `expected` if that is given.
  */
 export function rowConstantsReader(
-  bound: Pick<Bound, 'name' | 'rowConstants' | 'columnCount'>,
+  bound: Pick<BoundAs, 'name' | 'rowConstants' | 'columnCount'>,
   fields: readonly Field[],
 ): (columns: readonly ArrayData[], expected?: Constants) => Constants {
   const read = argumentReader({ ...bound, inputs: bound.rowConstants }, fields, 'implicit');

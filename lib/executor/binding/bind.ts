@@ -1,26 +1,30 @@
 import type { Call } from '../../../protocol/call.js';
-import type { BindRequest } from '../../../protocol/messages/functions.js';
+import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
+import type { BindRequest, CALL_SITE } from '../../../protocol/messages/functions.js';
 import type { Read } from '../../../protocol/record.js';
+import type { ReadFields } from '../../../protocol/wire-types.js';
+import { readSettings } from '../../catalog/attachment.js';
 import { chooseOverload, type Match, type Passed } from '../../catalog/choose-overload.js';
 import type { FunctionKind } from '../../catalog/overloads.js';
-import { readSettings } from '../../catalog/read-settings.js';
 import type { Registry } from '../../catalog/registry.js';
 import { scannedTable, TABLE_ARGUMENT } from '../../catalog/scan-functions.js';
 import type { Table } from '../../catalog/table.js';
 import { attributed } from '../../errors.js';
-import type { AnyDefinition, AnySpec, AtBind } from '../../functions/definition.js';
+import type { AnyDefinition, AnySpec, AtBind, Shape, SpecOf } from '../../functions/definition.js';
 import type { Parameter } from '../../functions/parameters.js';
 import type { Pushdown } from '../../functions/pushdown.js';
 import { copyValue } from '../../state/portable.js';
 import { fromField } from '../../types/arrow.js';
-import { cellValue } from '../../types/columns/cells.js';
+import { cellValue, recordCells, structCells } from '../../types/columns/cells.js';
 import { normalize } from '../../types/columns/write.js';
 import { type NamedType, requireSqlType, type SqlType, VARCHAR } from '../../types/sql-type.js';
 import type { Runtime } from '../runtime.js';
-import { type CallSite, readPassed } from './call-site.js';
-import { createContext, type Planned } from './context.js';
-import { readSecrets } from './environment.js';
+import { type CallValues, createContext } from './context.js';
+import { readSecrets } from './secrets.js';
 import { tableColumns } from './table-input.js';
+
+/** The fields that `bind` and `aggregate_bind` share. */
+export type CallSite = ReadFields<typeof CALL_SITE>;
 
 /** One column of the input batches. */
 export interface Input {
@@ -30,10 +34,21 @@ export interface Input {
   readonly position: number;
 }
 
-/** A call site, resolved to one definition and checked by its `onBind`. */
-export interface Bound<Spec = AnySpec> extends Planned {
-  readonly definition: AnyDefinition;
-  readonly spec: Spec;
+/** A call site, resolved to one definition and checked by its `onBind`. It is a union on `shape`. */
+export type Bound<TShape extends Shape = Shape> = { [One in TShape]: BoundAs<One> }[TShape];
+
+/** The shapes that DuckDB calls as each kind of function. */
+interface ShapesOf {
+  SCALAR: 'scalar';
+  AGGREGATE: 'aggregate';
+  TABLE: 'table' | 'tableInOut' | 'buffering';
+}
+
+/** One member of {@link Bound}. Code that is generic in the shape takes this. */
+export interface BoundAs<TShape extends Shape = Shape> extends CallValues {
+  readonly shape: TShape;
+  readonly definition: AnyDefinition<TShape>;
+  readonly spec: SpecOf[TShape];
   /** The column arguments, in order. Each vararg has one. */
   readonly inputs: readonly Input[];
   /** The constants that come as columns. They join `args`, and `onBind` runs, only with {@link bindConstants}. */
@@ -51,19 +66,27 @@ export interface Bound<Spec = AnySpec> extends Planned {
 }
 
 /** Works from the request alone, since the process that runs a call may never have seen it planned. */
-export async function bindCall(registry: Registry, site: CallSite, kind: FunctionKind, call: Call): Promise<Bound> {
+export async function bindCall<TKind extends FunctionKind>(
+  registry: Registry,
+  site: CallSite,
+  kind: TKind,
+  call: Call,
+): Promise<Bound<ShapesOf[TKind]>> {
   const listed = registry.schema(site.schema_path?.[0] ?? undefined).listing.find(kind, site.function_name);
   return attributed(listed?.signatures[0]?.name ?? site.function_name, async () => {
     const { passed, scan } = await withoutTable(registry, readPassed(site));
     const match = scan ? chooseOverload(scan.overloads, passed) : listed?.match(passed);
     if (!match) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
-    const bound = { ...resolve(match, site), columnCount: passed.columns?.length ?? 0, scanned: scan?.table };
+    // The listing finds only definitions of this kind, and `resolve` gives each the shape and spec of its own.
+    const bound = { ...resolve(match, site), columnCount: passed.columns?.length ?? 0, scanned: scan?.table } as Bound<
+      ShapesOf[TKind]
+    >;
     return bound.rowConstants.length > 0 ? bound : accepted(bound, call);
   });
 }
 
 /** Completes a bind whose constants came with its rows. The callbacks get a copy of the values. */
-export async function bindConstants<B extends Bound>(
+export async function bindConstants<B extends BoundAs>(
   bound: B,
   values: Readonly<Record<string, unknown>>,
   call: Call,
@@ -76,7 +99,7 @@ export async function bindConstants<B extends Bound>(
   return accepted({ ...bound, args }, call);
 }
 
-async function accepted<B extends Bound>(bound: B, call: Call): Promise<B> {
+async function accepted<B extends BoundAs>(bound: B, call: Call): Promise<B> {
   const { name, spec } = bound;
   if (spec.onBind) await attributed(`${name} (onBind)`, () => spec.onBind?.(createContext(bound, call, {})));
   return bound;
@@ -86,9 +109,27 @@ function refuseNull(spec: AnySpec, { name }: Parameter, values: readonly unknown
   if (spec.nullHandling !== 'special' && values.includes(null)) throw new Error(`${name} cannot be NULL`);
 }
 
-/** Binds a call of any shape but an aggregate. */
-export async function bindFunction(runtime: Runtime, request: Read<typeof BindRequest>, call: Call): Promise<Bound> {
+/** Binds a call of any shape but an aggregate, whose bind is a method of its own. */
+export async function bindFunction(
+  runtime: Runtime,
+  request: Read<typeof BindRequest>,
+  call: Call,
+): Promise<Bound<Exclude<Shape, 'aggregate'>>> {
   return bindCall(await runtime.registry(), request, request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE', call);
+}
+
+function readPassed(site: CallSite): Passed {
+  const cells = [...structCells(recordCells(site.arguments).get('args'))];
+  return {
+    constants: cells.filter(([name]) => name.startsWith('positional_')).map(([, cell]) => cell),
+    named: new Map(
+      cells
+        .filter(([name]) => name.startsWith('named_'))
+        .map(([name, cell]) => [name.slice('named_'.length).toLowerCase(), cell]),
+    ),
+    columns: site.input_schema?.length ? decodeSchemaBlob(site.input_schema).fields : undefined,
+    parameterNames: site.argument_names?.filter((name) => name !== null),
+  };
 }
 
 /** Takes off the argument that names a table, which is ours and not the function's. */
@@ -103,9 +144,9 @@ async function withoutTable(
   return { passed: { ...passed, named }, scan };
 }
 
-function resolve(match: Match, site: CallSite): Omit<Bound, 'columnCount'> {
+function resolve(match: Match, site: CallSite): Omit<BoundAs<Shape>, 'columnCount'> {
   const { name, definition } = match.overload;
-  const { spec } = definition;
+  const { shape, spec } = definition;
   const args: Record<string, unknown> = {};
   const types: Record<string, unknown> = {};
   const inputs: Input[] = [];
@@ -136,7 +177,7 @@ function resolve(match: Match, site: CallSite): Omit<Bound, 'columnCount'> {
   const secrets = readSecrets(spec.secrets ?? {}, site.secrets, name);
   const rowConstants = inputs.filter(({ parameter }) => parameter.isConstant);
   return {
-    ...{ name, definition, spec, args, types, settings, secrets, table, rowConstants },
+    ...{ name, shape, definition, spec, args, types, settings, secrets, table, rowConstants },
     inputs: inputs.filter(({ parameter }) => !parameter.isConstant),
     trimTable: match.trimTable ?? ((batch) => batch),
   };
@@ -148,19 +189,19 @@ function defaultOf({ type, default: value }: Parameter): unknown {
 }
 
 /** The value of an option that may be a function of the bind. */
-export function atBind<T>(bound: Bound<unknown>, call: Call, option: string, value: AtBind<T, never>): Promise<T> {
+export function atBind<T>(bound: CallValues, call: Call, option: string, value: AtBind<T, never>): Promise<T> {
   return attributed(`${bound.name} (${option})`, () =>
     typeof value === 'function' ? (value as (bind: unknown) => T)(createContext(bound, call, {})) : value,
   );
 }
 
 /** The result type of a scalar or an aggregate. It is needed before any constant that comes with the rows. */
-export async function resultType(bound: Bound<{ readonly returns: unknown }>, call: Call): Promise<SqlType> {
+export async function resultType(bound: Bound<'scalar' | 'aggregate'>, call: Call): Promise<SqlType> {
   const args = { ...bound.args };
   for (const { parameter } of bound.rowConstants) {
     Object.defineProperty(args, parameter.name, { get: () => refuseEarlyRead(parameter) });
   }
-  const type = await atBind({ ...bound, args }, call, 'returns', bound.spec.returns);
+  const type = await atBind<unknown>({ ...bound, args }, call, 'returns', bound.spec.returns);
   return requireSqlType(type, `The result type of ${bound.name}`);
 }
 

@@ -8,7 +8,7 @@ import { redact } from '../../redaction.js';
 const LOGS_TO_STDERR = process.env.VGI_WORKER_LOG === 'stderr';
 
 /** What a bind fixes for every later callback. */
-export interface Planned {
+export interface CallValues {
   readonly name: string;
   readonly args: Readonly<Record<string, unknown>>;
   readonly types: Readonly<Record<string, unknown>>;
@@ -27,7 +27,7 @@ class Context {
   readonly #name: string;
   readonly #channel: Channel;
 
-  constructor({ name, args, types, settings, secrets }: Planned, channel: Channel) {
+  constructor({ name, args, types, settings, secrets }: CallValues, channel: Channel) {
     this.#name = name;
     this.#channel = channel;
     Object.assign(this, { args, types, settings, secrets, auth: channel.auth });
@@ -53,9 +53,9 @@ class Context {
 
 /** The `ctx` of a callback: what was bound, plus what its shape adds. */
 export function createContext<Extra extends object>(
-  planned: Planned,
+  values: CallValues,
   channel: Channel,
   extra: Extra,
 ): AnyBindContext & Extra {
-  return Object.assign(new Context(planned, channel), extra) as Context & AnyBindContext & Extra;
+  return Object.assign(new Context(values, channel), extra) as Context & AnyBindContext & Extra;
 }

@@ -1,32 +1,33 @@
 import type { Call } from '../../../protocol/call.js';
 import { type DecodedBatch, decodeStream } from '../../../protocol/ipc/stream.js';
-import type { RequestOf, Stream } from '../../../protocol/service.js';
+import { BindRequest } from '../../../protocol/messages/functions.js';
+import type { Handlers, RequestOf, Stream } from '../../../protocol/service.js';
 import { attributed } from '../../errors.js';
-import type { BufferingSpec } from '../../functions/buffering.js';
-import type { StoreSource } from '../../state/store.js';
 import { describeValue } from '../../types/values/describe.js';
 import { InputTable } from '../batches/input-batch.js';
 import { OutputTable } from '../batches/output-table.js';
-import { Execution } from '../execution/execution.js';
+import { type Bound, bindFunction } from '../binding/bind.js';
+import { type Execution, joinExecution, startExecution } from '../execution/execution.js';
 import { newSealingId, seal, unseal } from '../execution/sealing.js';
 import { Producer } from '../relation/producer.js';
-import { type Opening, type Plan, producerStream, relationContext } from '../relation/relation.js';
-import { SinkTurn } from './sink-turn.js';
+import { producerStream, type RelationInit, relationContext, resultColumns } from '../relation/relation.js';
+import type { Runtime } from '../runtime.js';
+import { SinkLock } from './sink-lock.js';
 import { Spool } from './spool.js';
 
 /** Nothing tells a sink's process that its execution is over, so it lets go of one that it has not heard of lately. */
 const SINK_IDLE_MS = 1000;
-const PLAN = 'plan';
+const CALL = 'call';
 const STATE_IDS = 'state ids';
 
 /** What `process` and `combine` need, which their calls do not repeat. */
-interface StoredPlan {
+interface StoredCall {
   readonly bindCall: Uint8Array;
   readonly projection: number[] | null;
 }
 
 interface Sink {
-  readonly bound: Plan<BufferingSpec>['bound'];
+  readonly bound: Bound<'buffering'>;
   readonly execution: Execution;
   readonly input: InputTable;
   readonly output: OutputTable;
@@ -45,16 +46,22 @@ interface SinkInUse {
 export class BufferingExecutor {
   private readonly sinks = new Map<string, SinkInUse>();
 
-  constructor(
-    private readonly store: StoreSource,
-    private readonly replan: (bindCall: Uint8Array, call: Call) => Promise<Plan<BufferingSpec>>,
-  ) {}
+  constructor(private readonly runtime: Runtime) {}
 
-  open(opening: Opening<BufferingSpec>): Promise<Stream> | Stream {
-    return opening.request.phase === 'TABLE_BUFFERING_FINALIZE' ? sourceStream(opening) : sinkStream(opening);
+  readonly handlers: Handlers<'table_buffering_process' | 'table_buffering_combine' | 'table_buffering_destructor'> = {
+    table_buffering_process: async (request, call) => ({ state_id: await this.process(request, call) }),
+    table_buffering_combine: async (request, call) => ({ finalize_state_ids: await this.combine(request, call) }),
+    table_buffering_destructor: async ({ execution_id }) => {
+      await joinExecution(this.runtime.store, execution_id).remove();
+      return {};
+    },
+  };
+
+  open(init: RelationInit<'buffering'>): Promise<Stream> | Stream {
+    return init.request.phase === 'TABLE_BUFFERING_FINALIZE' ? sourceStream(init) : sinkStream(init);
   }
 
-  process(request: RequestOf<'table_buffering_process'>, call: Call): Promise<Uint8Array> {
+  private process(request: RequestOf<'table_buffering_process'>, call: Call): Promise<Uint8Array> {
     return this.withSink(request, call, 'process', async (sink) => {
       const { spec, trimTable } = sink.bound;
       const batchIndex = request.batch_index ?? undefined;
@@ -73,7 +80,7 @@ export class BufferingExecutor {
     });
   }
 
-  combine(request: RequestOf<'table_buffering_combine'>, call: Call): Promise<Uint8Array[]> {
+  private combine(request: RequestOf<'table_buffering_combine'>, call: Call): Promise<Uint8Array[]> {
     return this.withSink(request, call, 'combine', async (sink) => {
       const ctx = relationContext({ ...sink, call }, { isPrimary: true });
       const ids = (await sink.bound.spec.combine?.(await stateIdsOf(sink), ctx)) ?? [sink.execution.key];
@@ -109,24 +116,17 @@ export class BufferingExecutor {
     }
   }
 
-  private async loadSink(executionId: Buffer, call: Call): Promise<Sink> {
-    const execution = new Execution(this.store, Buffer.from(executionId), true);
-    const load = async (): Promise<Sink> => {
-      const { bindCall, projection } = unseal(
-        executionId,
-        (await execution.internal.get(PLAN)) as Uint8Array,
-      ) as StoredPlan;
-      const { bound, columns } = await this.replan(bindCall, call);
+  private loadSink(executionId: Buffer, call: Call): Promise<Sink> {
+    const execution = joinExecution(this.runtime.store, Buffer.from(executionId));
+    return execution.setUp(async () => {
+      const sealed = (await execution.internal.get(CALL)) as Uint8Array;
+      const { bindCall, projection } = unseal(executionId, sealed) as StoredCall;
+      const bound = await bindFunction(this.runtime, BindRequest.decode(bindCall), call);
+      if (bound.shape !== 'buffering') throw new Error('it is no longer a buffering function: plan the query again');
       const input = new InputTable(bound.name, bound.table ?? []);
-      return {
-        bound,
-        execution,
-        input,
-        output: new OutputTable(bound.name, columns, projection),
-        spool: new Spool(execution),
-      };
-    };
-    return execution.endOnFailure(load());
+      const output = new OutputTable(bound.name, await resultColumns(bound, call), projection);
+      return { bound, execution, input, output, spool: new Spool(execution) };
+    });
   }
 }
 
@@ -139,12 +139,12 @@ async function runProcess(
   const { spec } = sink.bound;
   const batch = sink.input.batch(wire);
   const ctx = relationContext({ ...sink, call }, { batchIndex, rowCount: batch.rowCount });
-  const turn = new SinkTurn(sink.execution, call);
-  if (!spec.sinkOrderDependent) Object.assign(ctx, { storage: turn.guard(ctx.storage) });
+  const lock = new SinkLock(sink.execution, call);
+  if (!spec.sinkOrderDependent) Object.assign(ctx, { storage: lock.guard(ctx.storage) });
   try {
     return await spec.process?.(batch as never, ctx);
   } finally {
-    await turn.end();
+    await lock.release();
   }
 }
 
@@ -162,18 +162,20 @@ function requireId(id: unknown): string {
 }
 
 /** The stream itself stays empty: a sink's batches come as unary calls. */
-async function sinkStream({ bound, columns, request, call, store }: Opening<BufferingSpec>): Promise<Stream> {
-  const execution = new Execution(store, request.execution_id, true, newSealingId);
+async function sinkStream({ bound, columns, request, call, store }: RelationInit<'buffering'>): Promise<Stream> {
+  const execution = request.execution_id
+    ? joinExecution(store, request.execution_id)
+    : startExecution(store, { id: newSealingId(), isShared: true });
   const output = new OutputTable(bound.name, columns, request.projection_ids);
   const setUp = async (): Promise<void> => {
-    const plan: StoredPlan = { bindCall: request.bind_call, projection: request.projection_ids };
-    await execution.internal.put(PLAN, seal(execution.id, plan));
+    const stored: StoredCall = { bindCall: request.bind_call, projection: request.projection_ids };
+    await execution.internal.put(CALL, seal(execution.id, stored));
     const ctx = relationContext({ bound, call, output, execution });
     await attributed(`${bound.name} (onInit)`, () => bound.spec.onInit?.(ctx));
     await execution.flush();
     await execution.close();
   };
-  if (execution.isPrimary) await execution.endOnFailure(setUp());
+  if (execution.isPrimary) await execution.setUp(setUp);
   return {
     header: { execution_id: execution.id, max_workers: 1 },
     schema: output.schema,
@@ -182,10 +184,10 @@ async function sinkStream({ bound, columns, request, call, store }: Opening<Buff
   };
 }
 
-function sourceStream({ bound, columns, request, call, store }: Opening<BufferingSpec>): Stream {
+function sourceStream({ bound, columns, request, call, store }: RelationInit<'buffering'>): Stream {
   const { name, spec } = bound;
   if (!request.execution_id) throw new Error(`${name} cannot finalize without an execution id`);
-  const execution = new Execution(store, request.execution_id, true);
+  const execution = joinExecution(store, request.execution_id);
   const input = new InputTable(name, bound.table ?? []);
   const output = new OutputTable(name, columns, request.projection_ids);
 

@@ -3,19 +3,38 @@ import { newExecutionId } from '../../state/new-execution-id.js';
 import { createStorage, type Storage } from '../../state/storage.js';
 import type { Lists, StoreSource } from '../../state/store.js';
 import { storeNameOf } from './execution-id.js';
-import { PendingWrites } from './pending-writes.js';
 
 const COUNTERS = 'counters';
 
-/**
- * One stream's part in an execution. An `init` without an id is the primary, which makes one; an `init` with an id is a
- * secondary, which shares the primary's storage. The store is not touched until something is stored.
- */
-export class Execution {
-  readonly id: Buffer;
+interface Sharing {
+  /** Whether other processes will join, so that its storage must exist from the start and outlast each stream. */
+  readonly isShared?: boolean;
+}
+
+/** Starts an execution, as its primary. */
+export function startExecution(
+  store: StoreSource,
+  { id = newExecutionId(), isShared = false }: Sharing & { id?: Buffer } = {},
+): Execution {
+  return new Execution(store, id, true, isShared);
+}
+
+/** Joins one as a secondary. If it is shared, missing storage means that it was lost. */
+export function joinExecution(store: StoreSource, id: Buffer, { isShared = true }: Sharing = {}): Execution {
+  return new Execution(store, id, false, isShared);
+}
+
+/** An `init` without an id starts an execution, and one with an id joins it. */
+export function executionOf(store: StoreSource, id: Buffer | null, isShared: boolean): Execution {
+  return id ? joinExecution(store, id, { isShared }) : startExecution(store, { isShared });
+}
+
+export type { Execution };
+
+/** One stream's part in an execution. The store is not touched until something is stored. */
+class Execution {
   /** The id as authors and the store know it. */
   readonly key: string;
-  readonly isPrimary: boolean;
   /** For the executor's own use: an author's keys cannot reach it. */
   readonly internal: Storage = createStorage(() => this.lists(), 'executor');
   private opening: Promise<Lists> | undefined;
@@ -24,17 +43,14 @@ export class Execution {
   private hasCounted = false;
   private readonly writes = new PendingWrites();
 
-  /** @param isShared whether a primary always calls {@link share}, so that missing storage means that it was lost */
   constructor(
     private readonly store: StoreSource,
-    givenId: Buffer | null,
-    isShared: boolean,
-    newId: () => Buffer = newExecutionId,
+    readonly id: Buffer,
+    readonly isPrimary: boolean,
+    private readonly isShared: boolean,
   ) {
-    this.id = givenId ?? newId();
-    this.key = storeNameOf(this.id);
-    this.isPrimary = givenId === null;
-    this.isStored = isShared && !this.isPrimary;
+    this.key = storeNameOf(id);
+    this.isStored = isShared && !isPrimary;
   }
 
   get context(): ExecutionContext {
@@ -46,11 +62,6 @@ export class Execution {
         this.unsavedCounts.set(name, (this.unsavedCounts.get(name) ?? 0) + amount);
       },
     };
-  }
-
-  /** Makes the storage exist before any other process can ask for it. */
-  async share(): Promise<void> {
-    await this.lists();
   }
 
   lists(): Promise<Lists> {
@@ -80,14 +91,15 @@ export class Execution {
     return totals;
   }
 
-  /** For set-up, whose failure leaves no stream to clean up after it. */
-  async endOnFailure<T>(setUp: Promise<T>): Promise<T> {
+  /** Runs what must come before the stream opens. A failure leaves no stream to clean up after it, so this does. */
+  async setUp<T>(action: () => Promise<T>): Promise<T> {
     try {
-      const result = await setUp;
+      if (this.isShared && this.isPrimary) await this.lists();
+      const result = await action();
       await this.writes.settled();
       return result;
     } catch (error) {
-      await (this.isPrimary ? this.end('none') : this.close()).catch(() => {});
+      await (this.isPrimary ? this.remove() : this.close()).catch(() => {});
       throw error;
     }
   }
@@ -103,10 +115,49 @@ export class Execution {
   }
 
   /** Closes, and lets the storage go: at once if nobody else can want it, and otherwise after the store's grace. */
-  async end(others: 'none' | 'possible'): Promise<void> {
+  async end(): Promise<void> {
+    if (!this.isShared && !this.hasCounted) return this.remove();
     await this.close();
-    if (!this.isStored) return;
-    const store = await this.store();
-    await (others === 'none' && !this.hasCounted ? store.remove(this.key) : store.release(this.key));
+    if (this.isStored) await (await this.store()).release(this.key);
+  }
+
+  /** Closes, and deletes the storage. */
+  async remove(): Promise<void> {
+    await this.close();
+    if (this.isStored) await (await this.store()).remove(this.key);
+  }
+}
+
+/** Writes that must be in the store before we answer, whether or not the author awaited them. */
+class PendingWrites {
+  private readonly pending = new Set<Promise<unknown>>();
+  private failure: { readonly error: unknown } | undefined;
+
+  /** The same storage, with each of its writes added here. */
+  watch(storage: Storage): Storage {
+    return {
+      ...storage,
+      put: (key, value) => this.add(storage.put(key, value)),
+      append: (key, value) => this.add(storage.append(key, value)),
+      enqueue: (items) => this.add(storage.enqueue(items)),
+    };
+  }
+
+  add(write: Promise<void>): Promise<void> {
+    const settling: Promise<unknown> = write
+      .catch((error) => (this.failure ??= { error }))
+      .then(() => this.pending.delete(settling));
+    this.pending.add(settling);
+    return write;
+  }
+
+  /** Rejects if any write has ever failed, since there is no telling whether the author saw that it did. */
+  settled(): Promise<void> | undefined {
+    return this.pending.size > 0 || this.failure ? this.waitForAll() : undefined;
+  }
+
+  private async waitForAll(): Promise<void> {
+    while (this.pending.size > 0) await Promise.all(this.pending);
+    if (this.failure) throw this.failure.error;
   }
 }

@@ -4,7 +4,7 @@ import type { Read } from '../../../protocol/record.js';
 import type { Stream } from '../../../protocol/service.js';
 import { attributed } from '../../errors.js';
 import type { ExecutionContext, OutputContext } from '../../functions/context.js';
-import type { AnyBindContext, AtBind } from '../../functions/definition.js';
+import type { AnyBindContext } from '../../functions/definition.js';
 import { NO_PUSHDOWN } from '../../functions/pushdown.js';
 import { requireColumns } from '../../functions/relation.js';
 import type { StoreSource } from '../../state/store.js';
@@ -12,32 +12,28 @@ import type { Columns, NamedType } from '../../types/sql-type.js';
 import { storingBatches } from '../batches/batch-storage.js';
 import type { InputTable } from '../batches/input-batch.js';
 import type { OutputTable } from '../batches/output-table.js';
-import { atBind, type Bound } from '../binding/bind.js';
+import { atBind, type BoundAs } from '../binding/bind.js';
 import { createContext } from '../binding/context.js';
 import type { Execution } from '../execution/execution.js';
 import type { Producer } from './producer.js';
 
-/** A bound call, and the columns that it returns. */
-export interface Plan<Spec> {
-  readonly bound: Bound<Spec>;
-  readonly columns: readonly NamedType[];
-}
+export type RelationShape = 'table' | 'tableInOut' | 'buffering';
 
 /** Everything that a shape needs to open a stream of rows. */
-export interface Opening<Spec> extends Plan<Spec> {
+export interface RelationInit<TShape extends RelationShape = RelationShape> {
+  readonly bound: BoundAs<TShape>;
+  /** The columns that the call returns, before any projection. */
+  readonly columns: readonly NamedType[];
   readonly request: Read<typeof InitRequest>;
   readonly call: Call;
   readonly store: StoreSource;
 }
 
 /** The columns that a table, table-in-out or buffering function returns. */
-export async function resultColumns(
-  bound: Bound<{ readonly columns?: AtBind<Columns, never> }>,
-  call: Call,
-): Promise<readonly NamedType[]> {
+export async function resultColumns(bound: BoundAs<RelationShape>, call: Call): Promise<readonly NamedType[]> {
   const { name, spec, table = [] } = bound;
   if (!spec.columns) return table;
-  const columns = await atBind(bound, call, 'columns', spec.columns);
+  const columns = await atBind<unknown>(bound, call, 'columns', spec.columns);
   const entries = await attributed(name, () => Object.entries(requireColumns(columns)));
   return keepInputOrder(entries, table);
 }
@@ -51,7 +47,7 @@ function keepInputOrder(columns: readonly NamedType[], input: readonly NamedType
 }
 
 interface RelationParts {
-  readonly bound: Bound<unknown>;
+  readonly bound: BoundAs<RelationShape>;
   readonly call: Call;
   readonly output: OutputTable;
   readonly execution: Execution;

@@ -2,14 +2,14 @@
 // they are taken once, at bind, and DuckDB carries them to each scan. Those that it caches are kept in the store.
 
 import type { Call } from '../../../protocol/call.js';
+import { BindRequest } from '../../../protocol/messages/functions.js';
 import { record } from '../../../protocol/record.js';
 import type { RequestOf } from '../../../protocol/service.js';
 import { bin, optional } from '../../../protocol/wire-types.js';
-import { decodeAttachment } from '../../catalog/attachment.js';
-import { readSettings } from '../../catalog/read-settings.js';
+import { decodeAttachment, readSettings } from '../../catalog/attachment.js';
 import type { Table } from '../../catalog/table.js';
 import { attributed } from '../../errors.js';
-import type { AtBind } from '../../functions/definition.js';
+import { isDefinition } from '../../functions/definition.js';
 import type { Statistics } from '../../functions/table.js';
 import type { Storage } from '../../state/storage.js';
 import type { StoreSource } from '../../state/store.js';
@@ -21,38 +21,37 @@ import type { NamedType } from '../../types/sql-type.js';
 import { describeValue } from '../../types/values/describe.js';
 import { OutputBuffer } from '../batches/output-buffer.js';
 import { OutputTable } from '../batches/output-table.js';
-import { atBind, type Bound } from '../binding/bind.js';
+import { atBind, type BoundAs } from '../binding/bind.js';
 import { createContext } from '../binding/context.js';
-import { Execution } from '../execution/execution.js';
-import type { Opening } from './relation.js';
-
-export type WithStatistics = { readonly statistics?: AtBind<Statistics | undefined, never> };
+import { startExecution } from '../execution/execution.js';
+import type { RelationInit, RelationShape } from './relation.js';
 
 /** The opaque data of a bind. */
-const Planned = record({ of_function: optional(bin), of_table: optional(bin) });
+const PlannedStatistics = record({ of_function: optional(bin), of_table: optional(bin) });
 
 /** For each table whose statistics cannot change in this process. */
 const unchanging = new WeakMap<Table, Uint8Array>();
 
 export async function planStatistics(
-  bound: Bound<WithStatistics>,
+  bound: BoundAs<RelationShape>,
   columns: readonly NamedType[],
   attachment: Uint8Array | null,
   call: Call,
 ): Promise<Uint8Array> {
-  const { spec, scanned: table } = bound;
+  const { scanned: table } = bound;
   if (table?.hasStatistics && table.isUnion) {
-    return Planned.encode({ of_function: await tableStatistics(table, attachment, call) });
+    return PlannedStatistics.encode({ of_function: await tableStatistics(table, attachment, call) });
   }
-  const own = table?.spec.statistics === false ? undefined : await atBind(bound, call, 'statistics', spec.statistics);
-  return Planned.encode({
+  const declared = isDefinition(bound.definition, 'table') ? bound.definition.spec.statistics : undefined;
+  const own = table?.spec.statistics === false ? undefined : await atBind(bound, call, 'statistics', declared);
+  return PlannedStatistics.encode({
     of_function: own && (await attributed(bound.name, () => encode(columns, own))),
     of_table: table?.hasStatistics && !isKept(table) ? await tableStatistics(table, attachment, call) : null,
   });
 }
 
 export function functionStatistics(planned: Uint8Array): Uint8Array | null {
-  return Planned.decode(planned).of_function;
+  return PlannedStatistics.decode(planned).of_function;
 }
 
 export async function sendTableStatistics(
@@ -67,12 +66,9 @@ export async function sendTableStatistics(
 }
 
 /** The checks for one stream, by the names of the function's columns. */
-export async function plannedChecks(
-  { bound, columns, call, store }: Opening<unknown>,
-  planned: Uint8Array,
-  attachment: Uint8Array | null,
-): Promise<ColumnCheck[]> {
-  const { of_function: own, of_table: atPlanning } = Planned.decode(planned);
+export async function plannedChecks({ bound, columns, request, call, store }: RelationInit): Promise<ColumnCheck[]> {
+  const { of_function: own, of_table: atPlanning } = PlannedStatistics.decode(request.bind_opaque_data as Uint8Array);
+  const attachment = BindRequest.decode(request.bind_call).attach_opaque_data;
   const checks = own ? columnChecks(bound.name, columns, own) : [];
   const table = bound.scanned;
   if (!table?.hasStatistics || table.isUnion) return checks;
@@ -91,7 +87,7 @@ function isKept(table: Table): boolean {
 }
 
 async function withKept<T>(store: StoreSource, attachment: Uint8Array | null, use: (kept: Storage) => T): Promise<T> {
-  const execution = new Execution(store, decodeAttachment(attachment)?.id ?? null, false);
+  const execution = startExecution(store, { id: decodeAttachment(attachment)?.id });
   try {
     return await use(execution.internal);
   } finally {

@@ -18,7 +18,7 @@ const NEGATIVE_ZERO = Symbol('-0');
 export type Compute = (vectors: Vectors, rowCount: number) => ArrayData | Promise<ArrayData>;
 
 /** Computes the equal rows of a batch once, unless the function has proved fast and has never given a promise. */
-export function deduplicating(compute: Compute, bound: Bound<unknown>, returns: SqlType): Compute {
+export function deduplicating(compute: Compute, bound: Bound<'scalar'>, returns: SqlType): Compute {
   const { type } = toField('result', returns);
   let fastRows = 0;
   let isAsync = false;

@@ -2,12 +2,13 @@ import type { Awaitable } from '../../../protocol/awaitable.js';
 import type { Call } from '../../../protocol/call.js';
 import type { WireBatch } from '../../../protocol/ipc/array-data.js';
 import { type Field, Schema } from '../../../protocol/ipc/arrow.js';
+import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
 import type { DecodedBatch } from '../../../protocol/ipc/stream.js';
 import type { Stream } from '../../../protocol/service.js';
 import { attributed, attributeToRow } from '../../errors.js';
 import type { ScalarSpec } from '../../functions/scalar.js';
 import { newExecutionId } from '../../state/new-execution-id.js';
-import { toField } from '../../types/arrow.js';
+import { fromField, toField } from '../../types/arrow.js';
 import { ValueError } from '../../types/columns/value-error.js';
 import { type ColumnBuilder, columnBuilder } from '../../types/columns/write.js';
 import type { SqlType } from '../../types/sql-type.js';
@@ -21,10 +22,10 @@ import {
 } from '../batches/arguments.js';
 import { compile } from '../batches/codegen.js';
 import { requireOnePerRow } from '../batches/vectors.js';
-import { type Bound, bindConstants } from '../binding/bind.js';
+import { type Bound, bindConstants, resultType } from '../binding/bind.js';
 import { type Channel, createContext } from '../binding/context.js';
-import { BatchChannel } from './batch-channel.js';
-import { computeConcurrently } from './concurrency.js';
+import { requireAsPlanned, type StreamExecutor } from '../runtime.js';
+import { BatchChannel, computeConcurrently } from './async-rows.js';
 import { allRows, type Compute, deduplicating, distinctRows } from './distinct-rows.js';
 
 const DEFAULT_CONCURRENCY = 16;
@@ -43,7 +44,18 @@ export function resultSchema(returns: SqlType): Schema {
   return new Schema([toField('result', returns)]);
 }
 
-export function scalarStream(bound: Bound<ScalarSpec>, returns: SqlType, call: Call): Stream {
+export const scalarExecutor: StreamExecutor<'scalar'> = {
+  plan: async (bound, _, call) => ({ output_schema: encodeSchema(resultSchema(await resultType(bound, call))) }),
+
+  async open(bound, request, call) {
+    const returns = await resultType(bound, call);
+    const spell = ({ fields }: Schema): string => String(fields.map(fromField));
+    requireAsPlanned(bound.name, spell(decodeSchemaBlob(request.output_schema)), spell(resultSchema(returns)));
+    return scalarStream(bound, returns, call);
+  },
+};
+
+function scalarStream(bound: Bound<'scalar'>, returns: SqlType, call: Call): Stream {
   let answer: Answer | undefined;
   return {
     header: { execution_id: newExecutionId(), max_workers: 1 },
@@ -59,7 +71,7 @@ export function scalarStream(bound: Bound<ScalarSpec>, returns: SqlType, call: C
 
 /** Finishes the bind at the first row, which brings the constants. */
 function answerWithRowConstants(
-  bound: Bound<ScalarSpec>,
+  bound: Bound<'scalar'>,
   returns: SqlType,
   fields: readonly Field[],
   call: Call,
@@ -73,7 +85,7 @@ function answerWithRowConstants(
   };
 }
 
-function answerBatches(bound: Bound<ScalarSpec>, returns: SqlType, fields: readonly Field[], call: Call): Answer {
+function answerBatches(bound: Bound<'scalar'>, returns: SqlType, fields: readonly Field[], call: Call): Answer {
   const where = `${bound.name} (${bound.spec.compute ? 'compute' : 'computeBatch'})`;
   const read = argumentReader(bound, fields, 'implicit');
   const evaluate = bound.spec.compute ? rowForm(bound, returns) : batchForm(bound, returns);
@@ -110,7 +122,7 @@ type RowLoop = (
 ) => PromiseLike<unknown> | undefined;
 type ComputeRow = (spec: ScalarSpec, vectors: Vectors, row: number, constants: object, ctx: object) => unknown;
 
-function rowForm(bound: Bound<ScalarSpec>, returns: SqlType): Evaluate {
+function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
   const { spec, args: constants } = bound;
   const { setUp, read, isSkipped, args } = rowSource(bound);
   const untilPromise = compile<RowLoop>(
@@ -146,7 +158,7 @@ function rowForm(bound: Bound<ScalarSpec>, returns: SqlType): Evaluate {
   };
 }
 
-function batchForm(bound: Bound<ScalarSpec>, returns: SqlType): Evaluate {
+function batchForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
   const call = (vectors: Vectors, rows: number[] | undefined, rowCount: number, channel: Channel): unknown =>
     rowCount === 0
       ? []

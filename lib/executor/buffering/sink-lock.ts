@@ -4,15 +4,15 @@ import { newExecutionId } from '../../state/new-execution-id.js';
 import type { Storage } from '../../state/storage.js';
 import type { Execution } from '../execution/execution.js';
 
-const LINE = 'sink turns';
+const QUEUE = 'sink lock';
 const POLL_MS = 1;
 
 /**
  * Parallel sinks that each `get` a total and `put` it back would overwrite one another. So from its first `get` to its
- * end, a call of `process` has the turn, and others that `get` wait in line.
+ * end, a call of `process` holds this lock, and others that `get` wait for it in order.
  */
-export class SinkTurn {
-  private waiting: Promise<void> | undefined;
+export class SinkLock {
+  private acquiring: Promise<void> | undefined;
 
   constructor(
     private readonly execution: Execution,
@@ -21,26 +21,26 @@ export class SinkTurn {
 
   guard(storage: Storage): Storage {
     const get: Storage['get'] = async (key) => {
-      this.waiting ??= this.wait();
-      await this.waiting;
+      this.acquiring ??= this.acquire();
+      await this.acquiring;
       return storage.get(key);
     };
     return { ...storage, get };
   }
 
-  /** The store keeps a handle's calls in order, so the next in line sees what this one wrote. */
-  async end(): Promise<void> {
-    if (!this.waiting) return;
-    await this.waiting;
-    await (await this.execution.lists()).take(LINE);
+  /** The store keeps a handle's calls in order, so the next holder sees what this one wrote. */
+  async release(): Promise<void> {
+    if (!this.acquiring) return;
+    await this.acquiring;
+    await (await this.execution.lists()).take(QUEUE);
   }
 
-  private async wait(): Promise<void> {
+  private async acquire(): Promise<void> {
     const lists = await this.execution.lists();
     const ticket = newExecutionId();
-    await lists.append([[LINE, ticket]]);
+    await lists.append([[QUEUE, ticket]]);
     for (;;) {
-      const [first] = await lists.page(LINE, 0, 1);
+      const [first] = await lists.page(QUEUE, 0, 1);
       if (first && ticket.equals(first.value)) return;
       this.call.throwIfAborted();
       await sleep(POLL_MS);

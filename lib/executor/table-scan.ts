@@ -1,13 +1,12 @@
-import type { WireBatch } from '../../../protocol/ipc/array-data.js';
-import type { Stream } from '../../../protocol/service.js';
-import { attributed } from '../../errors.js';
-import type { TableSpec } from '../../functions/table.js';
-import { decodeState, encodeState } from '../../state/codec.js';
-import { OutputTable } from '../batches/output-table.js';
-import { drain } from '../batches/yields.js';
-import { Execution } from '../execution/execution.js';
-import { Producer } from './producer.js';
-import { type Opening, producerStream, relationContext } from './relation.js';
+import type { WireBatch } from '../../protocol/ipc/array-data.js';
+import type { Stream } from '../../protocol/service.js';
+import { attributed } from '../errors.js';
+import { decodeState, encodeState } from '../state/codec.js';
+import { OutputTable } from './batches/output-table.js';
+import { drain } from './batches/yields.js';
+import { executionOf } from './execution/execution.js';
+import { Producer } from './relation/producer.js';
+import { producerStream, type RelationInit, relationContext } from './relation/relation.js';
 
 /** One piece of a scan. A function without `splits` has just one. */
 interface Work {
@@ -16,9 +15,9 @@ interface Work {
   readonly split?: Uint8Array;
 }
 
-export async function tableStream({ bound, columns, request, call, store }: Opening<TableSpec>): Promise<Stream> {
+export async function tableStream({ bound, columns, request, call, store }: RelationInit<'table'>): Promise<Stream> {
   const { name, spec, args } = bound;
-  const execution = new Execution(store, request.execution_id, Boolean(spec.splits));
+  const execution = executionOf(store, request.execution_id, Boolean(spec.splits));
   const output = new OutputTable(name, columns, request.projection_ids);
   const parts = { bound, call, output, execution };
 
@@ -30,7 +29,6 @@ export async function tableStream({ bound, columns, request, call, store }: Open
       await drain(spec.splits?.(args, relationContext(parts)), (split) =>
         work.push({ index: work.length, split: encodeState(split) }),
       );
-      await execution.share();
       await execution.internal.enqueue(work);
     });
     return Math.max(1, Math.min(work.length, spec.maxStreams ?? Infinity));
@@ -50,7 +48,7 @@ export async function tableStream({ bound, columns, request, call, store }: Open
     });
   }
 
-  const streamCount = execution.isPrimary ? await execution.endOnFailure(plan()) : 1;
+  const streamCount = execution.isPrimary ? await execution.setUp(plan) : 1;
   let current: Producer | undefined;
   const producer = {
     async next(): Promise<WireBatch | null> {
@@ -68,6 +66,6 @@ export async function tableStream({ bound, columns, request, call, store }: Open
   return producerStream(producer, {
     ...parts,
     streamCount,
-    end: () => execution.end(spec.splits ? 'possible' : 'none'),
+    end: () => execution.end(),
   });
 }

@@ -1,14 +1,13 @@
-import type { Stream } from '../../../protocol/service.js';
-import { attributed } from '../../errors.js';
-import type { TableInOutSpec } from '../../functions/table-in-out.js';
-import { LISTS_AGE_MS } from '../../state/store.js';
-import { InputTable } from '../batches/input-batch.js';
-import { OutputBuffer } from '../batches/output-buffer.js';
-import { OutputTable } from '../batches/output-table.js';
-import { drain } from '../batches/yields.js';
-import { Execution } from '../execution/execution.js';
-import { Producer } from './producer.js';
-import { type Opening, producerStream, relationContext } from './relation.js';
+import type { Stream } from '../../protocol/service.js';
+import { attributed } from '../errors.js';
+import { LISTS_AGE_MS } from '../state/store.js';
+import { InputTable } from './batches/input-batch.js';
+import { OutputBuffer } from './batches/output-buffer.js';
+import { OutputTable } from './batches/output-table.js';
+import { drain } from './batches/yields.js';
+import { type Execution, executionOf } from './execution/execution.js';
+import { Producer } from './relation/producer.js';
+import { producerStream, type RelationInit, relationContext } from './relation/relation.js';
 
 /** What one substream keeps from its input phase for its finalize phase. */
 interface Substream {
@@ -24,18 +23,18 @@ interface Substream {
 export class TableInOutExecutor {
   private readonly awaitingFinalize = new Map<string, { substream: Substream; expiry: NodeJS.Timeout }>();
 
-  async open(opening: Opening<TableInOutSpec>): Promise<Stream> {
-    const { bound, request } = opening;
+  async open(init: RelationInit<'tableInOut'>): Promise<Stream> {
+    const { bound, request } = init;
     const keyOf = (executionId: Buffer | null): string =>
       `${executionId?.toString('hex')} ${request.substream_id?.toString('hex')}`;
     if (request.phase === 'FINALIZE') {
       const substream = this.take(keyOf(request.execution_id));
       if (!substream) throw new Error(`${bound.name} cannot finalize: the process that read its input is gone`);
-      return finalizeStream(opening, substream);
+      return finalizeStream(init, substream);
     }
 
-    const substream = await startSubstream(opening);
-    const stream = inputStream(opening, substream);
+    const substream = await startSubstream(init);
+    const stream = inputStream(init, substream);
     const key = keyOf(substream.execution.id);
     // A secondary that cannot be told from its primary must not take the primary's place.
     if (!bound.spec.finalize || this.awaitingFinalize.has(key)) return stream;
@@ -62,27 +61,29 @@ export class TableInOutExecutor {
   }
 }
 
-async function startSubstream({ bound, columns, request, call, store }: Opening<TableInOutSpec>): Promise<Substream> {
+async function startSubstream({
+  bound,
+  columns,
+  request,
+  call,
+  store,
+}: RelationInit<'tableInOut'>): Promise<Substream> {
   const { name, spec } = bound;
-  const isShared = spec.parallel === true;
-  const execution = new Execution(store, request.execution_id, isShared);
+  const execution = executionOf(store, request.execution_id, spec.parallel === true);
   const input = new InputTable(name, bound.table ?? []);
   const output = new OutputTable(name, columns, request.projection_ids);
   const ctx = relationContext({ bound, call, output, execution, input }, { state: undefined as unknown });
 
-  const setUp = async (): Promise<void> => {
-    if (execution.isPrimary && isShared) await execution.share();
+  await execution.setUp(async () => {
     if (execution.isPrimary) await attributed(`${name} (onInit)`, () => spec.onInit?.(ctx));
     ctx.state = await attributed(`${name} (initialState)`, () => spec.initialState?.(ctx));
-  };
-  await execution.endOnFailure(setUp());
+  });
   // The storage is the primary's to end, since it may still have to finalize over it.
-  const end = (): Promise<void> =>
-    execution.isPrimary ? execution.end(isShared ? 'possible' : 'none') : execution.close();
+  const end = (): Promise<void> => (execution.isPrimary ? execution.end() : execution.close());
   return { execution, input, output, ctx, end };
 }
 
-function inputStream({ bound }: Opening<TableInOutSpec>, { execution, input, output, ctx, end }: Substream): Stream {
+function inputStream({ bound }: RelationInit<'tableInOut'>, { execution, input, output, ctx, end }: Substream): Stream {
   return {
     header: { execution_id: execution.id, max_workers: 1 },
     schema: output.schema,
@@ -100,7 +101,7 @@ function inputStream({ bound }: Opening<TableInOutSpec>, { execution, input, out
 }
 
 function finalizeStream(
-  { bound, call }: Opening<TableInOutSpec>,
+  { bound, call }: RelationInit<'tableInOut'>,
   { execution, input, output, ctx, end }: Substream,
 ): Stream {
   const finalCtx = relationContext({ bound, call, output, execution, input }, { state: ctx.state });

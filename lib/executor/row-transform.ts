@@ -1,19 +1,19 @@
-import type { Stream } from '../../../protocol/service.js';
-import { attributed } from '../../errors.js';
-import type { TableInOutSpec } from '../../functions/table-in-out.js';
-import { argumentReader, rowSource, type Vectors } from '../batches/arguments.js';
-import { compile } from '../batches/codegen.js';
-import { OutputBuffer } from '../batches/output-buffer.js';
-import { OutputTable } from '../batches/output-table.js';
-import { drain } from '../batches/yields.js';
-import { Execution } from '../execution/execution.js';
-import { type Opening, relationContext } from './relation.js';
+import type { Stream } from '../../protocol/service.js';
+import { attributed } from '../errors.js';
+import type { TableInOutSpec } from '../functions/table-in-out.js';
+import { argumentReader, rowSource, type Vectors } from './batches/arguments.js';
+import { compile } from './batches/codegen.js';
+import { OutputBuffer } from './batches/output-buffer.js';
+import { OutputTable } from './batches/output-table.js';
+import { drain } from './batches/yields.js';
+import { executionOf } from './execution/execution.js';
+import { type RelationInit, relationContext } from './relation/relation.js';
 
 type TransformRow = (spec: TableInOutSpec, vectors: Vectors, row: number, constants: object, ctx: object) => unknown;
 
 /** A table-in-out whose input is its arguments. Every answer says which input row each of its rows came from. */
-export function rowTransformStream({ bound, columns, request, call, store }: Opening<TableInOutSpec>): Stream {
-  const execution = new Execution(store, request.execution_id, false);
+export function rowTransformStream({ bound, columns, request, call, store }: RelationInit<'tableInOut'>): Stream {
+  const execution = executionOf(store, request.execution_id, false);
   const output = new OutputTable(bound.name, columns, request.projection_ids);
   const ctx = relationContext({ bound, call, output, execution });
   const { setUp, read, isSkipped, args } = rowSource(bound);
@@ -44,6 +44,6 @@ export function rowTransformStream({ bound, columns, request, call, store }: Ope
         const provenance = Buffer.from(Int32Array.from(parents).buffer).toString('base64');
         return buffer.take(new Map([['vgi_rpc.parent_row#b64', provenance]]));
       }),
-    close: () => execution.end('none'),
+    close: () => execution.end(),
   };
 }

@@ -11,18 +11,18 @@ import type { ColumnCheck } from '../../statistics/check.js';
 import { fromField, toField } from '../../types/arrow.js';
 import { columnReader } from '../../types/columns/read.js';
 import { ANY, type NamedType } from '../../types/sql-type.js';
-import type { Opening } from './relation.js';
+import type { RelationInit, RelationShape } from './relation.js';
 
 /**
  * Opens a stream whose rows are checked against the statistics that DuckDB planned with, and then filtered. It stands
  * outside the stream, so that one with neither runs none of this.
  */
-export async function screenedStream(
-  opening: Opening<never>,
+export async function checkedAndFiltered<TShape extends RelationShape>(
+  init: RelationInit<TShape>,
   checks: readonly ColumnCheck[],
-  open: (opening: Opening<never>) => Awaitable<Stream>,
+  open: (init: RelationInit<TShape>) => Awaitable<Stream>,
 ): Promise<Stream> {
-  const { bound, columns, request } = opening;
+  const { bound, columns, request } = init;
   const asDuckDBSees = columns.map(([name, type]): NamedType => [name, fromField(toField(name, type))]);
   const filters = new QueryFilters(asDuckDBSees, request.join_keys ?? []);
   const filtering = <T>(action: () => T): T => {
@@ -39,14 +39,14 @@ export async function screenedStream(
   const filtered = [...filters.columnNames].map((name) => columns.findIndex(([known]) => known === name));
   const produced = wanted && [...wanted, ...filtered.filter((index) => !wanted.includes(index))];
   const stream = await open({
-    ...opening,
+    ...init,
     bound: { ...bound, pushdown: { filters, ...hints(request) } },
     request: { ...request, projection_ids: produced },
   });
   const sent = stream.schema.fields.slice(0, wanted?.length);
   const decode = batchDecoder(stream.schema.fields);
 
-  function screen(batch: WireBatch): WireBatch {
+  function checkAndFilter(batch: WireBatch): WireBatch {
     const vectorOf = decode(batch);
     for (const { name, check } of checks) if (sent.some((field) => field.name === name)) check(vectorOf(name));
     const vectors = Object.fromEntries([...filters.columnNames].map((name) => [name, vectorOf(name)]));
@@ -64,7 +64,7 @@ export async function screenedStream(
       const delta = input.metadata.get(DYNAMIC_FILTERS);
       if (delta) filtering(() => filters.accept(Buffer.from(delta, 'base64')));
       const batch = await stream.answer(input);
-      return batch && screen(batch);
+      return batch && checkAndFilter(batch);
     },
   };
 }
@@ -84,7 +84,7 @@ function batchDecoder(fields: readonly Field[]): (batch: WireBatch) => (name: st
   };
 }
 
-function hints(request: Opening<never>['request']): Omit<Pushdown, 'filters'> {
+function hints(request: RelationInit['request']): Omit<Pushdown, 'filters'> {
   const { order_by_column_name: column, order_by_direction: direction, order_by_null_order: nulls } = request;
   const { order_by_limit: limit, tablesample_percentage: percentage, tablesample_seed: seed } = request;
   return {

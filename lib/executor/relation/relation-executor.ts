@@ -1,0 +1,95 @@
+// What the shapes that return rows have in common before their streams open: columns, size, statistics and pushdown.
+import type { Awaitable } from '../../../protocol/awaitable.js';
+import { isWorkerError } from '../../../protocol/errors.js';
+import type { Schema } from '../../../protocol/ipc/arrow.js';
+import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
+import { BindRequest } from '../../../protocol/messages/functions.js';
+import type { Handlers, Stream } from '../../../protocol/service.js';
+import { attributed } from '../../errors.js';
+import { isDefinition } from '../../functions/definition.js';
+import { fromField } from '../../types/arrow.js';
+import { relationSchema } from '../batches/output-table.js';
+import { atBind, bindCall } from '../binding/bind.js';
+import { joinExecution } from '../execution/execution.js';
+import { type Runtime, requireAsPlanned, type StreamExecutor } from '../runtime.js';
+import { type RelationInit, type RelationShape, resultColumns } from './relation.js';
+
+const loadStatistics = (): Promise<typeof import('./statistics.js')> => import('./statistics.js');
+
+/** @param openStream runs the shape's callbacks. Its rows are checked and filtered here, if the plan asks for that. */
+export function relationExecutor<TShape extends RelationShape>(
+  { store }: Runtime,
+  openStream: (init: RelationInit<TShape>) => Awaitable<Stream>,
+): StreamExecutor<TShape> {
+  return {
+    async plan(bound, { attach_opaque_data: attachment }, call) {
+      const { definition, scanned } = bound;
+      const columns = await resultColumns(bound, call);
+      if (scanned) await attributed(String(scanned), () => scanned.checkScanColumns(columns));
+      const hasStatistics = (isDefinition(definition, 'table') && definition.spec.statistics) || scanned?.hasStatistics;
+      return {
+        output_schema: encodeSchema(relationSchema(columns)),
+        opaque_data: hasStatistics
+          ? await (await loadStatistics()).planStatistics(bound, columns, attachment, call)
+          : null,
+      };
+    },
+
+    async open(bound, request, call) {
+      const columns = await resultColumns(bound, call);
+      requireAsPlanned(bound.name, spell(decodeSchemaBlob(request.output_schema)), spell(relationSchema(columns)));
+      const init: RelationInit<TShape> = { bound, columns, request, call, store };
+      const checks = request.bind_opaque_data?.length ? await (await loadStatistics()).plannedChecks(init) : [];
+      const { filter_pushdown, sampling_pushdown } = bound.definition.traits;
+      if (checks.length === 0 && !request.pushdown_filters && !filter_pushdown && !sampling_pushdown)
+        return openStream(init);
+      return (await import('./check-and-filter.js')).checkedAndFiltered(init, checks, openStream);
+    },
+  };
+}
+
+function spell({ fields }: Schema): string {
+  return fields.map((field) => `${field.name} ${fromField(field)}`).join(', ');
+}
+
+type RelationMethod =
+  | 'table_function_cardinality'
+  | 'table_function_statistics'
+  | 'table_function_dynamic_to_string'
+  | 'catalog_table_column_statistics_get';
+
+/** What DuckDB asks about a call or a table, apart from its rows. */
+export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
+  return {
+    async table_function_cardinality({ bind_call }, call) {
+      const bound = await bindCall(await runtime.registry(), BindRequest.decode(bind_call), 'TABLE', call);
+      const rows = Math.round(Number(await atBind<unknown>(bound, call, 'cardinality', bound.spec.cardinality)));
+      const estimate = Number.isSafeInteger(rows) ? Math.max(0, rows) : null;
+      // DuckDB would trust a maximum, and leave out the overflow check of a sum.
+      return { estimate, max: null };
+    },
+
+    table_function_statistics: async ({ bind_opaque_data: planned }) =>
+      planned?.length ? (await loadStatistics()).functionStatistics(planned) : null,
+
+    async catalog_table_column_statistics_get(request, call) {
+      const { tables } = (await runtime.registry()).schema(request.schema_path[0]);
+      const table = tables.get(request.name.toLowerCase());
+      if (!table?.hasStatistics) return null;
+      return (await loadStatistics()).sendTableStatistics(table, request, call, runtime.store);
+    },
+
+    async table_function_dynamic_to_string({ global_execution_id }) {
+      const execution = joinExecution(runtime.store, global_execution_id);
+      try {
+        const counts = await execution.readCounts();
+        await execution.end();
+        return { keys: [...counts.keys()], values: [...counts.values()].map(String) };
+      } catch (error) {
+        // An execution that counted nothing was never stored.
+        if (isWorkerError(error, 'store_failed')) return {};
+        throw error;
+      }
+    },
+  };
+}

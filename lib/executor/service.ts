@@ -1,0 +1,50 @@
+import { BindRequest, type FUNCTION_METHODS } from '../../protocol/messages/functions.js';
+import type { Handlers, Service } from '../../protocol/service.js';
+import type { Shape } from '../functions/definition.js';
+import { aggregateService } from './aggregate/service.js';
+import { type BoundAs, bindFunction } from './binding/bind.js';
+import { relationExecutor, relationHandlers } from './relation/relation-executor.js';
+import { rowTransformStream } from './row-transform.js';
+import { Lazy, lazyHandlers, type Runtime, type StreamExecutor } from './runtime.js';
+import { scalarExecutor } from './scalar/scalar.js';
+import { TableInOutExecutor } from './table-in-out.js';
+import { tableStream } from './table-scan.js';
+
+/** An aggregate is not among them, because it has no stream. */
+type StreamShape = Exclude<Shape, 'aggregate'>;
+
+const BUFFERING_METHODS = ['table_buffering_process', 'table_buffering_combine', 'table_buffering_destructor'] as const;
+
+/** Sends every call of a function to the executor of its shape. */
+export function functionService(runtime: Runtime): Omit<Service, 'describeError'> {
+  const aggregates = aggregateService(runtime);
+  const tableInOut = new TableInOutExecutor();
+  const buffering = new Lazy(async () => new (await import('./buffering/buffering.js')).BufferingExecutor(runtime));
+
+  const executors: { [One in StreamShape]: StreamExecutor<One> } = {
+    scalar: scalarExecutor,
+    table: relationExecutor(runtime, tableStream),
+    tableInOut: relationExecutor(runtime, (init) =>
+      init.bound.table ? tableInOut.open(init) : rowTransformStream(init),
+    ),
+    buffering: relationExecutor(runtime, async (init) => (await buffering.get()).open(init)),
+  };
+  const executorOf = <One extends StreamShape>({ shape }: BoundAs<One>): StreamExecutor<One> => executors[shape];
+
+  const handlers: Handlers<keyof typeof FUNCTION_METHODS | 'catalog_table_column_statistics_get'> = {
+    async bind(request, call) {
+      const bound = await bindFunction(runtime, request, call);
+      return executorOf(bound).plan(bound, request, call);
+    },
+    ...relationHandlers(runtime),
+    ...lazyHandlers(BUFFERING_METHODS, buffering),
+  };
+  return {
+    ...aggregates,
+    handlers: { ...handlers, ...aggregates.handlers },
+    async init(request, call) {
+      const bound = await bindFunction(runtime, BindRequest.decode(request.bind_call), call);
+      return executorOf(bound).open(bound, request, call);
+    },
+  };
+}
