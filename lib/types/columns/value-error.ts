@@ -1,15 +1,14 @@
+import { WorkerError } from '../../../protocol/errors.js';
 import type { SqlType } from '../sql-type.js';
 import { describeValue } from '../values/describe.js';
 
-/** A value that its SQL type cannot hold. The caller adds the function and the column. */
-export class ValueError extends Error {
-  override readonly name = 'ValueError';
-
+/** A `bad_value` that keeps its path inside a nested value. The caller adds the function and the column. */
+export class ValueError extends WorkerError {
   constructor(
     private readonly problem: string,
     private readonly path = '',
   ) {
-    super(path ? `${problem} (at ${path})` : problem);
+    super('bad_value', path ? `${problem} (at ${path})` : problem);
   }
 
   /** `reason` completes a sentence about the value, as in `which is out of range`. */
