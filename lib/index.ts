@@ -139,4 +139,5 @@ export {
   type VarcharType,
 } from './types/sql-type.js';
 export { Decimal, Interval, SqlDate, Time, Timestamp, type TimestampUnit, TimeTz } from './types/values/index.js';
+export { type Plain, toPlain } from './types/values/plain.js';
 export type { Result, Value, Vector } from './types/values/value-types.js';

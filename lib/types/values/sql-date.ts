@@ -26,6 +26,11 @@ export class SqlDate extends ExactValue {
     return new SqlDate(days);
   }
 
+  /** Takes the day on which a `Date` falls in this process's time zone. It undoes {@link toLocalDate}. */
+  static fromLocal(date: Date): SqlDate {
+    return SqlDate.of(date.getFullYear(), date.getMonth() + 1, date.getDate());
+  }
+
   get isFinite(): boolean {
     return Math.abs(this.days) !== INFINITE_DAYS;
   }
@@ -38,6 +43,17 @@ export class SqlDate extends ExactValue {
   /** Midnight UTC. Throws if a `Date` cannot hold it. */
   toDate(): Date {
     return dateFromMilliseconds(this.toNumber(), this);
+  }
+
+  /** The start of the day in this process's time zone, for a library that reads a `Date` with `getDay()` and the like. */
+  toLocalDate(): Date {
+    const utc = this.toDate();
+    const local = new Date(2000, 0, 1, 12);
+    // The constructor would read the years 0 to 99 as 1900 to 1999.
+    local.setFullYear(utc.getUTCFullYear(), utc.getUTCMonth(), utc.getUTCDate());
+    local.setHours(0, 0, 0, 0);
+    if (local.getDate() !== utc.getUTCDate()) throw new RangeError(`the local time zone has no day ${this}`);
+    return local;
   }
 
   toString(): string {
