@@ -10,7 +10,10 @@ export function formatOption(): Option {
 }
 
 export function functionsOption(): Option {
-  return new Option('--functions <file...>', 'files of functions (.ts, .js, .mjs, .cjs) or pipelines (.yaml, .yml)');
+  return new Option(
+    '--functions <file...>',
+    'files of functions (.ts, .js, .mjs, .cjs), npm packages, or pipelines (.yaml, .yml)',
+  );
 }
 
 export function parseCount(text: string): number {

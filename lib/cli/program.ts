@@ -6,6 +6,7 @@ import { DEFAULT_NAME } from '../catalog/registry.js';
 import { attachStatement } from '../duckdb/attach.js';
 import { shellLocation, workerCommand } from '../duckdb/location.js';
 import { hasCode } from '../system.js';
+import { bundleCommand } from './commands/bundle.js';
 import { initCommand } from './commands/init.js';
 import { inspectCommand } from './commands/inspect.js';
 import { listCommand } from './commands/list.js';
@@ -18,7 +19,7 @@ import { examples, functionsOption, limitOptions, parseSeconds, storeOption } fr
 import { serveOnSocket } from './serving/socket.js';
 import { type StdioOptions, serveOnStdio } from './serving/stdio.js';
 
-const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, inspectCommand, serveCommand];
+const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, bundleCommand, inspectCommand, serveCommand];
 
 interface ProgramOptions extends Partial<StdioOptions> {
   readonly unix?: string;

@@ -1,10 +1,10 @@
 import { realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { entryName, openCache } from '../cache.js';
+import { cachedJson, entryName, openCache } from '../cache.js';
 import type { CodeSource, LoadedCode, LoadedModule } from '../catalog/loaded-code.js';
 import { hash } from '../hash.js';
 import type { Program } from './compile.js';
-import { installationOf } from './packages.js';
+import { installationOf, packageAt } from './packages.js';
 import { run } from './run.js';
 import { areUnchanged, currentHash, type SourceFile } from './source-files.js';
 
@@ -22,7 +22,7 @@ export function isPipelineFile(path: string): boolean {
   return /\.ya?ml$/i.test(path);
 }
 
-/** The code in the given files, loaded on first use and again after an edit to one of them or to a local import. */
+/** The code in the given files or packages, loaded on first use and again after an edit to one of them or to a local import. */
 export function codeSource(files: readonly string[]): CodeSource {
   const paths = [...new Set(files.map((file) => resolve(file)))];
   let loaded: Loaded | undefined;
@@ -38,8 +38,8 @@ export function codeSource(files: readonly string[]): CodeSource {
   };
 }
 
-async function load(paths: readonly string[]): Promise<Loaded> {
-  for (const path of paths) checkFile(path);
+async function load(given: readonly string[]): Promise<Loaded> {
+  const paths = await Promise.all(given.map(findFile));
   const modules: LoadedModule[] = [];
   // By the names given, since a link may come to point elsewhere.
   const sources: SourceFile[] = paths.map((path) => ({ path, hash: currentHash(path) ?? 0 }));
@@ -58,15 +58,25 @@ async function load(paths: readonly string[]): Promise<Loaded> {
   return { code: { version, modules }, sources };
 }
 
-function checkFile(path: string): void {
+/** The file that an argument of `--functions` stands for, given as an absolute path: itself, or a package's entry. */
+export async function findFile(path: string): Promise<string> {
   const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats) throw new Error(`Cannot load ${path}: there is no such file`);
-  if (!stats.isFile()) throw new Error(`Cannot load ${path}: it is not a file`);
-  if (!SCRIPT.test(path) && !isPipelineFile(path))
-    throw new Error(`Cannot load ${path}: expected a .ts, .js, .mjs or .cjs file, or a .yaml pipeline`);
+  const file = stats?.isFile() ? path : await findPackageEntry(path);
+  if (!file) throw new Error(`Cannot load ${path}: ${stats ? 'it is not a file' : 'there is no such file or package'}`);
+  if (SCRIPT.test(file) || isPipelineFile(file)) return file;
+  throw new Error(`Cannot load ${file}: expected a .ts, .js, .mjs or .cjs file, or a .yaml pipeline`);
 }
 
-async function compileOrReuse(paths: readonly string[]): Promise<Program> {
+async function findPackageEntry(path: string): Promise<string | null> {
+  const found = packageAt(path);
+  if (!found) return null;
+  return cachedJson(openCache(), found, async () => {
+    const { resolveAsNode } = await import('./resolve.js');
+    return (await resolveAsNode(found.specifier, found.importer, 'import-statement')) ?? null;
+  });
+}
+
+export async function compileOrReuse(paths: readonly string[]): Promise<Program> {
   const cache = openCache((message) => console.error(`vgi-worker: ${message}`));
   const name = entryName([PROGRAM_FORMAT, paths]);
   const cached = cache.read(name);

@@ -42,7 +42,7 @@ const PER_FILE_NAMES = {
   __filename: `${THIS_FILE}.meta.filename`,
   'require.resolve': `${THIS_FILE}.require.resolve`,
 };
-const USES_PER_FILE_NAME = /import\s*\.\s*meta|__dirname|__filename|require\s*\.\s*resolve/;
+export const USES_PER_FILE_NAME = /import\s*\.\s*meta|__dirname|__filename|require\s*\.\s*resolve/;
 
 const COMMON = { target: 'node20.19', sourcemap: 'inline', sourcesContent: false, logLevel: 'silent' } as const;
 

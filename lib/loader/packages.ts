@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { currentHash } from './source-files.js';
 
 /** Our own entry points. They come from the running copy, whatever is installed beside the author's file. */
@@ -26,4 +26,15 @@ export function installationOf(specifier: string, importer: string): string | un
   const searched = createRequire(importer).resolve.paths(specifier) ?? [];
   const folder = searched.map((modules) => join(modules, name)).find(existsSync);
   return folder && `${realpathSync.native(folder)} ${currentHash(join(folder, 'package.json'))}`;
+}
+
+/**
+ * Reads a path as a folder, followed by the name of a package that can be imported from there. That is what a
+ * package's name becomes when it is made absolute like a file's, so it means the same in any working directory.
+ */
+export function packageAt(path: string, folder = dirname(path)): PackageImport | undefined {
+  const [specifier, importer] = [relative(folder, path), join(folder, 'index.js')];
+  const installation = installationOf(specifier, importer);
+  if (installation) return { specifier, importer, installation };
+  return folder === dirname(folder) ? undefined : packageAt(path, dirname(folder));
 }

@@ -1,7 +1,14 @@
 // Node resolves an `import` only from the module that makes it, so esbuild does it here, by Node's rules.
 import { delimiter, dirname } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { build, type ImportKind, type Plugin } from 'esbuild';
+import { type BuildOptions, build, type ImportKind, type Plugin } from 'esbuild';
+
+export const NODE_RESOLUTION = {
+  platform: 'node',
+  conditions: ['module-sync', 'node-addons'],
+  mainFields: ['main'],
+  nodePaths: process.env.NODE_PATH?.split(delimiter),
+} satisfies BuildOptions;
 
 /** The file that Node would load for this specifier, if there is one. */
 export async function resolveAsNode(
@@ -18,14 +25,11 @@ export async function resolveAsNode(
       }),
   };
   await build({
+    ...NODE_RESOLUTION,
     stdin: { contents: '' },
     absWorkingDir: '/',
     write: false,
-    platform: 'node',
-    conditions: ['module-sync', 'node-addons'],
-    mainFields: ['main'],
     resolveExtensions: ['.js', '.json', '.node'],
-    nodePaths: process.env.NODE_PATH?.split(delimiter),
     tsconfigRaw: {},
     logLevel: 'silent',
     plugins: [resolver],

@@ -14,6 +14,8 @@ type Namespace = Readonly<Record<string, unknown>>;
 export const FILE_SCOPE = 'vgi-worker.fileScope';
 /** Compiled code keeps the first file's scope in this variable, and puts the exports of each entry in its `namespaces`. */
 export const FIRST_FILE = '__vgiFirstFile';
+/** What `vgi-worker bundle` writes has just this export: an array with the exports of each file that went into it. */
+export const BUNDLED_FILES = '__vgiBundledFiles';
 
 const PATH_OR_URL = /^(\.{0,2}\/|\w+:)/;
 const nativeImport: (url: string) => Promise<Namespace> = createRequire(import.meta.url)('./import.cjs');
@@ -26,13 +28,25 @@ export async function run({ entries, ownImports, code }: Program): Promise<Loade
   for (const name of ownImports) ownEntries.set(name, await OWN_ENTRIES.get(name)?.());
   Reflect.set(globalThis, Symbol.for(FILE_SCOPE), fileScope);
   process.setSourceMapsEnabled(true);
-  const namespaces = await evaluate(code);
-  return entries.map(({ path, isCommonJs }, index) => {
+  const namespaces = await evaluate((await waitForDebugger()) ? `debugger; ${code}` : code);
+  return entries.flatMap(({ path, isCommonJs }, index) => {
     const namespace = namespaces[index] as Namespace;
     // `module.exports` is the default export, as in Node, and its properties are the named ones.
-    const exports = isCommonJs ? { default: namespace.default, ...(namespace.default as object) } : { ...namespace };
-    return { path, exports };
+    const exports = isCommonJs ? { default: namespace.default, ...(namespace.default as object) } : namespace;
+    return ((namespace[BUNDLED_FILES] ?? [exports]) as Namespace[]).map((one) => ({ path, exports: { ...one } }));
   });
+}
+
+/** With `VGI_WORKER_INSPECT`, the first run waits for a debugger on that port. Says whether one has just arrived. */
+async function waitForDebugger(): Promise<boolean> {
+  const port = process.env.VGI_WORKER_INSPECT;
+  if (!port) return false;
+  const inspector = await import('node:inspector');
+  if (inspector.url()) return false;
+  inspector.open(Number(port), '127.0.0.1');
+  if (!inspector.url()) throw new Error(`port ${port} is not free for a debugger`);
+  inspector.waitForDebugger();
+  return true;
 }
 
 async function evaluate(code: string): Promise<readonly Namespace[]> {

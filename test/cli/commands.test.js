@@ -3,7 +3,9 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { connect } from 'vgi-worker/duckdb';
+import { attachStatement } from '#lib/duckdb/attach';
 import { shellWord } from '#lib/quote';
+import { startTransport } from '../support/servers.js';
 import { open, projectPath, queries, temporaryDirectory } from '../support/sql.js';
 import { BINARY, project, run, start } from './binary.js';
 
@@ -38,10 +40,22 @@ t.test("sql shows an author's output on stderr only", async (t) => {
   for (const way of ['by console.log', 'on descriptor 1', 'by a child', 'by log']) t.match(stderr, `said ${way}`);
 });
 
+t.test('sql with no --functions attaches a server over HTTP', async (t) => {
+  const server = await startTransport('http', { functions: 'fixtures/frames/functions.ts' });
+  t.teardown(() => server.stop());
+  const attach = attachStatement({ name: 'remote', location: server.location, options: server.attach });
+  const sql = `${attach}; SELECT remote.shout('a') AS loud, current_setting('arrow_lossless_conversion') AS lossless`;
+  t.strictSame(outcome(await run(['sql', '--format', 'csv', sql])), {
+    status: 0,
+    stdout: 'loud,lossless\nA!,true\n',
+    stderr: '',
+  });
+});
+
 t.test('a failure is one message and a non-zero status', async (t) => {
   const cases = [
     [['sql', ...FUNCTIONS, "SELECT shout(''); SELECT 1"], /^shout.*nothing to shout\n +at .*functions\.ts:7:\d+\)?\n$/],
-    [['sql', '--functions', 'absent.ts', 'SELECT 1'], /^Cannot load .*absent\.ts: there is no such file\n$/],
+    [['sql', '--functions', 'absent.ts', 'SELECT 1'], /^Cannot load .*absent\.ts: there is no such file or package\n$/],
     [['sql', 'SELEC 1'], /^Parser Error: syntax error at or near "SELEC"/],
     [['sql', '--format', 'xml', 'SELECT 1'], /Allowed choices are table, csv, json/],
     [['inspect', 'package.json'], /^Cannot read package\.json: it is neither a recording nor Arrow IPC\n$/],

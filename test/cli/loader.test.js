@@ -221,7 +221,7 @@ t.test('a file that does not load says where and why', async (t) => {
     'odd #1 100% é?.ts': /odd #1 100% é\?\.ts:2:7: Error: odd/,
     'bad-package.ts': /bad-package\.ts.*: Error: broken/,
     'bad-require.cjs': /bad-require\.cjs:3:1: Error: broken/,
-    'absent.ts': /absent\.ts: there is no such file/,
+    'absent.ts': /absent\.ts: there is no such file or package/,
     'notes.txt': /notes\.txt: expected a \.ts/,
   };
   for (const [name, message] of Object.entries(cases)) await t.rejects(exportsOf(path(name)), message, name);

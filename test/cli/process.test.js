@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { relative } from 'node:path';
 import t from 'tap';
+import { eventually } from '../support/eventually.js';
 import { open, projectPath } from '../support/sql.js';
 import { project, recorded, run, start } from './binary.js';
 
@@ -26,13 +27,12 @@ t.test("an author's output goes to the log and not into the stream", async (t) =
   // The extension reads stderr on a thread of its own, and logs it during a later call.
   const said = "SELECT DISTINCT regexp_extract(message, 'said [a-zA-Z0-9. ]+') FROM duckdb_logs WHERE type = 'VGI'";
   const expected = ['by a child', 'by console.log', 'by log', 'by process.stdout', 'on descriptor 1'];
-  let missing = expected;
-  for (let attempt = 0; attempt < 50 && missing.length > 0; attempt++) {
+  await eventually(async () => {
     await db.run("SELECT noisy('again')");
-    const lines = await db.column(said);
-    missing = expected.filter((text) => !lines.includes(`said ${text}`));
-  }
-  t.strictSame(missing, []);
+    const logged = await db.column(said);
+    return expected.every((text) => logged.includes(`said ${text}`));
+  });
+  t.pass('every way of writing reached the log');
 });
 
 t.test('with a timer running, the worker ends quietly', async (t) => {

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { Command } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { packageAt } from '../../loader/packages.js';
 import { examples, type FormatName, formatOption, functionsOption } from '../options.js';
 
 interface SqlOptions {
@@ -9,7 +11,11 @@ interface SqlOptions {
   readonly format: FormatName;
   readonly file?: string;
   readonly database?: string;
+  readonly inspectBrk?: boolean;
+  readonly inspectPort?: number;
 }
+
+const NODE_DEBUG_PORT = 9229;
 
 export function sqlCommand(): Command {
   return new Command('sql')
@@ -20,6 +26,12 @@ export function sqlCommand(): Command {
     .addOption(formatOption())
     .option('--file <file>', 'read the statements from a file')
     .option('--database <file>', 'open this DuckDB database in place of one in memory')
+    .option('--inspect-brk', 'wait for a debugger before loading the functions')
+    .addOption(
+      new Option('--inspect-port <port>', `the port for the debugger (default: ${NODE_DEBUG_PORT})`)
+        .argParser(parsePort)
+        .implies({ inspectBrk: true }),
+    )
     .addHelpText(
       'after',
       examples(
@@ -33,14 +45,21 @@ export function sqlCommand(): Command {
       // `--functions` takes every word after it, so SQL that follows the files arrives as the last of them.
       const sql = argument ?? (functions.length > 1 && isSql(functions.at(-1) ?? '') ? functions.pop() : undefined);
       if (sql !== undefined && file !== undefined) throw new Error('Give either SQL or --file, not both');
+      const debugPort = options.inspectBrk ? (options.inspectPort ?? NODE_DEBUG_PORT) : undefined;
+      if (options.inspectBrk && functions.length === 0) throw new Error('--inspect-brk needs --functions to debug');
       const script = sql ?? (await readScript(file));
       const { runSession } = await import('../shell/session.js');
-      await runSession(script, { functions, format, database });
+      await runSession(script, { functions, format, database, debugPort });
     });
 }
 
 function isSql(word: string): boolean {
-  return !/^\S+\.\w+$/.test(word) && !existsSync(word);
+  return !/^\S+\.\w+$/.test(word) && !existsSync(word) && !(/^\S+$/.test(word) && packageAt(resolve(word)));
+}
+
+function parsePort(word: string): number {
+  if (!/^\d+$/.test(word) || Number(word) > 65535) throw new InvalidArgumentError('It must be a port, or 0 for any.');
+  return Number(word);
 }
 
 async function readScript(file: string | undefined): Promise<string | undefined> {

@@ -1,9 +1,12 @@
 import type { EventEmitter } from 'node:events';
+import type { DuckDBConnection } from '@duckdb/node-api';
 import { connect } from '../../duckdb/connect.js';
-import { openEngine } from '../../duckdb/engine.js';
+import { loadExtension, openEngine } from '../../duckdb/engine.js';
+import { applySettings } from '../../duckdb/settings.js';
 import { cancellable } from '../interrupt.js';
 import type { FormatName } from '../options.js';
 import { printQuery } from '../output/print.js';
+import { attachDebuggableWorker } from './debuggable-worker.js';
 import { prompt } from './prompt.js';
 import { splitStatements } from './statements.js';
 
@@ -11,24 +14,37 @@ export interface SessionOptions {
   readonly functions: readonly string[];
   readonly format: FormatName;
   readonly database?: string;
+  /** The port on which the functions' process is to wait for a debugger. */
+  readonly debugPort?: number;
 }
 
 /** Runs a script up to its first failure, or with no script, whatever is typed at the prompt. */
 export async function runSession(script: string | undefined, options: SessionOptions): Promise<void> {
-  const { functions, format, database } = options;
-  const connection = await (functions.length > 0 ? connect({ functions, database }) : openEngine({ database }));
+  const connection = await openDuckDB(options);
   const run = (statements: readonly string[], interrupts: EventEmitter): Promise<void> =>
     cancellable(connection, interrupts, async (signal) => {
       for (const statement of statements) {
         signal.throwIfAborted();
-        await printQuery(connection, statement, { format, output: process.stdout });
+        await printQuery(connection, statement, { format: options.format, output: process.stdout });
       }
     });
   try {
+    // The vgi extension reaches a server through it.
+    await loadExtension(connection, 'httpfs');
     if (script === undefined) return await prompt(run);
     const { statements, rest } = splitStatements(script);
     await run(rest ? [...statements, rest] : statements, process);
   } finally {
     connection.closeSync();
   }
+}
+
+/** Even with no functions it is ready for a worker, which the statements may attach. */
+async function openDuckDB({ functions, database, debugPort }: SessionOptions): Promise<DuckDBConnection> {
+  if (functions.length > 0 && debugPort === undefined) return connect({ functions, database });
+  const connection = await openEngine({ database });
+  await loadExtension(connection, 'vgi');
+  await applySettings(connection);
+  if (debugPort !== undefined) await attachDebuggableWorker(connection, functions, debugPort);
+  return connection;
 }
