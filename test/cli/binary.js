@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { splitFrames } from '#protocol/ipc/frame';
+import { eventually } from '../support/eventually.js';
 import { projectPath, temporaryDirectory } from '../support/sql.js';
 
 export const BINARY = projectPath('bin/vgi-worker');
@@ -27,12 +28,12 @@ export function start(args, { env, binary = BINARY, ...options } = {}) {
       }),
     ),
   );
+  let hasEnded = false;
+  child.on('close', () => (hasEnded = true));
   const until = (stream, pattern) =>
-    new Promise((resolve, reject) => {
-      const check = () => pattern.test(text(stream)) && resolve(text(stream));
-      child[stream].on('data', check);
-      check();
-      ended.then(() => reject(new Error(`ended without ${pattern}:\n${text('stdout')}\n${text('stderr')}`)));
+    eventually(() => {
+      if (pattern.test(text(stream))) return text(stream);
+      if (hasEnded) throw new Error(`ended without ${pattern}:\n${text('stdout')}\n${text('stderr')}`);
     });
   return { child, ended, until };
 }

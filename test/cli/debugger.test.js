@@ -1,10 +1,11 @@
 // Does what an editor does, over the inspector protocol: finds a line of the `.ts` file in the source map, and stops there.
-import { on, once } from 'node:events';
+import { once } from 'node:events';
 import { SourceMap } from 'node:module';
 import { createServer } from 'node:net';
 import { fileURLToPath } from 'node:url';
 import t from 'tap';
 import WebSocket from 'ws';
+import { eventually } from '../support/eventually.js';
 import { project, run, start } from './binary.js';
 
 const SOURCE = `import { scalar, VARCHAR } from 'vgi-worker';
@@ -29,12 +30,12 @@ const BREAKPOINT_LINE = SOURCE.split('\n').findIndex((line) => line.includes('re
 
 async function attachDebugger(url) {
   const socket = new WebSocket(url);
-  const messages = on(socket, 'message');
-  await once(socket, 'open');
   const received = [];
+  socket.on('message', (message) => received.push(JSON.parse(message)));
+  await once(socket, 'open');
   /** Takes the first message that passes the test, waiting for it if need be. */
   async function take(test) {
-    while (!received.some(test)) received.push(JSON.parse((await messages.next()).value[0]));
+    await eventually(() => received.some(test));
     return received.splice(received.findIndex(test), 1)[0];
   }
   let lastId = 0;
