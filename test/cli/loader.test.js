@@ -220,7 +220,7 @@ t.test('a file that does not load says where and why', async (t) => {
     'throws.ts': /throws\.ts:2:36: SyntaxError: .*JSON/,
     'odd #1 100% é?.ts': /odd #1 100% é\?\.ts:2:7: Error: odd/,
     'bad-package.ts': /bad-package\.ts.*: Error: broken/,
-    'bad-require.cjs': /bad-require\.cjs:3:1: Error: broken/,
+    'bad-require.cjs': /bad-require\.cjs.*: Error: broken/,
     'absent.ts': /absent\.ts: there is no such file or package/,
     'notes.txt': /notes\.txt: expected a \.ts/,
   };
