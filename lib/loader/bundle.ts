@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, relative, resolve } from 'node:path';
 import { build, type Plugin } from 'esbuild';
 import { compileOrReuse, findFile, isPipelineFile } from './code-source.js';
 import { USES_PER_FILE_NAME } from './compile.js';
-import { OWN_ENTRIES } from './packages.js';
+import { OWN_ENTRIES, type PackageImport } from './packages.js';
 import { NODE_RESOLUTION } from './resolve.js';
 import { BUNDLED_FILES } from './run.js';
 
@@ -25,7 +25,7 @@ export async function bundle(files: readonly string[], external: readonly string
   const pipeline = files.find(isPipelineFile);
   if (pipeline) throw new Error(`Cannot bundle ${pipeline}: give a pipeline to --functions beside the bundle`);
   const paths = await Promise.all(files.map(async (file) => realpathSync.native(await findFile(resolve(file)))));
-  const { entries } = await compileOrReuse(paths);
+  const { entries, packages } = await compileOrReuse(paths);
   const imports = entries.map(({ path }, index) => `import * as entry${index} from ${JSON.stringify(path)};`);
   const exports = entries.map(({ isCommonJs }, index) =>
     isCommonJs ? `{ default: entry${index}.default, ...entry${index}.default }` : `entry${index}`,
@@ -45,7 +45,7 @@ export async function bundle(files: readonly string[], external: readonly string
     define: { __dirname: 'import.meta.dirname', __filename: 'import.meta.filename' },
     metafile: true,
     logLevel: 'silent',
-    plugins: [keepOwnEntriesOutside],
+    plugins: [keepOwnEntriesOutside, importAsNodeDoes(packages)],
   });
   const inputs = Object.keys(metafile.inputs)
     .map((input) => resolve(input))
@@ -66,6 +66,28 @@ const keepOwnEntriesOutside: Plugin = {
     builder.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({ contents: `export * from '${path}';` }));
   },
 };
+
+/**
+ * To Node and to the loader, the default export of a CommonJS package is its `module.exports`. esbuild follows them
+ * only in a file that is named as an ES module, so the author's imports of packages go through such a file.
+ */
+function importAsNodeDoes(packages: readonly PackageImport[]): Plugin {
+  return {
+    name: 'default exports',
+    setup(builder) {
+      builder.onResolve({ filter: /^[^./]/, namespace: 'file' }, ({ path, importer, kind }) => {
+        const imported = packages.find((one) => one.specifier === path && one.importer === importer);
+        if (!imported || kind === 'require-call') return undefined;
+        return { path: `${relative('.', importer)}/${path}.mjs`, namespace: 'import', pluginData: imported };
+      });
+      builder.onLoad({ filter: /./, namespace: 'import' }, ({ pluginData: { specifier, importer } }) => {
+        const name = JSON.stringify(specifier);
+        const contents = `export * from ${name}; import * as all from ${name}; export default all.default;`;
+        return { contents, resolveDir: dirname(importer) };
+      });
+    },
+  };
+}
 
 function refuseAddon(input: string): void {
   const [folder, name] = /^.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(input) ?? [];

@@ -67,12 +67,15 @@ export async function findFile(path: string): Promise<string> {
   throw new Error(`Cannot load ${file}: expected a .ts, .js, .mjs or .cjs file, or a .yaml pipeline`);
 }
 
-async function findPackageEntry(path: string): Promise<string | null> {
+async function findPackageEntry(path: string): Promise<string | undefined> {
   const found = packageAt(path);
-  if (!found) return null;
+  if (!found) return undefined;
   return cachedJson(openCache(), found, async () => {
     const { resolveAsNode } = await import('./resolve.js');
-    return (await resolveAsNode(found.specifier, found.importer, 'import-statement')) ?? null;
+    const entry = await resolveAsNode(found.specifier, found.importer, 'import-statement');
+    // Thrown, and so not cached: the package may only be waiting for its build.
+    if (!entry) throw new Error(`Cannot load ${found.specifier}: the package has no file for that name`);
+    return entry;
   });
 }
 

@@ -16,6 +16,7 @@ const PACKAGES = {
   'node_modules/@team/fns/dist/index.js': `${IMPORT} import { upper } from 'common'; export const loud = ${scalarOf('upper(text)')};`,
   'node_modules/@team/fns/dist/more.js': `${IMPORT} export const twice = ${scalarOf('text + text')};`,
   'node_modules/addon/index.js': "module.exports = 'addon';",
+  'node_modules/compiled/index.js': "exports.__esModule = true; exports.default = '!';",
   'node_modules/addon/binding.gyp': '{}',
 };
 
@@ -25,15 +26,15 @@ t.test("--functions takes a package's name, from any folder of the project", asy
   t.match(await run(args, { cwd: path('reports') }), { status: 0, stdout: 'said\nBB\n' });
   t.match(await run(['list', '--functions', '@team/fns/absent'], { cwd: path('.') }), {
     status: 1,
-    stderr: '@team/fns/absent: there is no such file or package',
+    stderr: '@team/fns/absent: the package has no file for that name',
   });
 });
 
 t.test('a bundle serves what its files did, with nothing beside it', async (t) => {
   const source = project({
     ...PACKAGES,
-    'a.ts': `${IMPORT} import { mark } from './mark.js'; import addon from 'addon';
-      export const marked = ${scalarOf('text + mark + addon')};
+    'a.ts': `${IMPORT} import { mark } from './mark.js'; import addon from 'addon'; import compiled from 'compiled';
+      export const marked = ${scalarOf('text + mark + addon + compiled.default')};
       export default catalog({ schemas: { main: { views: { first: 'SELECT 1 AS n' } } } });`,
     'mark.ts': "export const mark: string = await Promise.resolve(import.meta.url.split('/').at(-1) ?? '');",
     'b.cjs': `const { catalog, scalar, VARCHAR } = require('vgi-worker');
@@ -55,7 +56,7 @@ t.test('a bundle serves what its files did, with nothing beside it', async (t) =
   t.notMatch(readFileSync(target.path('moved.mjs'), 'utf8'), 'vgi-test-', "it names none of this machine's folders");
   const db = await open(t, target.path('moved.mjs'));
   t.strictSame(await db.rows("SELECT marked('a') a, required('b') b, loud('c') c, (FROM first) + (FROM second) AS n"), [
-    { a: 'amoved.mjs+', b: 'B', c: 'C', n: 3 },
+    { a: 'amoved.mjs+!', b: 'B', c: 'C', n: 3 },
   ]);
 });
 
