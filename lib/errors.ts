@@ -17,9 +17,18 @@ export function attribute(cause: unknown, where: string): Error {
   return isAttributed(cause) ? cause : new WorkerError('callback_failed', where, { cause });
 }
 
-/** As {@link attribute}, for a row's own error in a scalar. `TRY` makes NULL of that, and of no other. */
-export function attributeToRow(cause: unknown, where: string): Error {
-  return isAttributed(cause) ? cause : new WorkerError('row_failed', where, { cause });
+/** The arguments on which each of those errors happened. */
+const failedRows = new WeakMap<object, string>();
+
+/**
+ * As {@link attribute}, for a row's own error in a scalar. `TRY` makes NULL of that, and of no other.
+ * @param row its arguments, as they should be shown
+ */
+export function attributeToRow(cause: unknown, where: string, row?: string): Error {
+  if (isAttributed(cause)) return cause;
+  const error = new WorkerError('row_failed', where, { cause });
+  if (row) failedRows.set(error, row);
+  return error;
 }
 
 /** The places whose work has begun and not ended, the latest last. */
@@ -45,8 +54,17 @@ export function attributeToUnfinished(cause: Error): Error {
 
 /** What the user reads: where, what, the author's lines, and the chain of causes. Secret values are left out. */
 export function describeError(thrown: unknown): string {
+  return describe(thrown, failedRows.get(thrown as object));
+}
+
+/** The same without the row's values, for a server, whose errors may end in the logs of proxies. */
+export function describeErrorWithoutRow(thrown: unknown): string {
+  return describe(thrown, undefined);
+}
+
+function describe(thrown: unknown, row: string | undefined): string {
   const [prefix, error] = isAttributed(thrown) ? [`${thrown.message}: `, thrown.cause] : ['', thrown];
-  const lines = [prefix + headline(error), ...authorFrames(error)];
+  const lines = [prefix + headline(error), ...(row ? [`  with ${row}`] : []), ...authorFrames(error)];
   let cause = causeOf(error);
   for (let depth = 0; cause !== undefined && depth < MAX_CAUSES; depth++, cause = causeOf(cause)) {
     lines.push(`  caused by: ${headline(cause)}`, ...authorFrames(cause).slice(0, 1));

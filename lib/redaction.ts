@@ -16,11 +16,17 @@ interface Spelling {
 /** The least recently used first. Spellings are worked out when there is first some text to check. */
 const secrets = new Map<string, readonly Spelling[] | undefined>();
 let longestFirst: Spelling[] | undefined;
+let redactsOutput = false;
 
-/** From now on, keeps `value` out of this process's errors, logs and console output. */
+/** Extends {@link keepSecret} to `process.stdout` and `process.stderr`. For a process of our own, before it has secrets. */
+export function redactOutput(): void {
+  redactsOutput = true;
+}
+
+/** From now on, keeps `value` out of this process's errors and logs. */
 export function keepSecret(value: string): void {
   if (value.length < SHORTEST_SECRET) return;
-  if (secrets.size === 0) filterOutput(redact);
+  if (secrets.size === 0 && redactsOutput) filterOutput(redact);
   const spellings = secrets.get(value);
   if (!secrets.delete(value)) longestFirst = undefined;
   secrets.set(value, spellings);

@@ -5,9 +5,17 @@ export interface LogEntry {
   readonly message: string;
 }
 
-/** Who is calling. */
-export interface Auth {
-  /** True only when the caller showed the server's bearer token. */
+/** Whose a bearer token is. The default export of an `--auth` file gives one. */
+export interface User {
+  /** The user's name, which stays the same when their token changes. For a JWT, its subject. */
+  readonly principal: string;
+  /** Whatever else is known of the user, as JSON can hold it. For a JWT, its payload. */
+  readonly claims?: Readonly<Record<string, unknown>>;
+}
+
+/** Who is calling. There is a `principal` only on a server with `--auth` or `--oidc-issuer`. */
+export interface Auth extends Partial<User> {
+  /** True only when the caller showed a bearer token that the server accepts. */
   readonly authenticated: boolean;
 }
 

@@ -20,7 +20,7 @@ interface Wire {
   send(frames: readonly Buffer[]): void;
   /** Sees each frame that arrives. */
   observe?(frame: Frame): void;
-  /** Told whenever the way to fail the client changes, for whoever must do that if this process dies. */
+  /** Told how the client must be failed if this process dies, just before the frames that make it so are sent. */
   onExpectation?(expected: Expectation): void;
   /** Whether this bind of a scalar was refused a moment ago too, in any process. `TRY` sends it again for each row. */
   isRefusedAgain(request: readonly Frame[], arrivedAt: number): boolean;
@@ -81,7 +81,11 @@ export class Connection {
 
   /** Fails the current call at once and answers nothing more. For a process that is about to die. */
   failNow(error: unknown): void {
-    if (this.call) this.send(failureFrames(this.expected, this.describe(error), this.call));
+    if (this.call && !this.isAbandoned) {
+      const frames = failureFrames(this.expected, this.describe(error), this.call);
+      this.expect('reply');
+      this.send(frames);
+    }
     this.isAbandoned = true;
   }
 
@@ -118,13 +122,12 @@ export class Connection {
       const call = new Call();
       this.call = call;
       const { frames, stream } = await this.answer(request, call);
-      this.send(frames);
       if (stream) {
-        await this.serveStream(stream, call);
+        await this.serveStream(stream, call, frames);
         continue;
       }
       const inputFollows = this.expected.part === 'scalar header';
-      this.endCall();
+      this.endCall(frames);
       call.markReplied();
       if (inputFollows) await this.skipToEnd();
     }
@@ -146,10 +149,10 @@ export class Connection {
     }
   }
 
-  private endCall(): void {
+  private endCall(lastFrames: readonly Buffer[]): void {
     this.call = undefined;
-    this.stream = undefined;
     this.expect('reply');
+    this.send(lastFrames);
   }
 
   /** The frames up to the client's next end of stream, or undefined if the input ends first. */
@@ -167,13 +170,15 @@ export class Connection {
     while (frame && frame.kind !== 'end') frame = await this.queue.next();
   }
 
-  private async serveStream(stream: Stream, call: Call): Promise<void> {
+  private async serveStream(stream: Stream, call: Call, header: readonly Buffer[]): Promise<void> {
+    const { schema, mode } = stream;
     this.stream = stream;
     this.closing = undefined;
-    this.expect(this.expected.part === 'scalar header' ? 'scalar row' : 'batch');
-    // An exchange waits for its first batch. Until then DuckDB is writing, and two wide schemas would fill both pipes.
-    // A producer must not wait: a parallel scan overlooks a worker that dies before its schema.
-    if (stream.mode === 'producer') this.sendSchemaOnce(stream);
+    // An exchange's schema waits for its first batch. Until then DuckDB is writing, and two wide schemas would fill both
+    // pipes. A producer's must not wait: a parallel scan overlooks a worker that dies before its schema.
+    const isProducer = mode === 'producer';
+    this.expect(this.expected.part === 'scalar header' ? 'scalar row' : 'batch', isProducer ? schema : undefined);
+    this.send(isProducer ? [...header, encodeSchema(schema)] : header);
 
     const stop = await this.takeTurns(stream, call);
     let failure = stop.reason === 'error' ? this.describe(stop.error) : undefined;
@@ -184,16 +189,16 @@ export class Connection {
     } catch (error) {
       failure ??= this.describe(error);
     }
+    this.stream = undefined;
     // An end of stream on a lost connection could pass a cut-off scan as a whole one.
-    if (stop.reason !== 'disconnected') {
-      if (!failure) this.sendSchemaOnce(stream);
-      this.send(
-        failure
-          ? failureFrames(this.expected, failure, call)
-          : [...answerFrames(call, stream.schema, null), END_OF_STREAM],
-      );
+    if (stop.reason === 'disconnected') {
+      this.call = undefined;
+      return;
     }
-    this.endCall();
+    if (!failure) this.sendSchemaOnce(stream);
+    this.endCall(
+      failure ? failureFrames(this.expected, failure, call) : [...answerFrames(call, schema, null), END_OF_STREAM],
+    );
     if (stop.reason !== 'input ended') await this.skipToEnd();
   }
 
@@ -225,8 +230,8 @@ export class Connection {
 
   private sendSchemaOnce({ schema }: Stream): void {
     if (this.expected.schema) return;
-    this.send([encodeSchema(schema)]);
     this.expect(this.expected.part, schema);
+    this.send([encodeSchema(schema)]);
   }
 
   private closeStream(ending: 'complete' | 'abandoned'): Promise<void> {

@@ -4,6 +4,7 @@ import { METHODS } from './messages/index.js';
 import { replyFrames, unaryReply, voidReply } from './replies.js';
 import { notImplemented, type Request, TRANSPORT_OPTIONS } from './request.js';
 import type { Service, Stream } from './service.js';
+import type { Fields } from './wire-types.js';
 
 const DECLINE_SHARED_MEMORY = new Map([['vgi_rpc.transport.shm', 'false']]);
 
@@ -14,15 +15,23 @@ export interface Outcome {
   readonly stream?: Stream;
 }
 
+/** Sees a reply or a header before it is encoded, and may change it. */
+type Amend = <Message>(fields: Fields, message: Message) => Message;
+
+const unchanged: Amend = (_, message) => message;
+
 /** Has the service answer one request. Rejects with whatever the service threw. */
-export async function dispatch(service: Service, request: Request, call: Call): Promise<Outcome> {
+export async function dispatch(service: Service, request: Request, call: Call, amend = unchanged): Promise<Outcome> {
   if (request.method === TRANSPORT_OPTIONS) return { frames: voidReply(call, DECLINE_SHARED_MEMORY) };
   await service.beforeCall(request.method);
   if (request.method === 'init') {
     const stream = await service.init(request.fields, call);
-    return { frames: replyFrames(call, StreamHeader.schema, StreamHeader.write(stream.header)), stream };
+    const header = StreamHeader.write(amend(StreamHeader.fields, stream.header));
+    return { frames: replyFrames(call, StreamHeader.schema, header), stream };
   }
   const handler = service.handlers[request.method] as ((fields: unknown, call: Call) => unknown) | undefined;
   if (!handler) throw notImplemented(request.method);
-  return { frames: unaryReply(call, METHODS[request.method].reply, await handler(request.fields, call)) };
+  const { reply } = METHODS[request.method];
+  const value = await handler(request.fields, call);
+  return { frames: unaryReply(call, reply, typeof reply === 'object' ? amend(reply.fields, value) : value) };
 }

@@ -33,7 +33,8 @@ export type ErrorCode =
   | 'forbidden'
   | 'not_found'
   | 'bad_http_method'
-  | 'bad_media_type';
+  | 'bad_media_type'
+  | 'unavailable';
 
 /** An error that some other code acts on, by its `code`. One that is only shown to the user is a plain `Error`. */
 export class WorkerError extends Error {

@@ -5,7 +5,7 @@ import { functionType, InitRequest, routingOfInit } from './messages/functions.j
 import { METHODS, type MethodName } from './messages/index.js';
 import { type Method, type Routing, STATELESS } from './messages/method.js';
 import { type Read, record } from './record.js';
-import { bin } from './wire-types.js';
+import { bin, type Fields } from './wire-types.js';
 
 const PROTOCOL = { name: 'vgi.v2', major: 2, minor: 0 };
 
@@ -41,6 +41,23 @@ export function parseRequest(frames: readonly Frame[]): Request {
 export function routingOf(request: Request): Routing {
   if (request.method === 'init') return routingOfInit(request.fields);
   return request.method === TRANSPORT_OPTIONS ? STATELESS : METHODS[request.method];
+}
+
+/** The types of the request's fields. */
+export function fieldsOf({ method }: Request): Fields {
+  if (method === 'init') return InitRequest.fields;
+  return method === TRANSPORT_OPTIONS ? {} : METHODS[method].request.fields;
+}
+
+export function executionIdOf({ fields }: Request): Buffer | null {
+  return (fields.execution_id as Buffer | null | undefined) ?? null;
+}
+
+/** Whether the reply gives an execution id, to which further calls will refer. */
+export function opensExecution({ method }: Request): boolean {
+  if (method === 'init' || method === TRANSPORT_OPTIONS) return method === 'init';
+  const { reply }: Method = METHODS[method];
+  return typeof reply === 'object' && 'execution_id' in reply.fields;
 }
 
 export function notImplemented(method: string): WorkerError {

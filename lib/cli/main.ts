@@ -1,8 +1,8 @@
-import { serveOnStdio } from './serving/stdio.js';
+import { serveInPool, serveOnStdio } from './serving/worker.js';
 
 /** Runs the command line. The launcher puts `--moved-stdio` first when it has moved the protocol's pipes. */
 export async function main(argv: readonly string[]): Promise<void> {
-  if (argv[0] === '--escort-sockets') return (await import('../transport/socket-escort.js')).runEscort();
+  if (argv[0] === '--pool-process') return serveInPool();
   const hasMovedStdio = argv[0] === '--moved-stdio';
   const args = argv.slice(hasMovedStdio ? 1 : 0);
   const files = args.filter((arg) => arg !== '--functions');

@@ -15,15 +15,16 @@ import { serveCommand } from './commands/serve.js';
 import { sqlCommand } from './commands/sql.js';
 import { errorMessage } from './error-message.js';
 import { loadHere } from './load-here.js';
-import { examples, functionsOption, limitOptions, parseSeconds, storeOption } from './options.js';
-import { serveOnSocket } from './serving/socket.js';
-import { type StdioOptions, serveOnStdio } from './serving/stdio.js';
+import { examples, functionsOption, limitOptions, parseCount, parseSeconds, storeOption } from './options.js';
+import { serveOnSocket } from './serving/supervisor.js';
+import { type StdioOptions, serveOnStdio } from './serving/worker.js';
 
 const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, bundleCommand, inspectCommand, serveCommand];
 
 interface ProgramOptions extends Partial<StdioOptions> {
   readonly unix?: string;
   readonly idleTimeout: number;
+  readonly workers?: number;
 }
 
 /** What a shell reports for a command that SIGINT ended. */
@@ -45,6 +46,7 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
     .addOption(storeOption())
     .option('--unix <path>', "serve on a Unix socket. DuckDB passes this for a LOCATION of 'launch:…'")
     .option('--idle-timeout <seconds>', 'with --unix, exit after this long unused (0: never)', parseSeconds, 300)
+    .option('--workers <count>', 'with --unix, how many processes run the functions (default: 1)', parseCount)
     .addHelpText(
       'after',
       examples(
@@ -58,7 +60,8 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
       if (program.args[0]) throw new Error(`There is no command '${program.args[0]}'. See vgi-worker --help`);
       if (!functions) return program.help({ error: true });
       if (unix && options.record) throw new Error('--record works only on stdin and stdout, not with --unix');
-      if (unix) return serveOnSocket(unix, idleTimeout, { functions, ...options });
+      if (!unix && options.workers) throw new Error("--workers needs a LOCATION of 'launch:…', or vgi-worker serve");
+      if (unix) return serveOnSocket({ functions, unix, idleTimeout, ...options });
       if (hasMovedStdio) return serveOnStdio({ functions, ...options });
       const { registry } = await loadHere(functions);
       // The same arguments, with the files made absolute.

@@ -1,79 +1,63 @@
-import type { Connection } from '../../protocol/connection.js';
-import type { Service } from '../../protocol/service.js';
-import { attribute } from '../errors.js';
+import { attribute, describeError } from '../errors.js';
 
 /** The extension sends SIGKILL two seconds after SIGTERM, and its query waits until then. */
 const CLEAN_UP_LIMIT_MS = 1000;
 
-export type Guarded = Pick<Connection, 'abandon' | 'failNow'>;
+export const STOP_SIGNALS = ['SIGTERM', 'SIGINT', 'SIGHUP'] as const;
 
-interface StopHooks {
-  /** Lets running queries finish after the first signal. A second signal does not wait for it. */
-  drain?(): Promise<void>;
-  /** Runs first when the process is about to end, to take no more clients. */
-  onStop?(): void;
+/** No JavaScript runs once the heap is full, so the launcher or the supervisor says this for the process. */
+export const OUT_OF_MEMORY =
+  'the worker ran out of memory, or native code aborted it. Hold less in memory at once, or raise the limit by ' +
+  "putting NODE_OPTIONS=--max-old-space-size=MEGABYTES in front of the LOCATION or the server's command";
+
+/** The work of a process that runs authors' code. */
+export interface Guarded {
+  /** Fails every open call at once. */
+  failNow(error: unknown): void;
+  /** Fires the calls' signals, and settles when all clean-up has run. */
+  shutdown(): Promise<void>;
 }
 
-/**
- * Takes charge of how the process ends. A signal, a crash, or `process.exit` in an author's code fails the open
- * calls first, because the extension can mistake a vanished worker for the end of a scan.
- * Returns the function that stops the process in an orderly way, whatever timers an author has left running.
- */
-export function guardProcess(
-  service: Service,
-  openCalls: () => Iterable<Guarded>,
-  { drain, onStop }: StopHooks = {},
-): (status: number) => void {
-  let isStopping = false;
-  let isDraining = false;
+/** Ends the process in an orderly way, whatever timers an author has left running. Open calls fail with `reason`. */
+export type Stop = (status: number, reason?: Error) => void;
 
-  function stop(status: number): void {
-    if (isStopping) return;
-    isStopping = true;
-    onStop?.();
+/**
+ * Takes charge of how the process ends. A crash, or `process.exit` in an author's code, fails the open calls first,
+ * because the extension can mistake a vanished worker for the end of a scan.
+ * @param onEnding runs before anything else once the process is going to end
+ */
+export function guardProcess(work: Guarded, onEnding?: () => void): Stop {
+  let isEnding = false;
+
+  /** Returns false if the process was already ending. */
+  function beginEnding(reason: Error | undefined, isCrash: boolean): boolean {
+    if (isEnding) return false;
+    isEnding = true;
+    onEnding?.();
+    if (isCrash) process.stderr.write(`vgi-worker: ${describeError(reason)}\n`);
+    try {
+      if (reason) work.failNow(reason);
+    } catch {
+      // The client has already gone.
+    }
+    return true;
+  }
+
+  function exitAfterCleanUp(status: number): void {
     const exit = (): never => process.exit(status);
     setTimeout(exit, CLEAN_UP_LIMIT_MS);
-    Promise.all([...openCalls()].map((call) => call.abandon()))
-      .then(() => service.shutdown())
-      .then(exit, exit);
+    work.shutdown().then(exit, exit);
   }
 
-  function failOpenCalls(error: unknown): void {
-    for (const call of openCalls()) {
-      try {
-        call.failNow(error);
-      } catch {
-        // That client has already gone.
-      }
-    }
-  }
-
-  function reportCrash(error: unknown): void {
-    process.stderr.write(`vgi-worker: ${service.describeError(error)}\n`);
-    failOpenCalls(error);
-  }
-
-  for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) {
-    process.on(signal, async () => {
-      if (drain && !isDraining) {
-        isDraining = true;
-        await drain();
-      }
-      failOpenCalls(new Error(`the worker was stopped by ${signal}`));
-      stop(0);
-    });
-  }
   process.stderr.on('error', () => {});
   process.on('uncaughtException', (error) => {
-    if (isStopping) return;
-    reportCrash(attribute(error, 'an error was not caught'));
-    stop(1);
+    if (beginEnding(attribute(error, 'an error was not caught'), true)) exitAfterCleanUp(1);
   });
   process.on('exit', (status) => {
-    if (isStopping) return;
-    onStop?.();
-    reportCrash(new Error(`a function ended the worker with process.exit(${status})`));
-    process.exitCode = status || 1;
+    const reason = new Error(`a function ended the worker with process.exit(${status})`);
+    if (beginEnding(reason, true)) process.exitCode = status || 1;
   });
-  return stop;
+  return (status, reason) => {
+    if (beginEnding(reason, false)) exitAfterCleanUp(status);
+  };
 }

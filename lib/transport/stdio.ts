@@ -1,15 +1,15 @@
-import { writevSync } from 'node:fs';
+import { openSync, rmSync, writeSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { Connection } from '../../protocol/connection.js';
 import { isWorkerError } from '../../protocol/errors.js';
+import { type Expectation, failureFrames, REPLY } from '../../protocol/failure.js';
 import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
-import { hasCode } from '../system.js';
-import { leaveLastWords } from './last-words.js';
-import { guardProcess } from './process-guard.js';
-import { readDescriptor } from './read-descriptor.js';
+import { readDescriptor, writeAll } from './descriptors.js';
+import { guardProcess, OUT_OF_MEMORY, STOP_SIGNALS } from './process-guard.js';
 import { isRefusedAgain } from './refused-binds.js';
-import { watchForStall } from './stall-watch.js';
 
+const STALL_CHECK_MS = 200;
 /** How long a call may go on without answering once the input has ended. */
 const GRACE_AFTER_INPUT_MS = 300;
 /** The same when the client may still be reading: it sent requests ahead, or we have only just started. */
@@ -33,7 +33,7 @@ export interface StdioOptions {
 
 /** Serves one client on a pair of descriptors, and ends the process when that client leaves. */
 export function serveStdio(service: Service, { input, output, recorder }: StdioOptions): void {
-  const lastWords = process.env.VGI_WORKER_LAST_WORDS;
+  const failureFile = process.env.VGI_WORKER_FAILURE_FILE;
   let hasAnswered = false;
   let inputHasEnded = false;
   let hasRefused = false;
@@ -47,10 +47,15 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
       if (inputHasEnded) restartGrace();
     },
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
-    onExpectation: lastWords ? leaveLastWords(lastWords) : undefined,
+    onExpectation: failureFile ? leaveFailure(failureFile) : undefined,
     isRefusedAgain,
   });
-  const stop = guardProcess(service, () => [connection]);
+  const stop = guardProcess({
+    failNow: (error) => connection.failNow(error),
+    shutdown: () => connection.abandon().then(() => service.shutdown()),
+  });
+  for (const signal of STOP_SIGNALS)
+    process.on(signal, () => stop(0, new Error(`the worker was stopped by ${signal}`)));
 
   function restartGrace(): void {
     clearTimeout(graceTimer);
@@ -82,15 +87,6 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     }
   }
 
-  function failStalledCall(): void {
-    try {
-      connection.failNow(attributeToUnfinished(new Error(STALLED)));
-      stop(1);
-    } catch (error) {
-      stopOn(error);
-    }
-  }
-
   connection.served.then(() => stop(0), stopOn);
   const socket = readDescriptor(input, {
     onData,
@@ -102,22 +98,37 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     },
     onError: stopOn,
   });
-  if (socket) watchForStall(socket, () => connection.isWorking, failStalledCall);
+  if (socket) watchForStall(socket, connection, () => stop(1, attributeToUnfinished(new Error(STALLED))));
 }
 
-/** Blocks until all is written. The client reads each answer before it sends more, so nothing waits on us meanwhile. */
-function writeAll(descriptor: number, frames: readonly Buffer[]): void {
-  const pending = [...frames];
-  while (pending.length > 0) {
-    let written = 0;
+/**
+ * Calls `onStall` when a call awaits a promise and the process has nothing left that could settle it. Node reports that
+ * as `beforeExit`, but only if `input` does not hold it open. Letting go on a timer costs a call nothing.
+ */
+function watchForStall(input: Socket, connection: Connection, onStall: () => void): void {
+  setInterval(() => connection.isWorking && input.unref(), STALL_CHECK_MS).unref();
+  process.on('beforeExit', () => {
+    input.ref();
+    if (connection.isWorking) onStall();
+  });
+}
+
+/** Keeps in a file what the launcher must send if we run out of memory. Gives the function that brings it up to date. */
+function leaveFailure(path: string): (expected: Expectation) => void {
+  let file: number | undefined;
+  function update(expected: Expectation): void {
+    const bytes = Buffer.concat(failureFrames(expected, { message: OUT_OF_MEMORY }));
     try {
-      written = writevSync(descriptor, pending);
-    } catch (error) {
-      if (!hasCode(error, 'EAGAIN')) throw error;
+      if (file === undefined) {
+        file = openSync(path, 'wx', 0o600);
+        process.once('exit', () => rmSync(path, { force: true }));
+      }
+      // What is left of a longer text lies past the end of stream, where the client does not read.
+      writeSync(file, bytes, 0, bytes.length, 0);
+    } catch {
+      // The query then fails without a reason, as it does after a SIGKILL.
     }
-    let whole = 0;
-    for (let frame = pending[0]; frame && written >= frame.length; frame = pending[++whole]) written -= frame.length;
-    pending.splice(0, whole);
-    if (pending[0]) pending[0] = pending[0].subarray(written);
   }
+  update(REPLY);
+  return update;
 }

@@ -1,22 +1,21 @@
 // Starts a worker on each transport, for tests and benchmarks. Everything binds loopback, on ports and in directories
-// of its own. The replicas run on the configuration in docs/deployment.md.
+// of its own. The replicas run on the configuration in docs/replicas.md.
 //
 //   const server = await startTransport('replicas', { functions: [path] });
 //   for (const name of server.extensions) await loadExtension(connection, name);
 //   await attachWorker(connection, { name: 'fns', location: server.location, options: server.attach });
 //   await server.stop();
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { shellLocation, workerCommand } from '#lib/duckdb/location';
 import { shellWord } from '#lib/quote';
+import { eventually } from './eventually.js';
 import { projectPath, temporaryDirectory } from './files.js';
 
-const WAIT_MS = 30_000;
 const running = new Set();
 process.once('exit', () => {
   for (const child of running) child.kill('SIGKILL');
@@ -31,15 +30,6 @@ function findProgram(name) {
 export function needing(...programs) {
   const missing = programs.filter((name) => !findProgram(name));
   return { skip: missing.length > 0 && !process.env.CI && `not installed: ${missing.join(', ')}` };
-}
-
-/** Gives the first truthy result of `check`. */
-export async function eventually(check) {
-  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(10)) {
-    const result = await check();
-    if (result) return result;
-  }
-  throw new Error(`gave up waiting for ${check}`);
 }
 
 /** Starts a process, and waits until `isReady` of its output. */
@@ -74,27 +64,38 @@ async function freePort() {
   return port;
 }
 
-/** A named block of docs/deployment.md, with each key of `changes` replaced. */
+/** A named block of docs/replicas.md, with each key of `changes` replaced. */
 function documented(name, changes) {
-  const page = readFileSync(projectPath('docs/deployment.md'), 'utf8');
+  const page = readFileSync(projectPath('docs/replicas.md'), 'utf8');
   const block = page.split(/^```\w* ?/m).find((part) => part.startsWith(`${name}\n`));
   const pattern = new RegExp(Object.keys(changes).join('|'), 'g');
   for (const key of Object.keys(changes)) if (!block.includes(key)) throw new Error(`${name} no longer has ${key}`);
   return block.slice(name.length).replace(pattern, (key) => changes[key]);
 }
 
-/** Give an earlier one's `port`, `password` and `directory` to restart it. */
+/** Give an earlier one's `port`, `password` and `directory` to restart it. `url` has only the documented permissions. */
 export async function startRedis({
   port,
-  password = randomBytes(12).toString('hex'),
+  password = `${randomBytes(6).toString('hex')}/%?#@:${randomBytes(6).toString('hex')}`,
   directory = temporaryDirectory(),
 } = {}) {
   port ??= await freePort();
-  writeFileSync(join(directory, 'redis.conf'), documented('redis.conf', { 6379: port, PASSWORD: password }));
+  const changes = { 6379: port, PASSWORD: password, ADMIN_SECRET: password };
+  writeFileSync(join(directory, 'redis.conf'), documented('redis.conf', changes));
   const redis = await start(['redis-server', './redis.conf'], (output) => /Ready to accept/.test(output), {
     cwd: directory,
   });
-  return { ...redis, port, password, directory, url: `redis://:${password}@127.0.0.1:${port}` };
+  const urlOf = (user) => `redis://${user}:${encodeURIComponent(password)}@127.0.0.1:${port}`;
+  return { ...redis, port, password, directory, url: urlOf('vgi'), adminUrl: urlOf('default') };
+}
+
+/** Writes `key.pem`, and a `certificate.pem` for localhost that is its own authority. Gives their paths. */
+export function makeCertificate(directory) {
+  const [key, certificate] = ['key.pem', 'certificate.pem'].map((name) => join(directory, name));
+  const request = 'req -x509 -nodes -days 1 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=localhost'.split(' ');
+  const files = ['-keyout', key, '-out', certificate];
+  execFileSync('openssl', [...request, '-addext', 'subjectAltName=DNS:localhost', ...files], { stdio: 'pipe' });
+  return { key, certificate };
 }
 
 /** A `vgi-worker serve`. Its `log()` gives the entries so far. */
@@ -105,10 +106,15 @@ async function startServer(command, options) {
 }
 
 async function startNginx(directory, replicas) {
-  const port = await freePort();
+  const [port, tlsPort] = await Promise.all([freePort(), freePort()]);
+  const { certificate } = makeCertificate(directory);
   const [first, second] = replicas.map(({ url }) => new URL(url).port);
   const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${kind};`);
-  const site = documented('vgi.conf', { 8001: first, 8002: second, 8080: port });
+  const site = documented('vgi.conf', {
+    8001: first,
+    8002: second,
+    'listen 443': `listen 127.0.0.1:${port}; listen 127.0.0.1:${tlsPort}`,
+  });
   const main = 'daemon off; master_process off; pid nginx.pid; events {}';
   writeFileSync(join(directory, 'nginx.conf'), `${main}\nhttp { access_log off; ${temporary.join(' ')} ${site} }`);
   const isListening = () => {
@@ -119,7 +125,7 @@ async function startNginx(directory, replicas) {
     );
   };
   const nginx = await start(['nginx', '-p', directory, '-c', 'nginx.conf', '-e', 'stderr'], isListening);
-  return { ...nginx, url: `http://127.0.0.1:${port}` };
+  return { ...nginx, url: `http://127.0.0.1:${port}`, tls: { location: `https://localhost:${tlsPort}`, certificate } };
 }
 
 const transports = {
@@ -135,7 +141,7 @@ const transports = {
 
   async http({ functions, args, env }) {
     const [binary, ...files] = workerCommand(functions);
-    const command = [binary, 'serve', '--http', '127.0.0.1:0', ...files, ...args];
+    const command = [binary, 'serve', '--http', '127.0.0.1:0', '--workers', '2', ...files, ...args];
     const server = await startServer(command, { env: { ...process.env, ...env } });
     return { location: server.url, extensions: ['httpfs'], server, stop: server.stop };
   },
@@ -149,11 +155,11 @@ const transports = {
     const everything = [redis];
     const startReplica = async (port = 0) => {
       const script = documented('replica.sh', {
-        PASSWORD: redis.password,
+        PASSWORD: encodeURIComponent(redis.password),
         6379: redis.port,
         8001: port,
         'vgi-worker': shellWord(binary),
-        '--functions functions.ts': [...files, ...args].map(shellWord).join(' '),
+        '--functions functions.ts': [...files, '--workers', '1', ...args].map(shellWord).join(' '),
       });
       const replica = await startServer(['sh', '-c', script], { cwd: directory, env: { ...process.env, ...env } });
       everything.push(replica);
@@ -162,16 +168,24 @@ const transports = {
     const replicas = await Promise.all([startReplica(), startReplica()]);
     const nginx = await startNginx(directory, replicas);
     const stop = () => Promise.all([nginx, ...everything].map((server) => server.stop()));
-    return { location: nginx.url, extensions: ['httpfs'], attach: { bearer_token: token }, replicas, redis, stop };
+    return {
+      location: nginx.url,
+      extensions: ['httpfs'],
+      attach: { bearer_token: token },
+      replicas,
+      redis,
+      tls: nginx.tls,
+      stop,
+    };
   },
 };
 
 /** Each transport's name, and the programs that it needs. */
-export const TRANSPORTS = { stdio: [], launch: [], http: [], replicas: ['redis-server', 'nginx'] };
+export const TRANSPORTS = { stdio: [], launch: [], http: [], replicas: ['redis-server', 'nginx', 'openssl'] };
 
 /**
  * Gives the `location`, the `attach` options and the `extensions` with which DuckDB reaches the worker, and `stop`.
- * HTTP also gives its `server`, and the replicas `replicas` and `redis`.
+ * HTTP also gives its `server`, and the replicas `replicas`, `redis`, and the `location` and `certificate` of `tls`.
  */
 export async function startTransport(name, { functions, args = [], env }) {
   const stateDir = env?.VGI_WORKER_STATE_DIR ?? join(temporaryDirectory(), 'state');

@@ -1,19 +1,20 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { existsSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { run } from '../cli/binary.js';
-import { eventually, startTransport } from '../support/servers.js';
-import { attachTo, open, temporaryDirectory } from '../support/sql.js';
+import { eventually } from '../support/eventually.js';
+import { startTransport } from '../support/servers.js';
+import { attachTo, open } from '../support/sql.js';
 import { survivesLostReplies } from './lost-replies.js';
+import { newPause } from './pauses.js';
 import { call, startProxy } from './proxy.js';
 import { FUNCTIONS } from './suite.js';
 
 const TOKEN = 'correct-horse-battery';
 const ARROW = { 'content-type': 'application/vnd.apache.arrow.stream' };
 const ONES = '(SELECT 1::BIGINT AS n FROM range(9000))';
-const newFile = () => join(temporaryDirectory(), 'file');
+const newFile = () => newPause().file;
+const UNSURE = /cannot tell whether DuckDB sent a call twice.*cookie/;
 
 const db = await open(t, FUNCTIONS, { transport: 'http', threads: 1 });
 
@@ -24,21 +25,35 @@ await t.test('through a proxy', async (t) => {
   const far = await attachTo(t, { ...db, location: proxy.location }, { threads: 1 });
 
   proxy.tamper = ({ headers }) => delete headers.cookie;
-  await far.fails(
-    t,
-    `SELECT total(n) FROM ${ONES}`,
-    /cannot tell whether DuckDB sent a call twice.*cookies/,
-    'no cookies',
-  );
+  await far.fails(t, `SELECT total(n) FROM ${ONES}`, UNSURE, 'no cookies');
+  proxy.tamper = () => {};
 
-  /** Changes one byte, a little after the issuing replica's name, in the requests for `route`. */
+  // DuckDB keeps only the first cookie of a reply.
+  let replyCount = 0;
+  proxy.lose = (_, { headers }) => void (++replyCount % 10 === 0 && headers['set-cookie']?.unshift('own=1; Path=/'));
+  await far.fails(t, 'SELECT total(1) FROM range(102400)', UNSURE, "a cookie of the proxy's own");
+  await far.same(t, 'SELECT total(n) FROM range(102400) t(n)', 'SELECT sum(n)::BIGINT FROM range(102400) t(n)');
+  proxy.lose = () => {};
+
+  // The client gives up on a call that is blocking its process, and sends it again.
+  const pause = newPause();
+  let updateCount = 0;
+  proxy.cut = ({ url }) => (url.endsWith('aggregate_update') && ++updateCount === 1 ? pause.reached() : undefined);
+  const count = far.value(`SELECT blocking_count(if(n = 0, '${pause.file}', '')) FROM range(3000) t(n)`);
+  await eventually(() => updateCount === 2);
+  // A later request that the supervisor has answered shows that it has passed on the repeat.
+  await db.run('FROM numbers(1)');
+  pause.release();
+  t.equal(await count, 3000, 'a repeat that arrives before the answer');
+
+  /** Changes one byte, a little after the name of the id's owner, in the requests for `route`. */
   const alter = (route, name) => (request) => {
     const at = request.url.endsWith(route) ? request.body.indexOf(name) : -1;
-    if (at >= 0) request.body[at + name.length + 1] ^= 1;
+    if (at >= 0) request.body[at + name.length + 12] ^= 1;
   };
   const replica = Buffer.from(db.server.log()[0].replica, 'hex');
   proxy.tamper = alter('init/exchange', replica.toString('base64', 0, 6));
-  await far.fails(t, 'SELECT count(*) FROM numbers(10)', /stream token was altered/);
+  await far.fails(t, 'SELECT count(*) FROM numbers(10)', /no such stream/);
   proxy.tamper = alter('aggregate_update', replica);
   await far.fails(t, `SELECT total(n) FROM ${ONES}`, /execution id was altered/);
   proxy.tamper = (request) => {
@@ -64,27 +79,20 @@ await t.test('a server that cannot start says why', async (t) => {
     const { status, stderr } = await run(['serve', '--functions', FUNCTIONS, ...args], { env });
     return `${status} ${stderr}`;
   };
-  const [exposed, empty, taken] = await Promise.all([
+  const [exposed, empty, taken, missing] = await Promise.all([
     serve(['--http', 'not-loopback.invalid:0']),
     serve(['--http', '0'], { VGI_WORKER_TOKEN: '' }),
-    serve(['--http', new URL(db.location).host]),
+    serve(['--http', new URL(db.location).host, '--workers', '1']),
+    serve(['--http', '0', '--workers', '1', '--functions', 'missing.ts']),
   ]);
+  t.match(missing, /^1 Cannot load .*missing.ts/);
   t.match(exposed, /^1 .*not a loopback address, so it needs a bearer token/);
   t.match(empty, /^1 VGI_WORKER_TOKEN must hold a token/);
   t.match(taken, /^1 .*address already in use/);
 });
 
 await t.test('a token and limits', async (t) => {
-  const args = [
-    '--max-request-bytes',
-    '100000',
-    '--max-decompressed-bytes',
-    '200000',
-    '--max-streams',
-    '2',
-    '--stream-timeout',
-    '0.4',
-  ];
+  const args = ['--max-request-bytes', '100000', '--max-decompressed-bytes', '200000'];
   const worker = await startTransport('http', { functions: FUNCTIONS, args, env: { VGI_WORKER_TOKEN: TOKEN } });
   t.teardown(() => worker.stop());
   await t.rejects(attachTo(t, worker), /bearer_token/);
@@ -111,42 +119,45 @@ await t.test('a token and limits', async (t) => {
   t.match(String((await post(Buffer.alloc(100_001))).body), /100000 bytes \(--max-request-bytes\)/);
   t.match(String((await post(gzipSync(Buffer.alloc(200_001)))).body), /200000 bytes \(--max-decompressed-bytes\)/);
 
-  // The client vanishes after its first rows, with no cancel.
-  const closed = newFile();
-  await member.run('SET vgi_cancel_enabled = false');
-  await member.run(`FROM eventful('', closedFile := '${closed}') LIMIT 1`);
-  t.notOk(existsSync(closed));
-  await eventually(() => existsSync(closed));
-  await member.fails(t, 'SELECT doubled(doubled(doubled(i))) FROM range(9) t(i)', /2 streams open.*--max-streams/);
-
   const entry = worker.server.log().find(({ status }) => status === 401);
   t.match(entry, { event: 'request', method: 'POST', route: /^catalog_/, outcome: 'refused', ms: Number });
   t.notMatch(worker.server.output(), TOKEN);
 });
 
-await t.test('a scan whose stream has expired fails', async (t) => {
-  const hasty = await open(t, FUNCTIONS, { transport: 'http', threads: 1, args: ['--stream-timeout', '0.3'] });
-  const pausing = 'SELECT count(*) FROM numbers(50000) WHERE if(n = 1, sleep_ms(600) IS NULL, true)';
-  await hasty.fails(t, pausing, /closed this query's stream/);
-  await hasty.fails(t, "SELECT count(*) FROM eventful('exit')", /ended the worker with process.exit\(0\)/);
-  t.equal(await hasty.server.ended, 1);
+await t.test('a stream that goes unused is closed', async (t) => {
+  const hasty = await open(t, FUNCTIONS, { transport: 'http', threads: 1, args: ['--stream-timeout', '0.5'] });
+  const [pause, closed] = [newPause(), newFile()];
+  const pausing = `SELECT sum(after(if(n = 1, '${pause.file}', ''), n)) FROM eventful('', closedFile := '${closed}')`;
+  const failure = hasty.fails(t, pausing, /no such stream.*--stream-timeout/);
+  await pause.reached();
+  await eventually(() => existsSync(closed));
+  pause.release();
+  await failure;
 });
 
-await t.test('at the limit, the streams of finished scalar queries make room', async (t) => {
-  const small = await open(t, FUNCTIONS, { transport: 'http', threads: 1, args: ['--max-streams', '1'] });
-  const query = 'SELECT sum(doubled(i)) FROM range(4) t(i)';
-  t.equal(await small.value(query), 12n);
-  await small.fails(t, query, /--max-streams/);
-  await sleep(5100);
-  t.equal(await small.value(query), 12n);
+await t.test('at the limit on streams', async (t) => {
+  const args = ['--workers', '1', '--max-streams', '1'];
+  const small = await open(t, FUNCTIONS, { transport: 'http', threads: 1, args });
+  const nested = (double) => `SELECT sum(${double}(${double}(n))) FROM range(9000) t(n)`;
+  await small.same(t, nested('doubled'), nested('2 * '), { message: 'scalars take turns at the one place' });
+  await small.fails(t, 'SELECT TRY(doubled(n)) FROM numbers(9000)', /1 streams open.*--max-streams/);
 });
 
-await t.test('SIGTERM lets a running query finish', async (t) => {
-  const halfway = newFile();
-  const count = db.value(`SELECT count(*) FROM eventful('${halfway}')`);
-  await eventually(() => existsSync(halfway) && readFileSync(halfway, 'utf8'));
+await t.test('replies stay under the size that the client takes', async (t) => {
+  const setup = 'SET vgi_http_accepted_max_response_bytes = 300000';
+  const modest = await attachTo(t, db, { threads: 1, setup });
+  const expected = "SELECT if(n % 7 = 3, NULL, lpad(n::VARCHAR, 100, '.')) FROM range(10000) t(n)";
+  await modest.same(t, 'FROM texts(10000, 100)', expected, { ordered: true });
+  await modest.fails(t, 'FROM texts(1, 300000)', /cannot be split.*vgi_http_accepted_max_response_bytes/);
+});
+
+await t.test('SIGTERM lets a running query finish, even when the pool gets it too', async (t) => {
+  const halfway = newPause();
+  const count = db.value(`SELECT count(*) FROM eventful('${halfway.file}')`);
+  process.kill(await halfway.reached(), 'SIGTERM');
   const ended = db.server.stop('SIGTERM');
   await eventually(async () => (await call(`${db.location}/health`)).status === 503);
+  halfway.release();
   t.equal(await count, 40000n);
   t.equal(await ended, 0);
 });

@@ -1,11 +1,17 @@
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { eventually } from '../support/servers.js';
-import { attachTo, open, temporaryDirectory } from '../support/sql.js';
+import { attachStatement } from '#lib/duckdb/attach';
+import { isRunning, needsProc, processesOf } from '../faults/support.js';
+import { eventually } from '../support/eventually.js';
+import { startTransport } from '../support/servers.js';
+import { attachTo, open, projectPath, temporaryDirectory } from '../support/sql.js';
+import { newPause } from './pauses.js';
 import { FUNCTIONS } from './suite.js';
 
-const KILLED = /killed or crashed before it had sent all rows/;
+const KILLED = /killed or crashed before it had finished/;
 const db = await open(t, FUNCTIONS, { transport: 'launch', threads: 1 });
 const pid = () => db.value('FROM process_id()');
 
@@ -41,35 +47,60 @@ await t.test('aggregates of several queries overlap', async (t) => {
   );
 });
 
-await t.test('a process that ends in mid-scan fails the query, and the next query starts another', async (t) => {
+await t.test('a process that ends in mid-stream fails the query, and the next query has another', async (t) => {
   await db.fails(t, "SELECT count(*) FROM eventful('kill')", KILLED);
   await db.fails(t, "SELECT count(*) FROM eventful('exit')", /ended the worker with process.exit\(0\)/);
   await db.fails(t, "SELECT count(*) FROM eventful('uncaught')", /an error was not caught/);
   await db.fails(t, 'SELECT count(*) FROM fatal((FROM range(9000) t(n)))', KILLED);
 
-  // DuckDB is busy with an earlier batch, so it finds out only when it sends its next tick.
-  for (const [signal, message] of [
-    ['SIGKILL', KILLED],
-    ['SIGTERM', /stopped by SIGTERM/],
+  const killedAt = (row) => `SELECT count(TRY(after(if(n = ${row}, 'kill', ''), n))) FROM range(40000) t(n)`;
+  await db.fails(t, killedAt(3000), KILLED);
+  await db.fails(t, killedAt(39_000), /IO Error/, 'once the process has taken over the socket');
+});
+
+await t.test('a scan fails though DuckDB is busy, and finds out only at its next tick', needsProc, async (t) => {
+  for (const [victimOf, signal, message] of [
+    [(worker) => worker, 'SIGKILL', KILLED],
+    [(worker) => processesOf(db.stateDir).find((pid) => pid !== worker), 'SIGTERM', /the server was stopped/],
   ]) {
-    const victim = await pid();
-    setTimeout(() => process.kill(victim, signal), 150);
-    await db.fails(t, 'SELECT count(md5(repeat(n::VARCHAR, 500))) FROM numbers(1000000000)', message, signal);
+    const underWay = newPause();
+    const sql = `SELECT count(md5(repeat(n::VARCHAR, 500))) FROM endless('${underWay.file}')`;
+    const failure = db.fails(t, sql, message, signal);
+    process.kill(victimOf(await underWay.reached()), signal);
+    await failure;
   }
 });
 
-await t.test(
-  'an idle process exits, with its escort, and removes its socket',
-  { skip: process.platform !== 'linux' && 'reads /proc' },
-  async (t) => {
-    const idle = await open(t, FUNCTIONS, { transport: 'launch', attach: { launcher_idle_timeout: 1 } });
-    const server = await idle.value('FROM process_id()');
-    const escort = readFileSync(`/proc/${server}/task/${server}/children`, 'utf8').trim();
-    // A process that nobody has reaped keeps its folder, but not its link.
-    const isRunning = (id) => existsSync(`/proc/${id}/exe`);
-    t.ok(isRunning(escort));
-    await eventually(() => !isRunning(server) && !isRunning(escort));
-    t.notMatch(String(readdirSync(idle.attach.launcher_state_dir)), /\.sock/);
-    t.not(await idle.value('FROM process_id()'), server);
-  },
-);
+await t.test("Ctrl-C in the DuckDB that started the server leaves others' queries alone", async (t) => {
+  const worker = await startTransport('launch', { functions: FUNCTIONS });
+  const script = `
+    import { loadExtension, openEngine } from '#lib/duckdb/engine';
+    const connection = await openEngine({});
+    await loadExtension(connection, 'vgi');
+    await connection.run(process.argv[1]);
+    console.log('attached');
+    process.stdin.resume();`;
+  const attach = attachStatement({ name: 'fns', location: worker.location, options: worker.attach });
+  const options = { cwd: projectPath('.'), detached: true };
+  const starter = spawn(process.execPath, ['--input-type=module', '-e', script, attach], options);
+  await once(starter.stdout, 'data');
+
+  const halfway = newPause();
+  const count = (await attachTo(t, worker)).value(`SELECT count(*) FROM eventful('${halfway.file}')`);
+  await halfway.reached();
+  // A terminal signals the whole process group.
+  process.kill(-starter.pid, 'SIGINT');
+  await once(starter, 'exit');
+  halfway.release();
+  t.equal(await count, 40000n);
+});
+
+await t.test('an idle server exits, with its pool, and removes its socket', needsProc, async (t) => {
+  const idle = await open(t, FUNCTIONS, { transport: 'launch', threads: 1, attach: { launcher_idle_timeout: 1 } });
+  t.equal(await idle.value('SELECT count(doubled(n)) FROM range(40000) t(n)'), 40000n);
+  const processes = processesOf(idle.stateDir);
+  t.equal(processes.length, 2);
+  await eventually(() => !processes.some(isRunning));
+  t.notMatch(String(readdirSync(idle.attach.launcher_state_dir)), /\.sock/);
+  t.equal(await idle.value('SELECT doubled(2)'), 4n);
+});

@@ -3,6 +3,8 @@ import { startProxy } from './proxy.js';
 import { LOOKALIKES } from './suite.js';
 
 const LOSSES = ['drop', 503, 504];
+/** Once one of these has been answered, nothing proves that the next with its bytes is a repeat. */
+const AMBIGUOUS = /aggregate_(update|combine|finalize)$|table_buffering_process$/;
 
 /** Loses every other reply after the server has acted on it, so that DuckDB sends nearly every request twice. */
 export async function survivesLostReplies(t, worker, servers) {
@@ -13,7 +15,7 @@ export async function survivesLostReplies(t, worker, servers) {
   let losses = 0;
   proxy.lose = ({ url, body }) => {
     const request = url + body.toString('latin1');
-    if (awaitingRepeat.delete(request)) return false;
+    if (AMBIGUOUS.test(url) || awaitingRepeat.delete(request)) return false;
     awaitingRepeat.add(request);
     return LOSSES[losses++ % LOSSES.length];
   };
@@ -27,17 +29,19 @@ export async function survivesLostReplies(t, worker, servers) {
         .map(({ route }) => route),
     ),
   );
-  const expected = [
-    'init/exchange',
-    'init/init',
-    'aggregate_update',
-    'aggregate_finalize',
-    'table_buffering_process',
-    'table_buffering_combine',
-  ];
+  const expected = ['init/exchange', 'init/init', 'table_buffering_combine'];
   t.strictSame(
     expected.filter((route) => !repeated.has(route)),
     [],
     'each kind of request was repeated',
   );
+
+  for (const [route, sql] of [
+    ['aggregate_update', 'SELECT total(n) FROM range(9000) t(n)'],
+    ['table_buffering_process', 'FROM spooled((FROM range(9000)))'],
+  ]) {
+    let count = 0;
+    proxy.lose = ({ url }) => url.endsWith(route) && ++count === 2 && 'drop';
+    await db.fails(t, sql, /cannot tell whether DuckDB sent a call twice/);
+  }
 }

@@ -9,20 +9,22 @@ export async function call(url, { body, ...options } = {}) {
 }
 
 /**
- * A faulty network in front of a server. `proxy.tamper(request)` may change a request's `headers` or `body`.
- * `proxy.lose(request)` runs after the server has answered, and gives `'drop'` or a status to lose that answer.
+ * A faulty network in front of a server, with hooks that a test replaces.
+ * - `tamper(request)` may change a request's `headers` or `body`.
+ * - `cut(request)` runs as the request is passed on. If it gives a promise, the client is cut off when that resolves.
+ * - `lose(request, response)` may change the response's `headers`, or give `'drop'` or a status to lose it.
  */
 export async function startProxy(t, target) {
-  const proxy = { requests: [], tamper() {}, lose() {} };
+  const proxy = { tamper() {}, cut() {}, lose() {} };
   const server = createServer(async (incoming, outgoing) => {
     const { method, url, headers } = incoming;
     const request = { method, url, headers, body: await buffer(incoming) };
-    proxy.tamper(request);
-    proxy.requests.push(request);
+    await proxy.tamper(request);
+    proxy.cut(request)?.then(() => incoming.socket.destroy());
     const response = await call(target + url, request);
-    const loss = proxy.lose(request);
+    const loss = await proxy.lose(request, response);
     if (loss === 'drop') incoming.socket.destroy();
-    else if (loss) outgoing.writeHead(loss).end();
+    else if (loss) outgoing.writeHead(loss, { 'VGI-Accept-Max-Response-Bytes-Support': 'true' }).end();
     else outgoing.writeHead(response.status, response.headers).end(response.body);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

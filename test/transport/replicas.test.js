@@ -1,11 +1,11 @@
-import { existsSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import t from 'tap';
-import { eventually, needing, startRedis, TRANSPORTS } from '../support/servers.js';
-import { attachTo, open, temporaryDirectory } from '../support/sql.js';
+import { eventually } from '../support/eventually.js';
+import { needing, startRedis, TRANSPORTS } from '../support/servers.js';
+import { attachTo, open } from '../support/sql.js';
 import { survivesLostReplies } from './lost-replies.js';
+import { newPause } from './pauses.js';
 import { call, startProxy } from './proxy.js';
-import { FUNCTIONS } from './suite.js';
+import { FUNCTIONS, LOOKALIKES } from './suite.js';
 
 const GONE = /The server process that held this query has stopped/;
 const ROWS = '(FROM range(30000) t(n))';
@@ -20,11 +20,14 @@ await t.test('two replicas behind nginx', needing(...TRANSPORTS.replicas), async
 
   /** Signals a replica that is half way through a scan. Gives that scan's outcome. */
   async function interrupt(signal) {
-    const halfway = join(temporaryDirectory(), 'pid');
-    const outcome = db.value(`SELECT count(*) FROM eventful('${halfway}')`).catch((error) => error.message);
-    const pid = Number(await eventually(() => existsSync(halfway) && readFileSync(halfway, 'utf8')));
-    const index = replicas.findIndex((replica) => replica.pid === pid);
-    const status = await replicas[index].stop(signal);
+    const halfway = newPause();
+    const outcome = db.value(`SELECT count(*) FROM eventful('${halfway.file}')`).catch((error) => error.message);
+    const pid = await halfway.reached();
+    const index = replicas.findIndex(({ log }) => log()[0].workers.includes(pid));
+    const ended = replicas[index].stop(signal);
+    await (signal === 'SIGKILL' ? ended : eventually(() => replicas[index].output().includes('"stopping"')));
+    halfway.release();
+    const status = await ended;
     const result = { outcome: await outcome, status, afterwards: await db.value(`SELECT total(n) FROM ${ROWS}`) };
     replicas[index] = await replicas[index].restart();
     return result;
@@ -37,6 +40,13 @@ await t.test('two replicas behind nginx', needing(...TRANSPORTS.replicas), async
         log().some(({ route }) => route === 'aggregate_update'),
         'both were called',
       );
+  });
+
+  await t.test('over TLS', async (t) => {
+    const secure = { ...db, location: db.tls.location };
+    await t.rejects(attachTo(t, secure), /certificate|SSL/i, 'an unknown authority');
+    const trusting = await attachTo(t, secure, { threads: 2, setup: `SET ca_cert_file = '${db.tls.certificate}'` });
+    for (const [sql, expected] of LOOKALIKES) await trusting.same(t, sql, expected);
   });
 
   await t.test('two running windows in opposite directions, which streaming would get wrong', async (t) => {
@@ -62,14 +72,14 @@ await t.test('two replicas behind nginx', needing(...TRANSPORTS.replicas), async
       ['init/exchange', `SELECT count(*) FROM with_total(${ROWS})`],
     ]) {
       let victim;
-      proxy.lose = ({ url, body }) => {
+      proxy.lose = async ({ url, body }) => {
         if (victim !== undefined || !url.endsWith(route)) return;
         const names = replicas.map(({ log }) => Buffer.from(log()[0].replica, 'hex'));
         const index = names.findIndex((name) => body.includes(name) || body.includes(name.toString('base64', 0, 6)));
         // A compressed request shows no name, and a cancel belongs to the query before.
         if (index < 0 || body.includes('vgi_rpc.cancel')) return;
         victim = index;
-        replicas[victim].stop();
+        await replicas[victim].stop();
       };
       await far.fails(t, sql, GONE);
       replicas[victim] = await replicas[victim].restart();

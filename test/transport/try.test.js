@@ -35,7 +35,12 @@ for (const transport of ['stdio', 'launch', 'http']) {
     writeFileSync(functions, SOURCE);
     setFault('');
     const env = { FAULT_FILE: faultFile, VGI_WORKER_CACHE_DIR: join(directory, 'cache') };
-    const db = await open(t, functions, { transport, threads: 1, env });
+    const db = await open(t, functions, {
+      transport,
+      threads: 1,
+      env,
+      args: transport === 'http' ? ['--workers', '1'] : [],
+    });
 
     /** Plans the query, then makes trouble, and then runs it. */
     async function failsOncePlanned(makeTrouble, expected, sql = QUERY) {
@@ -63,15 +68,9 @@ for (const transport of ['stdio', 'launch', 'http']) {
     writeFileSync(functions, SOURCE);
 
     await failsOncePlanned(() => setFault('exit at 3'), EXITED);
-    if (transport === 'http') return;
     await failsOncePlanned(() => setFault('exit at bind'), EXITED);
     await failsOncePlanned(() => setFault('exit at 0'), /IO Error/);
     const lastRowOnly = "SELECT TRY(checked(s::BIGINT)) FROM unnest(['x', '3']) t(s)";
     await failsOncePlanned(() => setFault('exit at 3'), EXITED, lastRowOnly);
   });
 }
-
-await t.test('a full server', async (t) => {
-  const db = await open(t, 'fixtures/transport/functions.ts', { transport: 'http', args: ['--max-streams', '1'] });
-  await db.fails(t, 'SELECT TRY(doubled(doubled(n))) FROM range(4) t(n)', /--max-streams/);
-});

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { isIPv4 } from 'node:net';
 import { createClient, RESP_TYPES } from '@redis/client';
 import { isWorkerError } from '../../../protocol/errors.js';
 import { bufferOf } from '../../../protocol/ipc/bytes.js';
@@ -11,25 +12,19 @@ const RENEW_MS = 5_000;
 const CONNECT_MS = 5_000;
 const AS_BYTES = { typeMapping: { [RESP_TYPES.BLOB_STRING]: Buffer } };
 
-/** Names both the channel to which a process subscribes and the key that it renews. */
-export const PROCESS_PREFIX = 'vgi:process:';
+/** Names both the channel to which a session subscribes and the key that it renews. */
+const PROCESS_PREFIX = 'vgi:process:';
 
-/**
- * Defines `isAlive(name)` in a script. The subscription ends the moment a process dies, and the lease covers what no
- * closed connection reports: a lost machine or a frozen process.
- */
-export const IS_ALIVE = `
-  local function isAlive(name)
-    local key = '${PROCESS_PREFIX}' .. name
-    return redis.call('EXISTS', key) == 1 and redis.call('PUBSUB', 'NUMSUB', key)[2] > 0
-  end`;
+/** The subscription ends the moment a process dies. The lease covers a lost machine, which closes no connection. */
+const IS_LISTENING = `
+  return redis.call('EXISTS', KEYS[1]) == 1 and redis.call('PUBSUB', 'NUMSUB', KEYS[1])[2] > 0 and 1 or 0`;
 
 export type Argument = string | number | Uint8Array;
 
 export interface SessionOptions {
   /** By default a random one. */
   readonly name?: string;
-  /** Is given what others publish on this process's channel. */
+  /** Is given what others send to this name. Listening takes a second connection. */
   onMessage?(message: string): void;
   /** Runs once, when the session is lost or closed. */
   onEnd?(): void;
@@ -37,10 +32,20 @@ export interface SessionOptions {
 
 type Client = ReturnType<typeof newClient>;
 
-function newClient(url: string) {
+function newClient(url: URL) {
   // A command is never sent twice, because nobody knows whether the first was applied.
   const socket = { reconnectStrategy: false, connectTimeout: CONNECT_MS } as const;
-  return createClient({ url, RESP: 2, socket, disableOfflineQueue: true, commandOptions: { timeout: undefined } });
+  // A host that serves many databases on one address tells them apart by this name, and Node sends none by itself.
+  const isNamed = url.protocol === 'rediss:' && !url.hostname.startsWith('[') && !isIPv4(url.hostname);
+  return createClient({
+    url: url.href,
+    RESP: 2,
+    socket: isNamed ? { ...socket, tls: true, servername: url.hostname } : socket,
+    disableOfflineQueue: true,
+    // That would need one more permission.
+    disableClientInfo: true,
+    commandOptions: { timeout: undefined },
+  });
 }
 
 /** One unbroken connection to Redis, and the sign of life that lasts as long as it does. */
@@ -50,7 +55,7 @@ export class Session {
   serverRun = '';
   isEnded = false;
   private readonly commands: Client;
-  private readonly subscriber: Client;
+  private readonly subscriber: Client | undefined;
   private renewal: NodeJS.Timeout | undefined;
 
   private constructor(
@@ -58,8 +63,8 @@ export class Session {
     private readonly options: SessionOptions,
   ) {
     this.name = options.name ?? randomBytes(8).toString('hex');
-    this.commands = newClient(url.href);
-    this.subscriber = newClient(url.href);
+    this.commands = newClient(url);
+    this.subscriber = options.onMessage && newClient(url);
   }
 
   static async open(location: string, options: SessionOptions = {}): Promise<Session> {
@@ -91,24 +96,33 @@ export class Session {
     return this.send('EVAL', script, 1, key, ...words);
   }
 
+  /** Sends a message to the session of that name. Gives whether it was listening. */
+  async notify(name: string, message: string): Promise<boolean> {
+    return (await this.send<number>('PUBLISH', PROCESS_PREFIX + name, message)) > 0;
+  }
+
+  async isListening(name: string): Promise<boolean> {
+    return (await this.evaluate<number>(IS_LISTENING, PROCESS_PREFIX + name, [])) === 1;
+  }
+
   end(): void {
     if (this.isEnded) return;
     this.isEnded = true;
     clearInterval(this.renewal);
-    for (const client of [this.commands, this.subscriber]) if (client.isOpen) client.destroy();
+    for (const client of [this.commands, this.subscriber]) if (client?.isOpen) client.destroy();
     this.options.onEnd?.();
   }
 
   private async connect(): Promise<void> {
     const key = PROCESS_PREFIX + this.name;
-    const clients = [this.commands, this.subscriber];
+    const clients = this.subscriber ? [this.commands, this.subscriber] : [this.commands];
     // Failures while connecting are reported by `connect` itself.
     for (const client of clients) client.on('error', () => this.renewal && this.end());
     await Promise.all(clients.map((client) => client.connect()));
     const renew = (): Promise<unknown> => this.send('SET', key, '', 'PX', LEASE_MS);
     const [info] = await Promise.all([
       this.send<Buffer>('INFO', 'server'),
-      this.subscriber.subscribe(key, (message) => this.options.onMessage?.(message)),
+      this.subscriber?.subscribe(key, (message) => this.options.onMessage?.(message)),
       renew(),
     ]);
     this.serverRun = /^run_id:(\w{12})/m.exec(String(info))?.[1] ?? '';
@@ -123,19 +137,28 @@ export class Session {
   private explain(error: unknown): Error {
     if (isWorkerError(error, 'store_failed')) return error;
     const { message, code } = error as NodeJS.ErrnoException;
-    return storeFailure(redact(`The Redis store at ${this.url.host} cannot be used: ${message || code}`));
+    const advice = /^WRONGPASS/.test(message) && this.url.password.includes('%') ? ' In the URL, write % as %25.' : '';
+    return storeFailure(redact(`The Redis store at ${this.url.host} cannot be used: ${message || code}${advice}`));
   }
 }
 
 export function ignore(): void {}
 
 function parseLocation(location: string): URL {
-  // Node's own error would quote the password.
-  if (!URL.canParse(location)) throw storeFailure('The store is not a URL such as redis://:PASSWORD@HOST:6379/0');
-  const url = new URL(location);
-  keepSecret(url.password);
-  keepSecret(decodeURIComponent(url.password));
-  return url;
+  try {
+    const url = new URL(location);
+    // A password with `/`, `?` or `#` ends the host early, and part of it would then be shown as the host or the port.
+    if (!url.hostname || !/^\/?\d*$/.test(url.pathname + url.search + url.hash)) throw new Error();
+    decodeURIComponent(url.username);
+    keepSecret(decodeURIComponent(url.password));
+    return url;
+  } catch {
+    // Node's own error would quote the password.
+    throw storeFailure(
+      'The store is not a URL such as redis://USER:PASSWORD@HOST:6379/0. ' +
+        'In a password, write % as %25, / as %2F, ? as %3F and # as %23',
+    );
+  }
 }
 
 function toWord(word: Argument): string | Buffer {

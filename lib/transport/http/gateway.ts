@@ -1,148 +1,168 @@
-import { type Auth, Call } from '../../../protocol/call.js';
-import { dispatch, type Outcome } from '../../../protocol/dispatch.js';
+// What a pool process does for the supervisor of an HTTP server: it turns separate requests into the calls and streams
+// of a service. The supervisor sends each to its owner, so a repeat always meets the memory of its first arrival.
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import { Call } from '../../../protocol/call.js';
+import { dispatch } from '../../../protocol/dispatch.js';
 import { badRequest } from '../../../protocol/errors.js';
 import { splitFrames } from '../../../protocol/ipc/frame.js';
-import { soleBatch } from '../../../protocol/ipc/stream.js';
-import { type Request as Parsed, parseRequest, routingOf } from '../../../protocol/request.js';
+import { decodeStream } from '../../../protocol/ipc/stream.js';
+import { executionIdOf, fieldsOf, parseRequest, type Request, routingOf } from '../../../protocol/request.js';
 import type { Service } from '../../../protocol/service.js';
-import { type Attempt, Repeats, withSingleSinks } from './repeats.js';
-import { errorReply, failedReply, okReply, type Reply } from './reply.js';
-import { ReplyCache } from './reply-cache.js';
-import type { Sealer } from './seal.js';
-import { EXECUTION_ID, sealIds } from './sealed-service.js';
-import { type StreamLimits, Streams } from './streams.js';
+import { withoutStreamingWindows, withSingleSinks } from '../listings.js';
+import { type Role, tellSupervisor } from '../pool/member.js';
+import { encodeOwner, IdSigner, type Owner } from './ids.js';
+import { type AssignedJob, errorReply, failedReply, type Job, okReply, type Reply, userOf } from './job.js';
+import { Repeats } from './repeats.js';
+import { type Opened, type StreamLimits, Streams } from './streams.js';
 
-/** A request that has passed the server's checks. */
-export interface Request extends Attempt {
-  /** What follows `vgi.v2/` in the URL. */
-  readonly route: string;
-  readonly auth: Auth;
+/** A job with its body set apart, or null to load the functions and say whether that worked. */
+export type HttpQuestion = Omit<AssignedJob, 'body'> | null;
+export type HttpAnswer = Omit<Reply, 'body'> & { readonly producerCount: number };
+
+export interface GatewayOptions extends Owner, StreamLimits {
+  readonly maxDecompressedBytes: number;
 }
 
-/** Has another replica serve a request. Rejects if that replica is gone. */
-type Forward = (owner: string, request: Request) => Promise<Reply>;
-
-/** Where a request must be served, if that matters, and how. */
-interface Plan {
-  readonly owner?: string;
-  run(): Promise<Reply>;
-}
-
-/**
- * Turns separate requests into the calls and streams of a service. A stream, an aggregate and a buffering function's
- * input each belong to the replica that opened them, so a repeat always meets the memory of its first arrival.
- */
-export class Gateway {
-  readonly streams: Streams;
+export class Gateway implements Role<HttpQuestion> {
   private readonly service: Service;
-  private readonly repeats: Repeats;
-  private readonly calls = new Map<Call, Request>();
+  private readonly owner: Buffer;
+  private readonly streams: Streams;
+  private readonly repeats = new Repeats();
+  private readonly calls = new Set<Call>();
+  /** The supervisor's conversations. */
+  private readonly unanswered = new Set<number>();
 
   constructor(
     service: Service,
-    private readonly sealer: Sealer,
-    limits: StreamLimits,
-    private readonly forward: Forward,
+    private readonly options: GatewayOptions,
   ) {
-    const replies = new ReplyCache();
-    this.service = sealIds(withSingleSinks(service), sealer, (id, call) =>
-      this.repeats.openAggregate(nameOf(id), this.calls.get(call) as Request),
-    );
-    this.streams = new Streams(service, sealer, replies, limits);
-    this.repeats = new Repeats(replies);
+    this.service = withSingleSinks(withoutStreamingWindows(service));
+    this.owner = encodeOwner(options);
+    this.streams = new Streams(this.owner, options);
   }
 
-  /** Whatever goes wrong becomes an error reply. */
-  async serve(request: Request): Promise<Reply> {
-    try {
-      const { owner = this.sealer.replica, run } = this.plan(request);
-      return await (owner === this.sealer.replica ? run() : this.forward(owner, request));
-    } catch (error) {
-      return failedReply(this.service, error);
-    }
+  get streamCount(): number {
+    return this.streams.count;
   }
 
-  async abandon(): Promise<void> {
-    for (const call of this.calls.keys()) call.abort();
+  onQuestion(id: number, question: HttpQuestion, body: Buffer): void {
+    this.unanswered.add(id);
+    const reply = question ? this.serve({ ...question, body }) : this.load();
+    void reply.catch(failedReply).then((answer) => this.answer(id, answer));
+  }
+
+  failNow(error: unknown): void {
+    for (const id of this.unanswered) this.answer(id, failedReply(error));
+  }
+
+  async shutdown(): Promise<void> {
+    for (const call of this.calls) call.abort();
     await this.streams.abandonAll();
+    await this.service.shutdown();
   }
 
-  private plan(request: Request): Plan {
-    const frames = splitFrames(request.body);
-    if (request.route === 'init/exchange') {
-      const batch = soleBatch(frames);
-      const turn = this.streams.turnOf(batch);
-      return { owner: turn.owner, run: () => this.streams.take(turn, batch) };
-    }
-    const parsed = parseRequest(frames);
-    const { method } = parsed;
-    if (request.route !== (method === 'init' ? 'init/init' : method)) {
-      throw badRequest(`a request for ${method} was sent to the URL of another method`);
-    }
-    return parsed.method === 'init' ? this.planInit(request, parsed) : this.planUnary(request, parsed);
+  private answer(id: number, { body, ...reply }: Reply): void {
+    if (!this.unanswered.delete(id)) return;
+    const data = { ...reply, producerCount: this.streams.producerCount };
+    tellSupervisor<HttpAnswer>({ id, data, isLast: true }, [body]);
   }
 
-  private planUnary(request: Request, parsed: Parsed): Plan {
-    const { affinity, replay } = routingOf(parsed);
-    const run = async (): Promise<Reply> => toReply(await this.dispatch(request, parsed, new Call(request.auth)));
-    if (affinity === 'any') return { run };
-
-    const { execution_id, batch_index } = parsed.fields as { execution_id: Buffer; batch_index: number | null };
-    const { owner } = this.sealer.open(EXECUTION_ID, execution_id);
-    const execution = nameOf(execution_id);
-    const { repeats } = this;
-    if (replay === 'cookie') return { owner, run: () => repeats.aggregateCall(execution, request, run) };
-    if (replay === 'sink') {
-      return { owner, run: () => repeats.sinkCall(execution, batch_index, request, run) };
-    }
-    if (replay === 'once') return { owner, run: () => repeats.once(request, run) };
-    return { owner, run };
+  private async load(): Promise<Reply> {
+    await this.service.handlers.catalog_version?.({}, new Call());
+    return okReply([]);
   }
 
-  private planInit(request: Request, parsed: Parsed & { method: 'init' }): Plan {
-    const { phase, execution_id, substream_id } = parsed.fields;
-    const substreamOf = (id: Uint8Array): string => `${nameOf(id)} ${substream_id?.toString('hex')}`;
-    const open = (): Promise<Reply> =>
-      this.streams.withPlace(async () => {
-        const call = new Call(request.auth);
-        const outcome = await this.dispatch(request, parsed, call);
-        if (!('frames' in outcome && outcome.stream)) return toReply(outcome);
-        const { stream } = outcome;
-        const id = stream.header.execution_id as Uint8Array;
-        const opening = this.streams.add(
-          stream,
-          call,
-          parsed.isScalar,
-          phase === 'INPUT' ? substreamOf(id) : undefined,
-        );
-        const reply = okReply([...outcome.frames, ...opening]);
-        return phase === 'TABLE_BUFFERING' ? this.repeats.openSink(nameOf(id), request, reply) : reply;
-      });
-
-    // Further streams of a scan or of a buffering function's output share only the store, so they spread out.
-    if (!execution_id || phase === null || phase === 'TABLE_BUFFERING_FINALIZE') return { run: open };
-    const { owner } = this.sealer.open(EXECUTION_ID, execution_id);
-    if (phase !== 'FINALIZE') return { owner, run: open };
-    const finalize = (): Promise<Reply> => this.streams.endInput(substreamOf(execution_id)).then(open);
-    return { owner, run: () => this.repeats.once(request, finalize) };
-  }
-
-  private async dispatch(request: Request, parsed: Parsed, call: Call): Promise<Outcome | Reply> {
-    this.calls.set(call, request);
-    const outcome = await dispatch(this.service, parsed, call).catch((error) =>
-      parsed.isScalar ? failedReply(this.service, error) : errorReply(this.service, error, call),
+  private async serve(job: AssignedJob): Promise<Reply> {
+    const reply = await (job.route === 'init/exchange'
+      ? this.streams.take(job, decodeStream(job.body), (opening) => this.reopenScalar(job, opening))
+      : this.serveCall(job));
+    if (reply.body.length <= job.maxReplyBytes) return reply;
+    throw new Error(
+      `A reply of ${reply.body.length} bytes cannot be split, and DuckDB takes ${job.maxReplyBytes} at most. ` +
+        'Raise vgi_http_accepted_max_response_bytes, or return less for each batch of input',
     );
-    this.calls.delete(call);
-    // Delivery no longer matters: while this process lives it answers a repeat itself, and after that nobody does.
-    call.markReplied();
-    return outcome;
+  }
+
+  private async serveCall(job: AssignedJob): Promise<Reply> {
+    const signed = parseRequest(splitFrames(job.body));
+    if (job.route !== (signed.method === 'init' ? 'init/init' : signed.method)) {
+      throw badRequest(`a request for ${signed.method} was sent to the URL of another method`);
+    }
+    const signer = new IdSigner({
+      owner: this.owner,
+      secret: job.secret,
+      user: userOf(job),
+      executionId: executionIdOf(signed),
+    });
+    const request = { ...signed, fields: signer.verifyAll(fieldsOf(signed), signed.fields) } as Request;
+    const run = (): Promise<Reply> => this.run(job, request, signer);
+
+    const { repeats } = this;
+    const { replay, endsExecution } = routingOf(request);
+    const execution = nameOf(executionIdOf(request));
+    if (endsExecution) repeats.forget(execution);
+    switch (replay) {
+      case 'safe':
+        return run();
+      case 'once':
+        return repeats.once(execution, job, run);
+      case 'cookie':
+        return repeats.aggregateCall(execution, job, run);
+      case 'sink':
+        return repeats.sinkCall(execution, (request.fields as { batch_index: number | null }).batch_index, job, run);
+    }
+  }
+
+  private async run(job: Job, request: Request, signer: IdSigner): Promise<Reply> {
+    const call = new Call(job.auth);
+    this.calls.add(call);
+    try {
+      if (request.method === 'init') return await this.openStream(job, request, call, signer);
+      const { frames } = await dispatch(this.service, request, call, (fields, reply) => signer.signAll(fields, reply));
+      // Delivery no longer matters: while this process lives it deals with a repeat itself, and after that nobody does.
+      call.markReplied();
+      return okReply(frames);
+    } catch (error) {
+      return errorReply(error, { call, mustEscapeTry: request.isScalar });
+    } finally {
+      this.calls.delete(call);
+    }
+  }
+
+  private async openStream(
+    job: Job,
+    request: Request & { method: 'init' },
+    call: Call,
+    signer: IdSigner,
+  ): Promise<Reply> {
+    const { isScalar, fields } = request;
+    const substreamOf = (id: Uint8Array | null): string => `${nameOf(id)} ${nameOf(fields.substream_id)}`;
+    if (fields.phase === 'FINALIZE' && fields.execution_id)
+      await this.streams.endInput(substreamOf(fields.execution_id));
+    return this.streams.withPlace(async () => {
+      const outcome = await dispatch(this.service, request, call, (types, header) => signer.signAll(types, header));
+      const stream = outcome.stream as Opened['stream'];
+      const id = stream.header.execution_id as Uint8Array;
+      if (fields.phase === 'TABLE_BUFFERING') this.repeats.openSink(nameOf(id));
+      const opened = { stream, call, isScalar, substream: fields.phase === 'INPUT' ? substreamOf(id) : undefined };
+      // The client only gets back what it sent, so this needs no signature.
+      const opening = isScalar ? deflateRawSync(job.body, { level: 1 }).toString('base64') : undefined;
+      return okReply([...outcome.frames, ...this.streams.start(job, opened, opening)]);
+    });
+  }
+
+  private async reopenScalar({ auth }: Job, opening: string): Promise<Opened> {
+    const body = inflateRawSync(Buffer.from(opening, 'base64'), { maxOutputLength: this.options.maxDecompressedBytes });
+    const request = parseRequest(splitFrames(body));
+    if (request.method !== 'init' || !request.isScalar || request.fields.execution_id) {
+      throw badRequest("only a scalar's stream can be opened again");
+    }
+    const call = new Call(auth);
+    const { stream } = await dispatch(this.service, request, call);
+    return { stream: stream as Opened['stream'], call, isScalar: true };
   }
 }
 
-function toReply(outcome: Outcome | Reply): Reply {
-  return 'frames' in outcome ? okReply(outcome.frames) : outcome;
-}
-
-function nameOf(executionId: Uint8Array): string {
-  return Buffer.from(executionId).toString('latin1');
+function nameOf(id: Uint8Array | null): string {
+  return id ? Buffer.from(id).toString('latin1') : '';
 }

@@ -2,29 +2,29 @@
 // whoever may use that Redis is a peer. A message lies in a key, and a notice on the receiver's channel names the key.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { shareSecret } from '../../state/redis/redis-store.js';
-import { IS_ALIVE, ignore, PROCESS_PREFIX, Session } from '../../state/redis/session.js';
-import type { Request } from './gateway.js';
-import { type Reply, replicaGone } from './reply.js';
-import type { Sealer } from './seal.js';
+import { ignore, Session } from '../../state/redis/session.js';
+import { type Job, ownerGone, type Reply } from './job.js';
 
 const MESSAGE_AGE_MS = 10 * 60_000;
 /** How often a replica that we are waiting for is checked for signs of life. */
 const WATCH_MS = 250;
 const RECONNECT_MS = 500;
-const CHECK = `${IS_ALIVE} return isAlive(ARGV[1]) and 1 or 0`;
 
 interface Notice {
   readonly from: string;
   /** Pairs a reply with its request. */
   readonly number: number;
-  readonly request?: Omit<Request, 'body'>;
+  readonly request?: Omit<Job, 'body'>;
   readonly reply?: Omit<Reply, 'body'>;
 }
 
 interface RelayOptions {
   readonly location: string;
-  readonly sealer: Sealer;
-  serve(request: Request): Promise<Reply>;
+  /** This server's name among the replicas. */
+  readonly replica: string;
+  /** The secret that signs ids. It changes only if Redis loses it. */
+  readonly signing: { secret: Buffer };
+  serve(request: Job): Promise<Reply>;
 }
 
 interface Waiter {
@@ -45,7 +45,7 @@ export class Relay {
 
   /** Once this has succeeded, a lost connection is made again. */
   async connect(): Promise<void> {
-    const { location, sealer } = this.options;
+    const { location, replica, signing } = this.options;
     const onEnd = (): void => {
       if (!this.session) return;
       this.session = undefined;
@@ -53,18 +53,18 @@ export class Relay {
       void this.reconnect();
     };
     const onMessage = (notice: string): unknown => this.receive(notice).catch(ignore);
-    this.session = await Session.open(location, { name: sealer.replica, onEnd, onMessage });
+    this.session = await Session.open(location, { name: replica, onEnd, onMessage });
     // After a restart Redis has no secret, and all replicas take that of the first to come back.
-    sealer.secret = await shareSecret(this.session, sealer.secret).catch(() => sealer.secret);
+    signing.secret = await shareSecret(this.session, signing.secret).catch(() => signing.secret);
   }
 
-  async forward(owner: string, { body, ...request }: Request): Promise<Reply> {
+  async forward(owner: string, { body, ...request }: Job): Promise<Reply> {
     const number = ++this.lastNumber;
     let watch: NodeJS.Timeout | undefined;
     try {
       return await new Promise<Reply>((resolve, reject) => {
         this.waiters.set(number, { resolve, reject });
-        this.post(owner, { from: this.options.sealer.replica, number, request }, body).catch(reject);
+        this.post(owner, { from: this.options.replica, number, request }, body).catch(reject);
         watch = setInterval(() => this.requireAlive(owner).catch(reject), WATCH_MS);
       });
     } finally {
@@ -84,26 +84,25 @@ export class Relay {
   }
 
   private async requireAlive(replica: string): Promise<void> {
-    if (!(await this.connection.evaluate<number>(CHECK, PROCESS_PREFIX + replica, [replica]))) throw replicaGone();
+    if (!(await this.connection.isListening(replica))) throw ownerGone();
   }
 
   private async post(to: string, notice: Notice, body: Buffer): Promise<void> {
     const { connection } = this;
     const key = messageKey(to, notice);
-    const [, listeners] = await Promise.all([
+    const [, isHeard] = await Promise.all([
       connection.send('SET', key, body, 'PX', MESSAGE_AGE_MS),
-      connection.send<number>('PUBLISH', PROCESS_PREFIX + to, JSON.stringify(notice)),
+      connection.notify(to, JSON.stringify(notice)),
     ]);
-    if (listeners > 0) return;
+    if (isHeard) return;
     await connection.send('UNLINK', key);
-    throw replicaGone();
+    throw ownerGone();
   }
 
   private async receive(text: string): Promise<void> {
     const notice: Notice = JSON.parse(text);
     const { from, number, request, reply } = notice;
-    const { sealer, serve } = this.options;
-    const { replica } = sealer;
+    const { replica, serve } = this.options;
     const body = await this.connection.send<Buffer | null>('GETDEL', messageKey(replica, notice));
     if (request && body) {
       const { body: answer, ...rest } = await serve({ ...request, body });

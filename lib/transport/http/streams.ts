@@ -1,21 +1,31 @@
+// Over HTTP each turn of a stream is a request of its own, which shows the token that the turn before it gave.
+import { randomFillSync } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import type { Call } from '../../../protocol/call.js';
 import { isWorkerError } from '../../../protocol/errors.js';
 import type { WireBatch } from '../../../protocol/ipc/array-data.js';
+import type { Schema } from '../../../protocol/ipc/arrow.js';
 import { emptyBatch, encodeBatch } from '../../../protocol/ipc/encode-batch.js';
 import { END_OF_STREAM } from '../../../protocol/ipc/frame.js';
 import { encodeSchema } from '../../../protocol/ipc/schema.js';
 import type { DecodedBatch } from '../../../protocol/ipc/stream.js';
+import { takeRows } from '../../../protocol/ipc/take.js';
 import { answerFrames } from '../../../protocol/replies.js';
 import { isCancel } from '../../../protocol/request.js';
-import type { Service, Stream } from '../../../protocol/service.js';
-import { errorReply, failedReply, okReply, type Reply } from './reply.js';
-import { type ReplyCache, replyLost } from './reply-cache.js';
-import type { Sealer } from './seal.js';
+import type { Stream } from '../../../protocol/service.js';
+import { byteLengthOf } from '../pool/channel.js';
+import { OWNER_BYTES } from './ids.js';
+import { asRepeat, errorReply, type Job, KEPT_REPLIES, okReply, type Reply, replyLost, userOf } from './job.js';
 
-const TOKEN_KEY = 'vgi_rpc.stream_state#b64';
-const TOKEN = 'stream token';
+/** In base64: the owner, random bytes that name the stream, and the number of the turn that is asked for. */
+export const TOKEN_KEY = 'vgi_rpc.stream_state#b64';
+/** Given once, and shown at every turn. For a scalar it holds all that is needed to open the stream again. */
+export const OPENING_KEY = 'vgi_rpc.call_state#b64';
+const NAME_BYTES = OWNER_BYTES + 16;
+const TOKEN_BYTES = NAME_BYTES + 8;
+
 /** The client never says that an exchange is over, and may vanish from a scan. After this long it has probably left. */
-const STALE_MS = 5_000;
+export const STALE_MS = 5_000;
 /** By then the extension has given up, at its default timeout, so a turn that hangs cannot hold its place for ever. */
 const LONGEST_TURN_MS = 30 * 60_000;
 
@@ -25,46 +35,47 @@ export interface StreamLimits {
   readonly streamTimeout: number;
 }
 
-/** What a token says: whose stream it is, which one, and the turn that it asks for. */
-interface Turn {
-  readonly owner: string;
-  readonly stream: number;
-  readonly number: number;
-}
-
-interface OpenStream {
-  readonly id: number;
+/** A stream whose `init` has succeeded. */
+export interface Opened {
   readonly stream: Stream;
   readonly call: Call;
+  /** A scalar keeps nothing between batches, so its stream is closed as soon as it goes stale, and reopened on demand. */
   readonly isScalar: boolean;
-  readonly schemaFrame: Buffer;
   /** Set for the input phase of a table-in-out function. */
-  readonly substream: string | undefined;
+  readonly substream?: string;
+}
+
+interface OpenStream extends Opened {
+  readonly name: Buffer;
+  readonly key: string;
   readonly expiry: NodeJS.Timeout;
+  /** The rest of a batch that was too large for one reply, the next part last. */
+  readonly unsent: WireBatch[];
   nextTurn: number;
-  isWorking: boolean;
+  /** The turn that is being worked on. */
+  working: Promise<Reply> | undefined;
   /** When a turn last began or ended. */
   usedAt: number;
 }
 
-/** The streams that live in this process, each between one request and the next. */
+/** The streams that live in this process. A stream is found by its name and its user, so no other user can reach it. */
 export class Streams {
   /** In the order of their last turns. */
-  private readonly open = new Map<number, OpenStream>();
+  private readonly open = new Map<string, OpenStream>();
   private readonly inputs = new Map<string, OpenStream>();
+  /** Each stream's latest. */
+  private readonly replies = new LRUCache<string, { readonly turn: number; readonly reply: Reply }>(KEPT_REPLIES);
   private openingCount = 0;
-  private lastId = 0;
+  /** How many of the open streams give rows without taking any. */
+  producerCount = 0;
 
   constructor(
-    private readonly service: Service,
-    private readonly sealer: Sealer,
-    private readonly replies: ReplyCache,
+    private readonly owner: Buffer,
     private readonly limits: StreamLimits,
   ) {}
 
-  /** Whether a client is still expected to come for rows. */
-  get hasProducers(): boolean {
-    return [...this.open.values()].some((open) => open.stream.mode === 'producer' && !isStale(open));
+  get count(): number {
+    return this.open.size;
   }
 
   /** Holds a place while `opening` runs, or throws if there is none. */
@@ -79,114 +90,113 @@ export class Streams {
   }
 
   /** Gives the frames that follow the header. They hold no rows, so an `init` that is repeated loses none. */
-  add(stream: Stream, call: Call, isScalar: boolean, substream: string | undefined): Buffer[] {
-    const expire = (): unknown =>
-      open.isWorking && performance.now() - open.usedAt < LONGEST_TURN_MS ? open.expiry.refresh() : this.abandon(open);
-    const open: OpenStream = {
-      id: ++this.lastId,
-      stream,
-      call,
-      isScalar,
-      schemaFrame: encodeSchema(stream.schema),
-      substream,
-      expiry: setTimeout(expire, this.limits.streamTimeout * 1000).unref(),
-      nextTurn: 0,
-      isWorking: false,
-      usedAt: performance.now(),
-    };
-    this.open.set(open.id, open);
-    if (substream) this.inputs.set(substream, open);
-    return [open.schemaFrame, ...this.tokenFrames(open), END_OF_STREAM];
+  start(job: Job, opened: Opened, opening: string | undefined): Buffer[] {
+    const name = Buffer.alloc(NAME_BYTES, this.owner);
+    const open = this.add(job, opened, randomFillSync(name, OWNER_BYTES), 0);
+    const { schema } = opened.stream;
+    const tokens = new Map([tokenOf(open)]);
+    if (opening) tokens.set(OPENING_KEY, opening);
+    return [encodeSchema(schema), ...encodeBatch(schema, emptyBatch(schema, tokens)), END_OF_STREAM];
   }
 
   /** Over HTTP, only the `init` of its finalize phase says that a substream's input has ended. */
   async endInput(substream: string): Promise<void> {
     const open = this.inputs.get(substream);
-    if (!open) throw streamGone(this.limits);
-    this.replies.forget(replyKey(open.id, open.nextTurn - 1));
+    if (!open) throw this.gone();
     await this.close(open, 'complete');
   }
 
-  turnOf({ metadata }: DecodedBatch): Turn {
-    const { owner, content } = this.sealer.open(TOKEN, Buffer.from(metadata.get(TOKEN_KEY) ?? '', 'base64'));
-    return { owner, stream: content.readDoubleLE(0), number: content.readDoubleLE(8) };
-  }
-
-  async take(turn: Turn, input: DecodedBatch): Promise<Reply> {
-    const open = this.open.get(turn.stream);
-    const key = replyKey(turn.stream, turn.number);
+  /** Serves one turn. `reopen` is for a scalar's stream that has been closed meanwhile. */
+  async take(job: Job, input: DecodedBatch, reopen: (opening: string) => Promise<Opened>): Promise<Reply> {
+    const token = Buffer.from(input.metadata.get(TOKEN_KEY) ?? '', 'base64');
+    if (token.length !== TOKEN_BYTES) throw this.gone();
+    const [name, turn] = [token.subarray(0, NAME_BYTES), token.readDoubleLE(NAME_BYTES)];
+    const key = keyOf(job, name);
+    let open = this.open.get(key);
     if (open && isCancel(input.metadata)) {
-      this.replies.forget(replyKey(open.id, open.nextTurn - 1));
       await this.abandon(open);
-      return okReply([open.schemaFrame, END_OF_STREAM]);
+      return okReply([encodeSchema(open.stream.schema), END_OF_STREAM]);
     }
-    const repeat = this.replies.replay(key);
-    if (repeat) return repeat;
-    if (!open) throw streamGone(this.limits);
-    if (turn.number !== open.nextTurn) throw replyLost();
+    const kept = this.replies.get(key);
+    if (kept?.turn === turn) return asRepeat(kept.reply);
 
-    this.replies.forget(replyKey(open.id, turn.number - 1));
-    const reply = await this.replies.keep(key, this.answer(open, input));
-    // After an error, `TRY` sends other rows under the same token.
-    if (turn.number === open.nextTurn && this.open.has(open.id)) this.replies.forget(key);
-    return reply;
+    const opening = input.metadata.get(OPENING_KEY);
+    if (!open && opening) {
+      const opened = await this.withPlace(() => reopen(opening));
+      open = this.open.get(key) ?? this.add(job, opened, Buffer.from(name), turn);
+    }
+    if (!open) throw this.gone();
+    if (turn !== open.nextTurn) throw replyLost();
+    if (open.working) return asRepeat(await open.working);
+    return this.work(open, input, job);
   }
 
   async abandonAll(): Promise<void> {
     await Promise.all([...this.open.values()].map((open) => this.abandon(open)));
   }
 
-  private async answer(open: OpenStream, input: DecodedBatch): Promise<Reply> {
-    const { stream, call } = open;
-    open.isWorking = true;
+  private add(job: Job, opened: Opened, name: Buffer, nextTurn: number): OpenStream {
+    const expire = (): unknown =>
+      open.working && performance.now() - open.usedAt < LONGEST_TURN_MS ? open.expiry.refresh() : this.abandon(open);
+    const timeoutMs = Math.min(this.limits.streamTimeout * 1000, opened.isScalar ? STALE_MS : Infinity);
+    const open: OpenStream = {
+      ...opened,
+      name,
+      key: keyOf(job, name),
+      expiry: setTimeout(expire, timeoutMs).unref(),
+      unsent: [],
+      nextTurn,
+      working: undefined,
+      usedAt: performance.now(),
+    };
+    this.open.set(open.key, open);
+    if (open.substream) this.inputs.set(open.substream, open);
+    if (open.stream.mode === 'producer') this.producerCount++;
+    return open;
+  }
+
+  private async work(open: OpenStream, input: DecodedBatch, job: Job): Promise<Reply> {
+    const { key, nextTurn: turn } = open;
     open.usedAt = performance.now();
-    this.open.delete(open.id);
-    this.open.set(open.id, open);
+    this.open.delete(key);
+    this.open.set(key, open);
+    open.working = this.answer(open, input, job);
+    const reply = await open.working;
+    open.working = undefined;
+    open.usedAt = performance.now();
+    if (this.isOpen(open)) open.expiry.refresh();
+    // After a row's error, `TRY` sends other rows under the same token.
+    if (!open.isScalar || reply.outcome === 'ok') this.replies.set(key, { turn, reply });
+    return reply;
+  }
+
+  private async answer(open: OpenStream, input: DecodedBatch, { maxReplyBytes }: Job): Promise<Reply> {
+    const { stream, call } = open;
     try {
-      const batch = await stream.answer(input);
+      const batch = open.unsent.pop() ?? (await stream.answer(input));
       // A generator that was stopped early must not pass for one that finished.
-      if (!this.open.has(open.id)) throw new Error('The stream was closed while it was working');
+      if (!this.isOpen(open)) throw new Error('The stream was closed while it was working');
       if (batch) open.nextTurn++;
       else await this.close(open, 'complete');
-      return okReply([open.schemaFrame, ...this.batchFrames(open, batch), END_OF_STREAM]);
+      return okReply(turnFrames(open, batch, maxReplyBytes));
     } catch (error) {
-      if (isWorkerError(error, 'row_failed') && !call.isAborted) return errorReply(this.service, error, call);
-      await this.abandon(open);
-      return open.isScalar ? failedReply(this.service, error) : errorReply(this.service, error, call);
-    } finally {
-      open.isWorking = false;
-      open.usedAt = performance.now();
-      if (this.open.has(open.id)) open.expiry.refresh();
+      const isRowError = isWorkerError(error, 'row_failed') && !call.isAborted;
+      if (!isRowError) await this.abandon(open);
+      return errorReply(error, { call, mustEscapeTry: open.isScalar && !isRowError });
     }
-  }
-
-  /** An exchange has its token on the batch, and a producer on an empty one after it. No token ends the stream. */
-  private batchFrames(open: OpenStream, batch: WireBatch | null): Buffer[] {
-    const { call, stream } = open;
-    if (!batch) return answerFrames(call, stream.schema, null);
-    if (stream.mode === 'producer') return [...answerFrames(call, stream.schema, batch), ...this.tokenFrames(open)];
-    return answerFrames(call, stream.schema, {
-      ...batch,
-      metadata: new Map([...(batch.metadata ?? []), this.token(open)]),
-    });
-  }
-
-  private tokenFrames(open: OpenStream): Buffer[] {
-    return encodeBatch(open.stream.schema, emptyBatch(open.stream.schema, new Map([this.token(open)])));
-  }
-
-  private token({ id, nextTurn }: OpenStream): [key: string, value: string] {
-    const content = Buffer.alloc(16);
-    content.writeDoubleLE(id, 0);
-    content.writeDoubleLE(nextTurn, 8);
-    return [TOKEN_KEY, this.sealer.seal(TOKEN, content).toString('base64')];
   }
 
   private evictOne(): void {
+    const now = performance.now();
     for (const open of this.open.values()) {
-      if (open.stream.mode === 'exchange' && isStale(open)) return void this.abandon(open);
+      const hasProbablyEnded = open.stream.mode === 'exchange' && now - open.usedAt > STALE_MS;
+      if (!open.working && (open.isScalar || hasProbablyEnded)) return void this.abandon(open);
     }
-    throw new Error(`The server has ${this.limits.maxStreams} streams open, which is its limit (--max-streams)`);
+    throw new Error(`A worker process has ${this.limits.maxStreams} streams open, which is its limit (--max-streams)`);
+  }
+
+  private isOpen(open: OpenStream): boolean {
+    return this.open.get(open.key) === open;
   }
 
   private async abandon(open: OpenStream): Promise<void> {
@@ -195,24 +205,59 @@ export class Streams {
   }
 
   private async close(open: OpenStream, ending: 'complete' | 'abandoned'): Promise<void> {
-    if (!this.open.delete(open.id)) return;
+    if (!this.isOpen(open)) return;
+    this.open.delete(open.key);
+    this.replies.delete(open.key);
     if (open.substream) this.inputs.delete(open.substream);
+    if (open.stream.mode === 'producer') this.producerCount--;
     clearTimeout(open.expiry);
     await open.stream.close?.(ending);
   }
+
+  private gone(): Error {
+    return new Error(
+      `The server has no such stream for this user. It closes one that goes unused for ${this.limits.streamTimeout} s ` +
+        '(--stream-timeout), or has to make room for others (--max-streams). Run the query again',
+    );
+  }
 }
 
-function isStale({ isWorking, usedAt }: OpenStream): boolean {
-  return !isWorking && performance.now() - usedAt > STALE_MS;
+function keyOf(job: Job, name: Buffer): string {
+  return name.toString('latin1') + userOf(job);
 }
 
-function replyKey(stream: number, turn: number): string {
-  return `stream ${stream} turn ${turn}`;
+function tokenOf({ name, nextTurn }: OpenStream): [key: string, value: string] {
+  const token = Buffer.alloc(TOKEN_BYTES, name);
+  token.writeDoubleLE(nextTurn, NAME_BYTES);
+  return [TOKEN_KEY, token.toString('base64')];
 }
 
-function streamGone({ streamTimeout }: StreamLimits): Error {
-  return new Error(
-    `The server has closed this query's stream: it went unused for ${streamTimeout} s (--stream-timeout), ` +
-      'or had to make room for others (--max-streams). Run the query again',
-  );
+/** An exchange has its token on the batch, and a producer on an empty one after it. No token ends the stream. */
+function turnFrames(open: OpenStream, batch: WireBatch | null, maxBytes: number): Buffer[] {
+  const { schema, mode } = open.stream;
+  const before = [encodeSchema(schema), ...answerFrames(open.call, schema, null)];
+  if (!batch) return [...before, END_OF_STREAM];
+  const tokens = new Map([tokenOf(open)]);
+  if (mode === 'exchange') {
+    const metadata = new Map([...(batch.metadata ?? []), ...tokens]);
+    return [...before, ...encodeBatch(schema, { ...batch, metadata }), END_OF_STREAM];
+  }
+  const after = [...encodeBatch(schema, emptyBatch(schema, tokens)), END_OF_STREAM];
+  return [...before, ...firstRowsWithin(open, batch, maxBytes - byteLengthOf([...before, ...after])), ...after];
+}
+
+/** Encodes as much of the batch as fits, but one row at least, and leaves the rest for later turns. */
+function firstRowsWithin(open: OpenStream, batch: WireBatch, maxBytes: number): Buffer[] {
+  const { schema } = open.stream;
+  const frames = encodeBatch(schema, batch);
+  if (batch.rowCount <= 1 || byteLengthOf(frames) <= maxBytes) return frames;
+  const middle = batch.rowCount >> 1;
+  open.unsent.push(slice(schema, batch, middle, batch.rowCount));
+  return firstRowsWithin(open, slice(schema, batch, 0, middle), maxBytes);
+}
+
+function slice({ fields }: Schema, { columns, metadata }: WireBatch, start: number, end: number): WireBatch {
+  const rows = Array.from({ length: end - start }, (_, index) => start + index);
+  const taken = fields.map(({ type }, index) => takeRows(type, columns[index] as WireBatch['columns'][number], rows));
+  return { rowCount: rows.length, columns: taken, metadata };
 }

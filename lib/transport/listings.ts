@@ -1,3 +1,4 @@
+// What a server tells DuckDB about its functions, where that must differ from what a worker on stdio says.
 import type { FunctionInfo } from '../../protocol/messages/function-info.js';
 import type { Written } from '../../protocol/record.js';
 import type { Service } from '../../protocol/service.js';
@@ -5,7 +6,7 @@ import type { Service } from '../../protocol/service.js';
 type Listing = Written<typeof FunctionInfo>;
 
 /** The same service, telling DuckDB something else about its functions. */
-export function relisted(service: Service, change: (listing: Listing) => Listing): Service {
+function relisted(service: Service, change: (listing: Listing) => Listing): Service {
   const list = service.handlers.catalog_schema_contents_functions;
   const relist: typeof list = async (request, call) => ({ items: (await list?.(request, call))?.items?.map(change) });
   return { ...service, handlers: { ...service.handlers, catalog_schema_contents_functions: relist } };
@@ -17,4 +18,13 @@ export function relisted(service: Service, change: (listing: Listing) => Listing
  */
 export function withoutStreamingWindows(service: Service): Service {
   return relisted(service, (listing) => ({ ...listing, streaming_partitioned: false }));
+}
+
+/** Gives a buffering function without batch indexes one sink at a time. Over HTTP nothing tells the calls of several apart. */
+export function withSingleSinks(service: Service): Service {
+  return relisted(service, (listing) =>
+    listing.function_type === 'TABLE_BUFFERING' && !listing.requires_input_batch_index
+      ? { ...listing, sink_order_dependent: true }
+      : listing,
+  );
 }

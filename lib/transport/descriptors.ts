@@ -1,6 +1,10 @@
-import { createReadStream, fstatSync } from 'node:fs';
+import { createReadStream, fstatSync, writevSync } from 'node:fs';
 import { Socket, type SocketConstructorOpts } from 'node:net';
 import type { Readable } from 'node:stream';
+import { hasCode } from '../system.js';
+
+/** Where a process that runs authors' code has its pipes. Their output cannot reach these, as it could stdout. */
+export const MOVED_PIPES = { input: 3, output: 4 };
 
 const READ_BYTES = 256 * 1024;
 
@@ -40,4 +44,21 @@ export function readDescriptor(descriptor: number, listener: DescriptorListener)
     }
   });
   return source instanceof Socket ? source : undefined;
+}
+
+/** Blocks until all is written. The other end reads each answer before it waits for us, so this cannot deadlock. */
+export function writeAll(descriptor: number, frames: readonly Buffer[]): void {
+  const pending = [...frames];
+  while (pending.length > 0) {
+    let written = 0;
+    try {
+      written = writevSync(descriptor, pending);
+    } catch (error) {
+      if (!hasCode(error, 'EAGAIN')) throw error;
+    }
+    let whole = 0;
+    for (let frame = pending[0]; frame && written >= frame.length; frame = pending[++whole]) written -= frame.length;
+    pending.splice(0, whole);
+    if (pending[0]) pending[0] = pending[0].subarray(written);
+  }
 }

@@ -1,0 +1,125 @@
+// The extension takes a closed socket for the end of a scan, and no process can prevent its own SIGKILL. So a supervisor
+// that runs no author's code holds every client's socket. It passes on whole answers only, and if a process of its pool
+// dies, it sends the failure that the process had left with it.
+import { once } from 'node:events';
+import { lstatSync, rmSync } from 'node:fs';
+import { connect, createServer, type Server, type Socket } from 'node:net';
+import { isatty } from 'node:tty';
+import { type Expectation, failureFrames } from '../../../protocol/failure.js';
+import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
+import { hasCode } from '../../system.js';
+import { Pool, type PoolOptions } from '../pool/pool.js';
+import { STOP_SIGNALS } from '../process-guard.js';
+import type { SocketAnswer, SocketQuestion } from './connections.js';
+
+/** How long a server that has stopped waits for its clients to come and read their errors. */
+const LINGER_MS = 60 * 60_000;
+/** What a terminal sends to DuckDB, and so to a server that DuckDB started. */
+const TERMINAL_SIGNALS = ['SIGINT', 'SIGHUP', 'SIGQUIT', 'SIGTSTP'];
+
+interface SocketOptions {
+  readonly path: string;
+  /** How long the server lives without a connection. 0 means for ever. */
+  readonly idleSeconds: number;
+  readonly pool: PoolOptions;
+}
+
+/** Serves any number of clients at once on a Unix socket that only this user can reach. Resolves once it listens. */
+export async function serveSocket({ path, idleSeconds, pool: poolOptions }: SocketOptions): Promise<void> {
+  const pool = new Pool<SocketQuestion, SocketAnswer>(poolOptions);
+  let clientCount = 0;
+  let idleTimer: NodeJS.Timeout | undefined;
+  let poolStopped: Promise<void> | undefined;
+
+  const server = createServer((socket) => {
+    clientCount++;
+    clearTimeout(idleTimer);
+    serveClient(socket, pool, () => --clientCount === 0 && onIdle());
+  });
+  await listenPrivately(server, path);
+
+  function onIdle(): void {
+    if (poolStopped) void poolStopped.then(() => process.exit());
+    else if (idleSeconds > 0) idleTimer = setTimeout(stop, idleSeconds * 1000);
+  }
+
+  function stop(): void {
+    if (poolStopped) return;
+    // Closing also deletes the socket, so the next query starts a new server and does not meet a dying one.
+    server.close();
+    poolStopped = pool.stop();
+    setTimeout(() => process.exit(), LINGER_MS);
+    if (clientCount === 0) onIdle();
+  }
+
+  // DuckDB gives us no terminal. Other DuckDBs rely on us, so what its user types must not stop us.
+  const ignored = isatty(0) ? [] : TERMINAL_SIGNALS;
+  for (const signal of ignored) process.on(signal, () => {});
+  for (const signal of STOP_SIGNALS) if (!ignored.includes(signal)) process.on(signal, stop);
+  onIdle();
+}
+
+function serveClient(socket: Socket, pool: Pool<SocketQuestion, SocketAnswer>, onLeft: () => void): void {
+  let openStream: SocketAnswer['openStream'];
+  let isHandedOver = false;
+
+  /** Reading goes on, because a tick that cannot be written also passes for the end of a scan. */
+  function hangUp(message: string): void {
+    if (!socket.writable) return;
+    // Outside a stream, DuckDB notices the missing answer, and sends the call again where that is safe.
+    socket.end(openStream ? Buffer.concat(failureFrames(expectationOf(openStream), { message })) : '');
+  }
+
+  function onClose(): void {
+    conversation.say('close');
+    onLeft();
+  }
+
+  const conversation = pool.pick().converse({
+    onAnswer(answer, bytes) {
+      if (isHandedOver) return void (answer.hasLeft && onLeft());
+      if (answer.openStream !== undefined) openStream = answer.openStream;
+      if (!socket.writable) return;
+      if (answer.refusal) hangUp(answer.refusal);
+      else if (answer.wantsSocket) {
+        isHandedOver = true;
+        conversation.handOver(socket.off('close', onClose));
+      } else socket.write(bytes);
+    },
+    onLost: (reason) => (isHandedOver ? onLeft() : hangUp(reason)),
+  });
+  socket.on('data', (bytes) => conversation.say('data', bytes));
+  socket.on('close', onClose).on('error', () => {});
+}
+
+function expectationOf({ isScalar, schema }: NonNullable<SocketAnswer['openStream']>): Expectation {
+  return {
+    part: isScalar ? 'scalar row' : 'batch',
+    schema: schema ? decodeSchemaBlob(Buffer.from(schema, 'base64')) : undefined,
+  };
+}
+
+async function listenPrivately(server: Server, path: string): Promise<void> {
+  if (await isStaleSocket(path)) rmSync(path, { force: true });
+  const umask = process.umask(0o177);
+  try {
+    server.listen(path);
+  } finally {
+    process.umask(umask);
+  }
+  await once(server, 'listening');
+}
+
+/** A killed server leaves its socket behind. */
+async function isStaleSocket(path: string): Promise<boolean> {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isSocket()) return false;
+  const probe = connect(path);
+  try {
+    await once(probe, 'connect');
+    return false;
+  } catch (error) {
+    return hasCode(error, 'ECONNREFUSED');
+  } finally {
+    probe.destroy();
+  }
+}
