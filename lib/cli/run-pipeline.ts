@@ -1,10 +1,10 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { connect } from '../duckdb/connect.js';
 import { openEngine } from '../duckdb/engine.js';
-import { aggregatesIn, hiddenNames } from '../pipeline/author-functions.js';
-import { compileQuery } from '../pipeline/compile.js';
-import { readPipeline } from '../pipeline/definition/pipeline.js';
-import { execute } from '../pipeline/execute.js';
-import { inputFileStep } from '../pipeline/nodes/file-source.js';
+import { compile, execute } from '../pipeline/compile.js';
+import { filesOf, readPipeline } from '../pipeline/definition/pipeline.js';
 import { cancellable } from './interrupt.js';
 import { loadHere } from './load-here.js';
 import type { FormatName } from './options.js';
@@ -15,43 +15,49 @@ import { withProgress } from './progress.js';
 export interface RunOptions {
   readonly functions: readonly string[];
   readonly format?: FormatName;
-  readonly input?: string;
+  readonly input?: readonly string[];
+  readonly param?: readonly string[];
   readonly output?: string;
   readonly explain?: boolean;
 }
 
-export async function runPipeline(
-  path: string,
-  { functions, format, input, output, explain }: RunOptions,
-): Promise<void> {
+export async function runPipeline(path: string, options: RunOptions): Promise<void> {
+  const { functions, format, output, explain } = options;
   const { registry } = await loadHere(functions);
-  const aggregates = aggregatesIn(registry);
-  const hidden = hiddenNames(registry);
-  const pipeline = readPipeline(path, aggregates);
-  if (pipeline.hasSource && input !== undefined)
-    throw new Error(`${path} has a source of its own, so it takes no --input`);
-  if (!pipeline.hasSource && input === undefined)
-    throw new Error(`${path} has no source. Give it one with --input FILE`);
+  const pipeline = readPipeline(path, {
+    registry,
+    inputs: options.input,
+    params: new Map(options.param?.map(splitParam)),
+  });
+  if (!pipeline.hasSource) throw new Error(`${path} has no source. Give it one with --input FILE`);
   if (explain && output !== undefined) throw new Error('Give either --explain or --output, not both');
-  const steps = input === undefined ? pipeline.steps : [inputFileStep(input), ...pipeline.steps];
-  const file =
-    output === undefined
-      ? undefined
-      : checkOutputFile(output, format, [path, ...steps.flatMap((step) => step.path ?? [])]);
+  const file = output === undefined ? undefined : checkOutputFile(output, format, [path, ...filesOf(pipeline)]);
 
-  const connection = await (aggregates.size > 0 && !explain ? connect({ functions }) : openEngine());
+  const connection = await (pipeline.mayCallFunctions ? connect({ functions }) : openEngine());
+  const copyFolder = mkdtempSync(join(tmpdir(), 'vgi-worker-'));
   try {
+    // A report must not depend on the machine that makes it.
+    await connection.run("SET TimeZone = 'UTC'");
     await cancellable(connection, process, async (signal) => {
-      if (explain) {
-        process.stdout.write(`${await compileQuery(steps, { connection, survey: 'whole', hidden })};\n`);
-        return;
-      }
-      const printed = file?.format !== 'parquet';
-      const result = await withProgress(connection, () => execute(steps, { connection, printed, hidden, signal }));
-      if (file) await saveResult(connection, result, file);
-      else await printQuery(connection, result, { format: format ?? 'table', output: process.stdout });
+      const isPrinted = file?.format !== 'parquet' && file?.format !== 'xlsx';
+      const { sql, notices } = await withProgress(connection, () =>
+        explain
+          ? compile(pipeline, { connection, signal })
+          : execute(pipeline, { connection, signal, isPrinted, copyFolder }),
+      );
+      for (const notice of notices) console.error(notice);
+      if (explain) process.stdout.write(`${sql};\n`);
+      else if (file) await saveResult(connection, sql, file);
+      else await printQuery(connection, sql, { format: format ?? 'table', output: process.stdout });
     });
   } finally {
     connection.closeSync();
+    rmSync(copyFolder, { recursive: true, force: true });
   }
+}
+
+function splitParam(text: string): [string, string] {
+  const at = text.indexOf('=');
+  if (at < 1) throw new Error(`Write --param as NAME=VALUE, not ${text}`);
+  return [text.slice(0, at), text.slice(at + 1)];
 }

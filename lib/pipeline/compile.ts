@@ -1,40 +1,92 @@
-import { sqlName, sqlString } from '../quote.js';
-import type { Step } from './nodes/node-type.js';
-import { INPUT, Query, type QueryOptions } from './query.js';
-import { POSITION, POSITION_COLUMN, type Relation } from './relation.js';
-import { select } from './sql-text.js';
-import { asWritten } from './values/readings.js';
+import { sqlName } from '../quote.js';
+import type { PipelineNode } from './definition/graph.js';
+import type { Pipeline } from './definition/pipeline.js';
+import { isMisfit, Query, type QueryOptions, type Scan, TABLE } from './query.js';
+import { numbered, orderBy, type Relation, TIED, unknownItems, withoutTies } from './relation.js';
+import { select } from './sql.js';
+import { asOutput } from './values/conversions.js';
 
 /** The parameter of a pipeline's table macro: the name of the table that it reads. */
 export const MACRO_PARAMETER = 'input';
 
-/** The SELECT for steps that start at a source. */
-export function compileQuery(steps: readonly Step[], options: QueryOptions): Promise<string> {
-  return compile(
-    steps,
-    new Query(
-      options,
-      steps.flatMap(({ fields }) => fields),
-    ),
-  );
+export interface Compiled {
+  /** A SELECT of the result. */
+  readonly sql: string;
+  readonly notices: readonly string[];
 }
 
-/** The body of a table macro for steps that have no source. */
-export function compileMacro(steps: readonly Step[], hidden: ReadonlySet<string>): Promise<string> {
-  return compile(steps, new Query({ survey: 'whole', hidden }, []));
+/** Writes a pipeline's SQL. It looks through the whole of each file, so that any DuckDB can run the SQL. */
+export async function compile(
+  pipeline: Pipeline,
+  options: Pick<QueryOptions, 'connection' | 'signal'>,
+): Promise<Compiled> {
+  const query = new Query(options);
+  return { sql: query.statement(await resultSelect(pipeline, query)), notices: query.notices };
 }
 
-async function compile(steps: readonly Step[], query: Query): Promise<string> {
-  let relation = macroInput(query);
-  for (const step of steps) relation = await step.compile(relation, query);
+/**
+ * Runs a pipeline into a temporary table, so that nothing is printed of a run that fails. Most large files are like a
+ * sample of their rows, and are then read only once.
+ */
+export async function execute(pipeline: Pipeline, options: Omit<QueryOptions, 'usesSamples'>): Promise<Compiled> {
+  try {
+    return await storeResult(pipeline, new Query({ ...options, usesSamples: true }));
+  } catch (error) {
+    if (!isMisfit(error)) throw error;
+    return storeResult(pipeline, new Query(options));
+  }
+}
 
-  const { from, order } = relation.ordered('result');
-  const items = relation.columns ? [] : [`COLUMNS(lambda name: name <> ${sqlString(POSITION.slice(1, -1))})`];
-  for (const column of relation.columns ?? []) items.push(`${await asWritten(column)} AS ${sqlName(column.name)}`);
-  return query.statement(`${select(items, from)}\n  ORDER BY ${order.join(', ')}`);
+async function storeResult(pipeline: Pipeline, query: Query): Promise<Compiled> {
+  const result = await resultSelect(pipeline, query);
+  const store = (scan: Scan): Promise<string> => query.store(query.statement(result, scan));
+  const stored = (table: string): Compiled => ({ sql: `SELECT * FROM ${table}`, notices: query.notices });
+
+  // An author's function may be slow or costly, so it is not called for a trial.
+  if (query.hasParallelSource && !pipeline.mayCallFunctions) {
+    try {
+      if (await query.value(`SELECT true FROM ${await store('trial')} LIMIT 1`)) return stored(await store('parallel'));
+    } catch (error) {
+      if (!(error as Error).message.includes(TIED)) throw error;
+    }
+  }
+  return stored(await store('serial'));
+}
+
+/** Adds every node to the query, and returns the SELECT that ends it. */
+async function resultSelect({ nodes }: Pipeline, query: Query): Promise<string> {
+  const fields = await fieldsAfter(nodes, query);
+  const outputs = new Map<PipelineNode | undefined, Relation>();
+  for (const node of nodes) {
+    const inputs = node.inputs.map((input) => outputs.get(input) ?? macroInput(query));
+    outputs.set(node, await node.step.compile(inputs, query, [...(fields.get(node) ?? [])]));
+  }
+
+  const result = withoutTies(outputs.get(nodes.at(-1)) ?? macroInput(query), query);
+  const items = unknownItems(result);
+  for (const column of result.columns) {
+    if (!column.isNested) items.push(`${await asOutput(column)} AS ${sqlName(column.name)}`);
+  }
+  return `${select(items, result.from)}\n  ${orderBy(result)}`;
+}
+
+/** For each node, the fields that the nodes after it name. They help a source to find its header. */
+async function fieldsAfter(nodes: readonly PipelineNode[], query: Query): Promise<Map<PipelineNode, Set<string>>> {
+  const after = new Map<PipelineNode, Set<string>>();
+  for (const node of nodes.toReversed()) {
+    const fields = (node.step.fields ?? []).map((field) => field.text());
+    for (const sql of node.step.sql ?? []) {
+      for (const { name, path } of (await sql.parse(query)).references) fields.push(name, path.at(-1) ?? name);
+    }
+    for (const input of node.inputs) {
+      if (input) after.set(input, new Set([...(after.get(input) ?? []), ...fields, ...(after.get(node) ?? [])]));
+    }
+  }
+  return after;
 }
 
 function macroInput(query: Query): Relation {
-  const rows = `SELECT *, row_number() OVER () AS ${POSITION} FROM query_table(${MACRO_PARAMETER}) AS ${INPUT}`;
-  return { columns: undefined, ordered: () => ({ from: query.define('input', rows), order: [POSITION_COLUMN] }) };
+  query.isMacro = true;
+  const table = `system.query_table(${MACRO_PARAMETER})`;
+  return { columns: [], unknownColumns: table, ...numbered('input', ['*'], `${table} AS ${TABLE}`, query) };
 }

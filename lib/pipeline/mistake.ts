@@ -1,14 +1,18 @@
-/** Something wrong with a pipeline or its data. The message is complete, and says where. */
-export class Mistake extends Error {
-  override readonly name = 'Mistake';
-}
+import { closest } from 'fastest-levenshtein';
+import { WorkerError } from '../../protocol/errors.js';
 
 /** Something that a mistake can be reported against, such as a line of the YAML file. */
 export interface Place {
-  mistake(message: string): Mistake;
+  mistake(message: string): Error;
 }
 
 const LISTED_NAMES = 20;
+const EXCERPT_LENGTH = 200;
+
+/** Something wrong with a pipeline or its data. The message is complete, and says where. */
+export function mistake(message: string): Error {
+  return new WorkerError('bad_pipeline', message);
+}
 
 /** Says that `name` is unknown, and gives the nearest valid name and the rest. */
 export function unknownName(what: string, name: string, valid: readonly string[]): string {
@@ -21,22 +25,22 @@ export function unknownName(what: string, name: string, valid: readonly string[]
 }
 
 export function nearestName(name: string, valid: readonly string[]): string | undefined {
-  return valid
-    .map((candidate) => ({ candidate, edits: editDistance(name.toLowerCase(), candidate.toLowerCase()) }))
-    .sort((a, b) => a.edits - b.edits)[0]?.candidate;
+  const lowerCase = valid.map((candidate) => candidate.toLowerCase());
+  return valid[lowerCase.indexOf(closest(name.toLowerCase(), lowerCase))];
 }
 
-function editDistance(from: string, to: string): number {
-  let above = Array.from({ length: to.length + 1 }, (_, column) => column);
-  for (let line = 0; line < from.length; line++) {
-    let left = line + 1;
-    const row = [left];
-    for (let column = 0; column < to.length; column++) {
-      const replace = (above[column] ?? 0) + (from[line] === to[column] ? 0 : 1);
-      left = Math.min(replace, left + 1, (above[column + 1] ?? 0) + 1);
-      row.push(left);
-    }
-    above = row;
-  }
-  return above[to.length] ?? 0;
+/** A file's text for a message: short, on one line, and unable to drive a terminal. */
+export function excerpt(text: string): string {
+  const start = text.slice(0, EXCERPT_LENGTH).replace(/\p{Cc}+/gu, ' ');
+  return text.length > EXCERPT_LENGTH ? `${start}…` : start;
+}
+
+/** The cause in an error of DuckDB's, without its kind, its advice, or the SQL that we wrote. */
+export function engineCause({ message }: Error): string {
+  const cause = message.split(/\n\n|\nPossible|\n\s*Candidate|\n? *Try /)[0] ?? '';
+  return cause
+    .replace(/^[\w ]+ Error: /, '')
+    .replace(/(.{300}).+/g, '$1…')
+    .replaceAll('\n', ' ')
+    .trim();
 }

@@ -8,14 +8,21 @@ import { sqlName } from '../quote.js';
 import { VARCHAR } from '../types/sql-type.js';
 import type { Outline } from './serving.js';
 
-/** Pipeline files as modules. `scripts` supply the aggregates that they may name, and its version covers them too. */
+/** Pipeline files as modules. `scripts` supply the functions that they may call, and its version covers them too. */
 export function loadPipelines(paths: readonly string[], scripts: LoadedCode): Promise<LoadedModule[]> {
   const registry = new Registry(scripts);
-  return Promise.all(paths.map(async (path) => ({ path, exports: await pipelineExports(path, registry) })));
+  const scriptPaths = scripts.modules.map(({ path }) => path);
+  return Promise.all(
+    paths.map(async (path) => ({ path, exports: await pipelineExports(path, registry, scriptPaths) })),
+  );
 }
 
 /** A view, or a table macro if the pipeline has no source. */
-async function pipelineExports(path: string, registry: Registry): Promise<LoadedModule['exports']> {
+async function pipelineExports(
+  path: string,
+  registry: Registry,
+  scripts: readonly string[],
+): Promise<LoadedModule['exports']> {
   const { name, comment, macro } = await cachedOutline(path, registry);
   if (macro) return { default: catalog({ schemas: { main: { macros: { [name]: { ...macro, comment } } } } }) };
 
@@ -24,11 +31,11 @@ async function pipelineExports(path: string, registry: Registry): Promise<Loaded
   let write: (() => Promise<string>) | undefined;
   const writer = scalar({
     name: writerName,
-    description: `The SQL of the view ${name}, for its file as it now stands`,
+    description: `The SQL of the view ${name}, for its files as they now stand`,
     returns: VARCHAR,
     volatility: 'volatile',
     async compute() {
-      write ??= (await import('./serving.js')).viewWriter(path, registry);
+      write ??= (await import('./serving.js')).viewWriter(path, registry, scripts);
       return write();
     },
   });

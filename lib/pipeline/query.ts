@@ -1,63 +1,76 @@
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
-import { sqlName } from '../quote.js';
-import { withBuiltIns } from './sql-text.js';
+import { sqlName, sqlString } from '../quote.js';
 
 /**
- * How much of a file is read before its query is written. The query checks every row against what was assumed, so a
- * wrong assumption is an error and never a wrong result.
+ * How a statement reads large CSV files. DuckDB can number their rows only on one thread.
  *
- * - `whole`: everything. The query needs nothing but the file, so any DuckDB can run it.
- * - `head`: the first rows decide the types.
- * - `hopeful`: as `head`, and the rest is taken to be as tidy as the first rows, and to add no group whose place matters.
+ * - `serial`: every row is numbered.
+ * - `parallel`: the first rows are numbered, and the rest share one number. The statement fails if that leaves an order
+ *   undecided.
+ * - `trial`: as `parallel`, on a sample. It shows at little cost whether `parallel` is likely to succeed.
  */
-export type Survey = 'whole' | 'head' | 'hopeful';
+export type Scan = 'serial' | 'parallel' | 'trial';
 
-/** The error of a hopeful query that was wrong, and the SQL that raises it. */
-export const DASHED_HOPE = 'the file is not like its first rows';
-export const TOO_HOPEFUL = `error('${DASHED_HOPE}')`;
+/** Starts the error for a row that contradicts what was assumed of its file. */
+export const MISFIT = 'the data has changed since this query was written';
 
-/** The name of every table in a FROM clause. Columns are qualified with it, so no alias or parameter can hide one. */
-export const INPUT = '"#"';
+/** The alias of every table in a FROM clause. */
+export const TABLE = '"#"';
+
+/** Matches the names that {@link Query.newName} makes. */
+export const OWN_NAMES = '#\\d+:.*';
 
 export interface QueryOptions {
-  /** Absent for a table macro, which is written without seeing any data. */
+  /** Absent for a table macro that has no SQL of the author's to parse. */
   readonly connection?: DuckDBConnection;
-  readonly survey: Survey;
+  /** Whether a sample may decide a large file's layout and types. The query then checks every row against them. */
+  readonly usesSamples?: boolean;
   /** Whether the result is only going to be printed, so that how a value is spelled matters more than its type. */
-  readonly printed?: boolean;
-  /** Names that mean an author's function where the query will run. */
-  readonly hidden?: ReadonlySet<string>;
+  readonly isPrinted?: boolean;
+  /** Where to keep tidy copies of large files. By default, in a folder that outlasts the process. */
+  readonly copyFolder?: string;
+  /** Stops our own reading of files. */
+  readonly signal?: AbortSignal;
 }
 
 let temporaryTables = 0;
 
 /** The SQL of a pipeline while it is being written, and the means to look at the data meanwhile. */
 export class Query {
-  private readonly parts: string[] = [];
+  /** What the user should know of the files, such as rows that were left out. */
+  readonly notices: string[] = [];
+  /** Whether any source is read differently by a `parallel` scan. */
+  hasParallelSource = false;
+  /** Whether the input is a table that only DuckDB will see. */
+  isMacro = false;
 
-  constructor(
-    readonly options: QueryOptions,
-    /** Every field name that the pipeline reads. */
-    readonly fields: readonly string[],
-  ) {}
+  private readonly subqueries: ((scan: Scan) => string)[] = [];
+  private names = 0;
+
+  constructor(readonly options: QueryOptions) {}
+
+  /** A quoted name for a column or a subquery, unlike any other in the statement. */
+  newName(label: string): string {
+    return sqlName(`#${++this.names}:${label}`);
+  }
 
   /** Adds a named subquery, and returns it as a FROM item. */
-  define(label: string, sql: string): string {
-    const name = sqlName(`#${this.parts.length + 1} ${label}`);
-    this.parts.push(`${name} AS (\n  ${sql}\n)`);
-    return `${name} AS ${INPUT}`;
+  define(label: string, sql: string | ((scan: Scan) => string)): string {
+    const name = this.newName(label);
+    this.subqueries.push((scan) => `${name} AS (\n  ${typeof sql === 'string' ? sql : sql(scan)}\n)`);
+    return `${name} AS ${TABLE}`;
   }
 
-  /** The finished statement, given its last SELECT. */
-  statement(sql: string): string {
-    return withBuiltIns(this.parts.length > 0 ? `WITH ${this.parts.join(', ')}\n${sql}` : sql, this.options.hidden);
+  /** A whole statement, given its last SELECT. */
+  statement(sql: string, scan: Scan = 'serial'): string {
+    return `WITH ${this.subqueries.map((subquery) => subquery(scan)).join(', ')}\n${sql}`;
   }
 
-  /** Runs a SELECT now. */
+  /** Runs a statement now. */
   async rows(sql: string): Promise<DuckDBValue[][]> {
     const { connection } = this.options;
     if (!connection) throw new Error('A table macro has no data to look at');
-    return (await connection.runAndReadAll(withBuiltIns(sql, this.options.hidden))).getRows();
+    return (await connection.runAndReadAll(sql)).getRows();
   }
 
   /** Runs a SELECT now, and returns its first value. */
@@ -65,10 +78,26 @@ export class Query {
     return (await this.rows(sql))[0]?.[0];
   }
 
-  /** Runs a SELECT now into a temporary table, and returns that as a FROM item. */
+  /** The columns that a SELECT would give. */
+  async describe(sql: string): Promise<{ name: string; type: string }[]> {
+    return (await this.rows(`DESCRIBE ${sql}`)).map(([name, type]) => ({ name: String(name), type: String(type) }));
+  }
+
+  /** Runs a SELECT now into a temporary table, and returns the table's name. */
   async store(sql: string): Promise<string> {
     const name = sqlName(`#stored ${++temporaryTables}`);
     await this.rows(`CREATE TEMP TABLE ${name} AS ${sql}`);
-    return `${name} AS ${INPUT}`;
+    return name;
   }
+}
+
+/** SQL that stops the query because of a value that was not foreseen. */
+export function misfitError(fileName: string, value: string): string {
+  return `system.error(system.concat(${sqlString(`${MISFIT}: ${fileName} has changed, and now has `)}, ${value}))`;
+}
+
+/** Whether a query failed because a row was not as assumed. DuckDB's errors come as text alone. */
+export function isMisfit(error: unknown): boolean {
+  const signs = [MISFIT, 'CSV Error on Line', 'The CSV Parser state machine'];
+  return error instanceof Error && signs.some((sign) => error.message.includes(sign));
 }

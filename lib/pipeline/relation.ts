@@ -1,53 +1,94 @@
-import { sqlName } from '../quote.js';
+import { sqlName, sqlString } from '../quote.js';
 import type { Setting } from './definition/setting.js';
 import { unknownName } from './mistake.js';
-import { INPUT } from './query.js';
-import type { Expression, FileText } from './values/file-text.js';
+import { OWN_NAMES, type Query, TABLE } from './query.js';
+import { matches, select } from './sql.js';
+import type { TextColumn } from './values/text-column.js';
 
-/** The hidden column that holds a row's place in input order. */
-export const POSITION = '"#position"';
-
+/** Nodes get at a column's values through values/conversions.ts, which knows what to make of its optional parts. */
 export interface Column {
   readonly name: string;
   /** Its value, as an expression over the relation's rows. */
   readonly sql: string;
-  /** The DuckDB type, where the file states one. */
+  /** The DuckDB type, where it is known. */
   readonly type?: string;
   /** Present while the values are still a file's text, whose meaning depends on what is done with it. */
-  readonly text?: FileText;
-  /** The text before it is trimmed, which is cheaper to work with. `sql` is `clean` of it. */
-  readonly raw?: { readonly sql: string; readonly clean: Expression };
+  readonly text?: TextColumn;
+  /** The text before it is trimmed, which is cheaper to work with. */
+  readonly untrimmed?: string;
+  /** In a table macro: the table and the column that the values come from. Their type is not known. */
+  readonly origin?: { readonly table: string; readonly name: string };
+  /** A part of another column, such as `brand.name`. It can be named, but is not in the result. */
+  readonly isNested?: boolean;
 }
 
-/** Rows and what orders them. */
-export interface OrderedRows {
-  readonly from: string;
-  /** ORDER BY terms that leave no ties. */
-  readonly order: readonly string[];
-  /** Whether they fail for a row whose place a hopeful query does not know. */
-  readonly mayFail?: boolean;
+export interface SortKey {
+  /** The name of a column of the relation's table. */
+  readonly sql: string;
+  readonly isDescending?: boolean;
 }
 
 /** What flows along an edge. */
 export interface Relation {
-  /** Unknown for the input of a table macro, where DuckDB checks the names. */
-  readonly columns: readonly Column[] | undefined;
-  /** Adds the rows to the query, in an order fit to number them by, to give as the result, or to break ties. Call it once. */
-  ordered(use: 'numbering' | 'result' | 'ties'): OrderedRows;
-  /** Offered by a large text file: its rows in no order, and a table of the first ones with their `POSITION`. */
-  readonly unordered?: { readonly from: string; readonly head: string };
+  readonly columns: readonly Column[];
+  /** A FROM item. Its rows come in no particular order. */
+  readonly from: string;
+  /** The order of the rows. To rely on it, call {@link withoutTies} first. */
+  readonly order: readonly SortKey[];
+  /** In a table macro: a table whose columns the relation has too. Only DuckDB will know their names. */
+  readonly unknownColumns?: string;
 }
 
-/** A column of the table in the FROM clause. */
-export function columnNamed(name: string): Column {
-  return { name, sql: `${INPUT}.${sqlName(name)}` };
-}
+/** The error of a `parallel` scan that leaves an order undecided. */
+export const TIED = 'the order of the rows needs their numbers';
 
-export const POSITION_COLUMN = `${INPUT}.${POSITION}`;
+export function orderBy({ order }: Relation): string {
+  return `ORDER BY ${order.map(({ sql, isDescending }) => `${sql}${isDescending ? ' DESC' : ''} NULLS LAST`).join(', ')}`;
+}
 
 /** An expression that grows with each row's place in the order. */
-export function positionOf({ order }: OrderedRows): string {
-  return order[0] === POSITION_COLUMN ? POSITION_COLUMN : `row_number() OVER (ORDER BY ${order.join(', ')})`;
+export function positionOf(relation: Relation): string {
+  const { order } = relation;
+  if (order.some(({ isDescending }) => isDescending)) return `rank() OVER (${orderBy(relation)})`;
+  const keys = order.map(({ sql }) => sql).join(', ');
+  return order.length > 1 ? `system.row(${keys})` : keys;
+}
+
+/** The same rows, with a check that no two have the same place in the order. Only a `parallel` scan can fail it. */
+export function withoutTies(relation: Relation, query: Query): Relation {
+  if (!query.hasParallelSource) return relation;
+  const tied = `system.main.count(*) OVER (PARTITION BY ${relation.order.map(({ sql }) => sql).join(', ')}) > 1`;
+  const check = ` QUALIFY CASE WHEN ${tied} THEN system.error(${sqlString(TIED)}) ELSE true END`;
+  return {
+    ...relation,
+    from: query.define('untied', (scan) => `FROM ${relation.from}${scan === 'serial' ? '' : check}`),
+  };
+}
+
+/** The rows of a SELECT, in the order in which it gives them. */
+export function numbered(
+  label: string,
+  items: readonly string[],
+  from: string,
+  query: Query,
+): Omit<Relation, 'columns'> {
+  const position = query.newName('position');
+  return {
+    from: query.define(label, select([...items, `row_number() OVER () AS ${position}`], from)),
+    order: [{ sql: position }],
+  };
+}
+
+/** The column as a later subquery sees it, once its value has been selected under the name `sql`. */
+export function selectedAs(column: Column, sql: string): Column {
+  return { ...column, sql, untrimmed: undefined };
+}
+
+/** The SELECT item for a relation's unknown columns, if it has any. */
+export function unknownItems({ columns, unknownColumns }: Relation): string[] {
+  if (!unknownColumns) return [];
+  const replaced = columns.map(({ name }) => ` AND system.lower(name) <> ${sqlString(name.toLowerCase())}`);
+  return [`COLUMNS(lambda name: NOT ${matches('name', OWN_NAMES)}${replaced.join('')})`];
 }
 
 /** A name without what people vary when they type a header: `Product Type` is `product_type`. */
@@ -58,9 +99,12 @@ export function looseName(name: string): string {
     .replace(/[\s_-]+/g, '');
 }
 
-/** The column that a setting names: by exact name, else in another letter case, else by `looseName`. */
-export function findColumn(columns: Relation['columns'], field: Setting, name = field.text()): Column {
-  if (!columns) return columnNamed(name);
+/** The column that a field names: by exact name, else in another letter case, else by `looseName`. */
+export function matchColumn<Named extends { readonly name: string }>(
+  columns: readonly Named[],
+  field: Setting,
+  name: string,
+): Named | undefined {
   for (const spell of [String, (text: string): string => text.toLowerCase(), looseName]) {
     const [column, other] = columns.filter((candidate) => spell(candidate.name) === spell(name));
     if (column && other) {
@@ -70,11 +114,18 @@ export function findColumn(columns: Relation['columns'], field: Setting, name = 
     }
     if (column) return column;
   }
-  throw field.mistake(
-    unknownName(
-      'field',
-      name,
-      columns.map((column) => column.name),
-    ),
-  );
+  return undefined;
+}
+
+/** As {@link matchColumn}, for a column that must be there. */
+export function findColumn(
+  { columns, unknownColumns }: Pick<Relation, 'columns' | 'unknownColumns'>,
+  field: Setting,
+  name = field.text(),
+): Column {
+  const column = matchColumn(columns, field, name);
+  if (column) return column;
+  if (unknownColumns) return { name, sql: `${TABLE}.${sqlName(name)}`, origin: { table: unknownColumns, name } };
+  const names = columns.map((candidate) => candidate.name);
+  throw field.mistake(unknownName('field', name, names));
 }

@@ -1,9 +1,10 @@
 import { statSync } from 'node:fs';
+import type { DuckDBConnection } from '@duckdb/node-api';
 import type { Registry } from '../catalog/registry.js';
+import { connect } from '../duckdb/connect.js';
 import { openEngine } from '../duckdb/engine.js';
-import { aggregatesIn, hiddenNames } from './author-functions.js';
-import { compileMacro, compileQuery, MACRO_PARAMETER } from './compile.js';
-import { readPipeline } from './definition/pipeline.js';
+import { compile, MACRO_PARAMETER } from './compile.js';
+import { filesOf, hasSql, type Pipeline, readPipeline } from './definition/pipeline.js';
 
 /** File times are coarse, so a file written this recently may be written again without their changing. */
 const SETTLE_MS = 2000;
@@ -17,35 +18,46 @@ export interface Outline {
 }
 
 export async function outline(path: string, registry: Registry): Promise<Outline> {
-  const { name, description, hasSource, steps } = readPipeline(path, aggregatesIn(registry));
-  return {
-    name: name.replace(/[^\p{L}\p{N}]/gu, '_'),
-    comment: description,
-    macro: hasSource
-      ? undefined
-      : { parameters: [MACRO_PARAMETER], table: await compileMacro(steps, hiddenNames(registry)) },
-  };
+  const pipeline = readPipeline(path, { registry });
+  const heading = { name: pipeline.name.replace(/[^\p{L}\p{N}]/gu, '_'), comment: pipeline.description };
+  if (pipeline.hasSource) return heading;
+  const table = await sqlOf(pipeline, hasSql(pipeline) ? await openEngine() : undefined);
+  return { ...heading, macro: { parameters: [MACRO_PARAMETER], table } };
 }
 
-/** Gives a view's SQL for its file as it now stands. DuckDB binds a statement more than once, so the last is kept. */
-export function viewWriter(path: string, registry: Registry): () => Promise<string> {
-  const { steps } = readPipeline(path, aggregatesIn(registry));
+/**
+ * Gives a view's SQL for its files as they now stand. DuckDB binds a statement more than once, so the last is kept.
+ * `scripts` are the files of the functions that the pipeline may call.
+ */
+export function viewWriter(path: string, registry: Registry, scripts: readonly string[]): () => Promise<string> {
+  const pipeline = readPipeline(path, { registry });
   let last: { stamp: string; sql: string } | undefined;
   return async () => {
-    const stamp = settledStamp(steps[0]?.path ?? '');
+    const stamp = settledStamp(filesOf(pipeline));
     if (last && last.stamp === stamp) return last.sql;
-    const connection = await openEngine();
-    try {
-      const sql = await compileQuery(steps, { connection, survey: 'whole', hidden: hiddenNames(registry) });
-      last = stamp === undefined ? undefined : { stamp, sql };
-      return sql;
-    } finally {
-      connection.closeSync();
-    }
+    // Only a DuckDB that has the functions can say what type an expression has.
+    const needsFunctions = hasSql(pipeline) && pipeline.mayCallFunctions;
+    const sql = await sqlOf(pipeline, await (needsFunctions ? connect({ functions: scripts }) : openEngine()));
+    last = stamp === undefined ? undefined : { stamp, sql };
+    return sql;
   };
 }
 
-function settledStamp(path: string): string | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  return stats && Date.now() - stats.ctimeMs > SETTLE_MS ? `${stats.ino} ${stats.size} ${stats.ctimeMs}` : undefined;
+/** Closes the connection. */
+async function sqlOf(pipeline: Pipeline, connection: DuckDBConnection | undefined): Promise<string> {
+  try {
+    const { sql, notices } = await compile(pipeline, { connection });
+    for (const notice of notices) console.error(notice);
+    return sql;
+  } finally {
+    connection?.closeSync();
+  }
+}
+
+function settledStamp(paths: readonly string[]): string | undefined {
+  const stamps = paths.map((path) => {
+    const stats = statSync(path, { throwIfNoEntry: false });
+    return stats && Date.now() - stats.ctimeMs > SETTLE_MS && `${path} ${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+  });
+  return stamps.every(Boolean) ? stamps.join('\n') : undefined;
 }

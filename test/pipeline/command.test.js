@@ -1,10 +1,11 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { convertBinary } from '@borgar/xlsx-convert';
 import t from 'tap';
 import { stringify } from 'yaml';
 import { open, projectPath, temporaryDirectory } from '../support/sql.js';
-import { chain, folderWith, group, sort } from './support.js';
+import { chain, filter, folderWith, group, limit, map, sort, sql } from './support.js';
 
 const reference = (name) => projectPath(`fixtures/pipeline/reference/${name}`);
 const example = (name) => projectPath(`examples/pipelines/${name}`);
@@ -65,6 +66,35 @@ const folder = folderWith({
   'data.csv': 'k,v\na,1\na,2\n',
   'live.yaml': chain({ path: 'data.csv' }, [group(['k'], { total: ['sum', 'v'] })]),
   'sorted.yaml': stringify({ nodes: { only: sort({ field: 'Quantity', direction: 'desc' }) } }),
+  'range.yaml': stringify({ nodes: { only: group([], { low: ['min', 'v'], high: ['max', 'v'] }) } }),
+  'later.yaml': stringify({ nodes: { only: filter("v > '2026-01-15'") } }),
+  'queried.yaml': stringify({ nodes: { only: sql('SELECT max(v) AS high FROM input ORDER BY high') } }),
+  'shares.yaml': stringify({
+    nodes: {
+      kept: filter('amount > 0'),
+      sums: group(['region'], { whole: ['sum', 'amount'] }),
+      both: { type: 'data.join', on: ['region'] },
+      share: map({ share: 'round(amount / whole, 2)', name: 'slug(author)' }),
+      ranked: sort('share'),
+      few: limit(3),
+      shown: sql('SELECT quantity, share, name FROM input'),
+    },
+    edges: [
+      'kept.output -> sums.input',
+      'kept.output -> both.left',
+      'sums.output -> both.right',
+      'both.output -> share.input',
+      'share.output -> ranked.input',
+      'ranked.output -> few.input',
+      'few.output -> shown.input',
+    ],
+  }),
+  'called.yaml': chain({ path: SALES }, [
+    map({ name: 'slug(author)', code: 'slug(id)' }),
+    group(['name'], { all: ['digits', 'quantity', { args: ['number'] }], code: ['last', 'code'] }),
+    sql('SELECT slug(name || \'!\') AS name, "all", code FROM input'),
+  ]),
+  'all-digits.yaml': stringify({ nodes: { only: group([], { all: ['digits', 'quantity', { args: ['text'] }] }) } }),
   'repeated.yaml': stringify({
     nodes: { only: group(['author'], { ids: ['repeat_each', ['id', 'quantity'], { args: ["'"] }] }) },
   }),
@@ -78,8 +108,10 @@ const REPEATED = [
 
 const db = await open(t, [
   ...Object.keys(EXPECTED).map((name) => reference(`${name}.yaml`)),
-  ...['typical-deal.yaml', 'percentile.ts', 'report.yaml', 'by-product.yaml'].map(example),
-  ...['live.yaml', 'sorted.yaml', 'repeated.yaml'].map((name) => join(folder, name)),
+  ...['typical-deal.yaml', 'percentile.ts', 'report.yaml', 'by-product.yaml', 'monthly/monthly.yaml'].map(example),
+  ...readdirSync(folder)
+    .filter((name) => name.endsWith('.yaml'))
+    .map((name) => join(folder, name)),
   AGGREGATES,
 ]);
 await db.run(
@@ -113,6 +145,103 @@ t.test('a macro that only sorts keeps every column', async (t) => {
   await db.same(t, "FROM fns.sorted('input')", 'FROM input ORDER BY quantity DESC, rowid', { ordered: true });
 });
 
+t.test('a macro compares text as run does, or refuses', async (t) => {
+  const withValues = (...values) =>
+    db.run(`CREATE OR REPLACE TABLE texts AS SELECT unnest(${JSON.stringify(values).replaceAll('"', "'")}) AS v`);
+  const range = async (...values) => {
+    await withValues(...values);
+    return String((await queried("FROM fns.range('texts')"))[1]);
+  };
+  t.equal(await range('9', '120', null, '10.5'), '9,120');
+  t.equal(await range('2026-02-01', '2025-12-31'), '2025-12-31,2026-02-01');
+  t.equal(await range('Emma', '1984', 'Dune'), '1984,Emma');
+  t.equal(await range(9, null, 120), '9,120');
+  for (const values of [
+    ['31/12/2025', '01/02/2026'],
+    ['8 décembre 2022', '10 janvier 2023'],
+    ['$9', '$120'],
+    ['9', 'N/A', '-'],
+  ]) {
+    await withValues(...values);
+    for (const macro of ['range', 'later', 'queried']) {
+      await db.fails(
+        t,
+        `FROM fns.${macro}('texts')`,
+        /yaml:\d+: column "v" is text with values such as/,
+        `${macro} of ${values}`,
+      );
+    }
+  }
+  await withValues('2026-02-01', '2025-12-31');
+  t.strictSame(await db.column("FROM fns.later('texts') UNION ALL FROM fns.queried('texts')"), [
+    '2026-02-01',
+    '2026-02-01',
+  ]);
+});
+
+t.test("every node works in a macro, and expressions call the author's functions", async (t) => {
+  const byRun = (name, ...args) =>
+    asTable(JSON.parse(run(join(folder, name), '--format', 'json', ...args, '--functions', AGGREGATES).stdout));
+  const shares = await queried("FROM fns.shares('input')");
+  t.equal(shares.length, 4);
+  t.strictSame(byRun('shares.yaml', '--input', SALES), shares);
+
+  const called = [
+    ['name', 'all', 'code'],
+    ['ada-', 235, '4'],
+    ['bo-', 14, '6'],
+    ['cy-', 1, '5'],
+  ];
+  t.strictSame(byRun('called.yaml'), called);
+  t.strictSame(await queried('FROM fns.called'), called);
+  t.equal(
+    await db.value("FROM fns.all_digits('input')"),
+    await db.value("SELECT string_agg(quantity, '' ORDER BY rowid) FROM input"),
+  );
+});
+
+t.test('the monthly report', async (t) => {
+  const monthly = example('monthly/monthly.yaml');
+  const expected = [
+    ['month', 'region', 'deals', 'revenue', 'percent_of_target'],
+    ['2026-01', 'North', 2, 1510.7, 151],
+    ['2026-02', 'West', 1, 1150, 92],
+    ['2026-02', 'South', 1, 295.95, 74],
+    ['2026-01', 'South', 1, 80.1, 20],
+    ['2026-02', 'North', 1, 79.9, 8],
+  ];
+  const { stdout, stderr } = run(monthly, '--format', 'json');
+  t.strictSame(asTable(JSON.parse(stdout)), expected);
+  t.match(stderr, /2026-01.csv: left out as totals: row 6/);
+  t.strictSame(await queried('FROM fns.monthly'), expected, 'as a view');
+  const january = `sales=${example('monthly/sales/2026-01.csv')}`;
+  t.match(
+    run(monthly, '--format', 'csv', '--param', 'status=void', '--input', january).stdout,
+    /target\n2026-01,South,1,1150.00,288\n$/,
+  );
+});
+
+t.test('a workbook has numbers, dates and text, and no formula', async (t) => {
+  const texts = ['=1+1', '@SUM(A1)', '007', 'a\u0001_x0041_'];
+  const out = folderWith({
+    'in.csv': `=text,amount,day,id\n${texts.map((text) => `${text},1.50,2026-01-31,12345678901234567\n`).join('')}`,
+    'p.yaml': chain({ path: 'in.csv' }, []),
+  });
+  t.match(run(join(out, 'p.yaml'), '--output', join(out, 'out.xlsx')), { status: 0, stderr: /^$/ });
+  const { sheets, formulas = [], styles } = await convertBinary(readFileSync(join(out, 'out.xlsx')), 'out.xlsx');
+  const { cells } = sheets[0];
+  t.strictSame(formulas, []);
+  t.strictSame(
+    [1, 2, 3, 4, 5].map((line) => cells[`A${line}`].v),
+    ['=text', ...texts],
+  );
+  t.strictSame([cells.B2.v, cells.C2.v, cells.D2.v], [1.5, 46053, '12345678901234567']);
+  t.strictSame(
+    [cells.B2, cells.C2].map(({ s }) => styles[s].numberFormat),
+    ['0.00', 'yyyy-mm-dd'],
+  );
+});
+
 t.test('a view follows its file', async (t) => {
   await db.run('PREPARE earlier AS FROM fns.live');
   t.strictSame(await queried('FROM fns.live'), [
@@ -134,6 +263,14 @@ t.test('a view follows its file', async (t) => {
     ],
     'a new layout and new types',
   );
+  writeFileSync(join(folder, 'data.csv'), 'k,v\na,1\na,2\nTotal,3\n');
+  await db.run('PREPARE tidied AS FROM fns.live');
+  writeFileSync(join(folder, 'data.csv'), 'k,v\na,10\na,20\nTotal,30\n');
+  const tidied = await db.rows('EXECUTE tidied').then(
+    ([{ total }]) => total,
+    (error) => error.message,
+  );
+  t.match(String(tidied), /^30$|data.csv has changed/, 'nor gives the rows of an old copy');
   writeFileSync(join(folder, 'data.csv'), 'k,v\na,N/A\n');
   await db.fails(t, 'FROM fns.live', /live.yaml:\d+: column "v" of data.csv has "N\/A"/);
 });
@@ -194,5 +331,5 @@ t.test('--output writes whole or not at all', async (t) => {
 
 t.test('--input is needed exactly when there is no source', async (t) => {
   t.match(run(example('by-product.yaml')), { status: 1, stderr: /has no source. Give it one with --input/ });
-  t.match(run(example('report.yaml'), '--input', SALES), { status: 1, stderr: /takes no --input/ });
+  t.match(run(example('report.yaml'), '--input', SALES), { status: 1, stderr: /give --input sales=/ });
 });

@@ -1,15 +1,19 @@
+// Layouts, damage, encodings and formats.
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
-import { chain, folderWith, group, openRunner, sort } from './support.js';
+import writeExcelFile from 'write-excel-file/node';
+import { CsvParser } from '#lib/pipeline/sources/csv-parser';
+import { projectPath } from '../support/sql.js';
+import { chain, filter, folderWith, group, openRunner, sort, sql } from './support.js';
 
-const { connection, print, lines, json, message } = await openRunner(t);
+const { connection, print, lines, json, message, notices } = await openRunner(t);
 
 const totals = [group(['region'], { total: ['sum', 'amount'], rows: ['count', '*'] })];
 const CLEAN = 'region,amount\nNorth,1.10\nSouth,2\nNorth,3.25\n';
 const TOTALS = 'North,4.35,2 / South,2.00,1';
-const column = (...values) => `k,v\n${values.map((value) => `a,"${value}"`).join('\n')}\n`;
 const over = (op) => [group([], { result: [op, 'v'] })];
 
 t.test('a file as people save it gives the result of a clean one', async (t) => {
@@ -38,7 +42,17 @@ t.test('a file as people save it gives the result of a clean one', async (t) => 
     'unnamed first column': ',region,amount\n0,North,1.10\n1,South,2\n2,North,3.25\n',
   };
   for (const [name, data] of Object.entries(cases)) t.equal(await lines(data, totals), TOTALS, name);
-  t.equal(await lines(gzipSync(CLEAN), totals, { path: 'data.csv.gz' }), TOTALS, 'gzip');
+  t.equal(await lines(gzipSync(CLEAN), totals, { path: 'DATA.CSV.GZ' }), TOTALS, 'gzip');
+  t.equal(await lines(CLEAN.replaceAll(',', '\t'), totals, { path: 'data.txt' }), TOTALS, '.txt');
+  t.equal(
+    await lines(`sep=~\r\n${CLEAN.replaceAll(',', '~')}`, totals),
+    TOTALS,
+    'a separator that only its line names',
+  );
+  t.equal(await lines(CLEAN.replaceAll(',', "'"), totals, { config: { delimiter: "'" } }), TOTALS, 'delimiter');
+  t.equal(await lines('a;b\nx;y;\nz;w;\n', []), 'x,y / z,w', 'only the rows end in a separator');
+  t.equal(await json('k,v\n="007",1\n"=""8""",2\n', [group(['k'])]), '[{"k":"007"},{"k":"8"}]', 'text formulas');
+  t.equal(await lines(`k,v\n${'x'.repeat(3e6)},1\ny,2\n`, over('sum')), '3', 'a long line');
   t.equal(await lines(CLEAN.replaceAll(',', '\t'), totals, { path: "it's [1]*.TSV" }), TOTALS, 'an awkward name');
   t.equal(
     await json('Title,,\n,,\nUnit Price,b,\n1,x,\n', []),
@@ -48,28 +62,6 @@ t.test('a file as people save it gives the result of a clean one', async (t) => 
   t.equal(await lines('a,,,,e\n1,2,3,4,5\n', []), '1,2,3,4,5', 'a header that names few of its columns');
   t.equal(await lines('Unit Price\n2\n3\n', [group([], { n: ['sum', 'unit_price'] })]), '5', 'a header in words');
   t.equal(await lines('k\nCafe\u0301\nCaf\u00e9\n', [group(['k'], { n: ['count', '*'] })]), 'Café,2', 'accents');
-});
-
-t.test('a value that is spelled like a field is not taken for the header', async (t) => {
-  const count = (field) => [group([field], { n: ['count', '*'] })];
-  t.equal(await lines('Region,All,\n,,\nid,region,note\n1,N,x\n', count('region')), 'N,1');
-  t.equal(await lines('city,kind\nRome,city\n', count('city')), 'Rome,1');
-  t.match(
-    await message('Region,All\n\nregion,amount\nN,1\n', count('region')),
-    'either "Region,All" or "region,amount" could be the header',
-  );
-  t.match(await message('name,kind,size\nRome,city,3\nOslo,town,1\n', count('city')), 'unknown field "city"');
-  t.equal(await lines('Sales, East\nk,2026\na,1\n', [group(['k'], { n: ['sum', '2026'] })]), 'a,1');
-  t.equal(await lines('a;b\nx;y;\nz;w;\n', []), 'x,y / z,w', 'only the rows end in a separator');
-});
-
-t.test('a row of totals is refused or skipped, however it is labelled', async (t) => {
-  const rows = 'id,region,amount\n1,North,1\n2,South,2\n';
-  for (const end of ['Total ,,3', ',TOTAL:,3', 'Subtotal,,3\nGrand Total,,3\n,,']) {
-    t.match(await message(`${rows}${end}\n`, totals), 'Set "totals_row"', end);
-    t.equal(await lines(`${rows}${end}\n`, totals, { totals_row: 'skip' }), 'North,1,1 / South,2,1');
-  }
-  t.equal(await lines('region,amount\nTotal,1\nTotal,2\n', totals), 'Total,3,2', 'a label that recurs is data');
 });
 
 t.test('no layout loses or changes a row', async (t) => {
@@ -95,6 +87,17 @@ t.test('no layout loses or changes a row', async (t) => {
   await t.resolves(fc.assert(property, { seed: 6, numRuns: 30 }));
 });
 
+t.test('rows are the same wherever the text is cut into chunks', async (t) => {
+  const text = fc.array(fc.constantFrom('a', ',', '"', '""', '\n', '\r\n', '\r', ' ', '\\'), { maxLength: 25 });
+  const property = fc.property(text, fc.nat(25), fc.constantFrom('doubled', 'backslash'), (parts, at, quotes) => {
+    const whole = parts.join('');
+    const parser = new CsvParser(',', quotes);
+    const inTwo = [...parser.rows(whole.slice(0, at), false), ...parser.rows(whole.slice(at), true)];
+    return JSON.stringify(inTwo) === JSON.stringify([...new CsvParser(',', quotes).rows(whole, true)]);
+  });
+  t.doesNotThrow(() => fc.assert(property, { seed: 3, numRuns: 5000 }));
+});
+
 t.test('a file with no rows gives no rows', async (t) => {
   const every = Object.fromEntries(
     ['count', 'sum', 'avg', 'min', 'max', 'first', 'last', 'collect', 'count_unique', 'join'].map((op) => [
@@ -110,137 +113,74 @@ t.test('a file with no rows gives no rows', async (t) => {
   t.match(await message('', totals, { path: 'a.json' }), /a.json is empty/);
 });
 
-t.test('a broken file is refused', async (t) => {
-  t.match(await message(`${CLEAN}West,1,5\n`, totals), /has 2 columns, but this row has 3: West,1,5\. Quote/);
-  t.match(await message(`${CLEAN}Exported by Ann\n`, totals), /but this row has 1: Exported by Ann/);
-  t.match(await message('amount,region\n1,"North\n2,South\n', totals), /quote that is not closed properly, at: "North/);
-  t.match(await message('amount,region\n1,"North\n2,South\n3,"West\n4,x"y\n', totals), /quote that is not closed/);
-  t.match(await message('region,amount,amount\nN,1,2\n', totals), /either of two columns/);
-  t.match(await message(`${CLEAN}Total,6.35\n`, totals), /last row of data.csv starts with "Total". Set "totals_row"/);
-  t.equal(await lines(`${CLEAN}Total,6.35\n`, totals, { totals_row: 'skip' }), TOTALS);
-  t.equal(await lines(`${CLEAN}Total,1\n`, totals, { totals_row: 'keep' }), `${TOTALS} / Total,1.00,1`);
-  t.match(
-    await message('[{"a":', [], { path: 'a.json' }),
-    /^Mistake .*p.yaml:4: cannot read a.json as json: Malformed/,
-  );
-  t.match(await message('[1]', [], { path: 'a.json' }), /must hold an array of objects/);
-  t.match(await message(CLEAN, [], { path: 'a.parquet' }), /cannot read a.parquet as parquet/);
+t.test('quotes', async (t) => {
+  const stray = 'k,item,v\na,"big screen,10\nb,desk,7\na,screen 24",5\n';
+  t.match(await message(stray, over('sum')), /row 2 .* a quote that makes one value of several rows.*quotes: none/);
+  t.equal(await lines(stray, over('sum'), { quotes: 'none' }), '22');
+  t.equal(await lines(stray, over('sum'), { quotes: 'doubled' }), '5');
+  t.match(await message(`k,item\na,"x\n${'b,y\n'.repeat(500)}c,z"\n`, []), 'several rows', 'among words alone');
+  t.match(await message('v,k\n1,"North\n2,South\n', over('sum')), /row 2 .* a quote that is not closed/);
+  t.match(await message('v,k\n1,"North\n2,South\n3,"West\n4,x"y\n', over('sum')), 'a quote that is not closed');
+
+  const items = async (...cells) =>
+    JSON.parse(await json(`k,item\n${cells.map((cell) => `a,${cell}\n`).join('')}`, [])).map(({ item }) => item);
+  t.strictSame(await items('"Boots, 10\\""', '"the \\"big\\", one"', '"a\\\\"'), [
+    'Boots, 10"',
+    'the "big", one',
+    'a\\',
+  ]);
+  t.strictSame(await items('"C:\\"', '"say ""hi"""', '5" pipe', '"Big" screen'), [
+    'C:\\',
+    'say "hi"',
+    '5" pipe',
+    '"Big" screen',
+  ]);
+  t.strictSame(await items('"1 High St\nLondon, UK"', '"a,b\nc,d\ne"'), ['1 High St\nLondon, UK', 'a,b\nc,d\ne']);
+  t.match(await message('k,v\na\\,b,1\nc,2\n', []), 'A backslash does not escape a delimiter');
 });
 
-t.test('source options', async (t) => {
-  const latin = Buffer.from('k,v\nMálaga,1\n', 'latin1');
-  t.match(await message(latin, []), /not utf-8 text. Set "encoding"/);
-  t.equal(await lines(latin, [], { encoding: 'latin-1' }), 'Málaga,1');
-  const wide = Buffer.from(`\uFEFF${CLEAN}`, 'utf16le');
-  t.match(await message(wide, totals), /Set "encoding"/);
-  t.equal(await lines(wide, totals, { encoding: 'utf-16' }), TOTALS);
-  t.equal(await lines(CLEAN.replaceAll(',', "'"), totals, { config: { delimiter: "'" } }), TOTALS);
-  t.equal(await lines(column(1, 'N/A', ' - ', 2), over('avg'), { null_text: ['N/A', '-'] }), '1.5');
-  t.equal(
-    await lines(column('1,5', '1.000,25'), over('sum'), { decimal_separator: ',', thousands_separator: '.' }),
-    '1001.75',
-  );
-  t.equal(await lines('v\n1,5\n2,25\n', over('sum'), { decimal_separator: ',' }), '3.75', 'one column');
-  const grouped = (...values) => json(column(...values), over('collect'), { thousands_separator: ',' });
-  t.equal(await grouped('1,000', '5'), '[{"result":[1000,5]}]');
-  t.equal(await grouped('1,000', '1000'), '[{"result":["1,000","1000"]}]', 'two spellings do not print alike');
-  t.equal(await json(column('007', 1), over('collect'), { types: { V: 'integer' } }), '[{"result":[7,1]}]');
-  t.equal(await json(column(9, 10), over('max'), { types: { v: 'text' } }), '[{"result":"9"}]');
-  t.equal(await json(column('yes', 'no'), over('collect'), { types: { v: 'boolean' } }), '[{"result":[true,false]}]');
-  t.equal(await lines(column('1.10', '1.1'), over('count_unique'), { types: { v: 'number' } }), '1');
-  t.equal(await lines(column('2026-01-01T23:00-02:00'), over('max'), { types: { v: 'date' } }), '2026-01-02');
-  t.match(
-    await message(column('1.005'), over('sum'), { types: { v: 'decimal(9, 2)' } }),
-    /"1.005", which does not fit/,
-  );
-  t.match(await message(CLEAN, totals, { types: { amont: 'number' } }), /Did you mean "amount"/);
-});
-
-t.test('values stay as written, and are numbers if they print back', async (t) => {
-  const keys = async (...values) => (await json(column(...values), [group(['v'])])).replace(/\{"v":|\}/g, '');
-  t.equal(await keys('1.10', '1.1'), '["1.10","1.1"]');
-  t.equal(
-    await keys('12345678901234567890123', '12345678901234567890124'),
-    '[12345678901234567890123,12345678901234567890124]',
-  );
-  t.equal(await keys('yes', 'no', 'true'), '["yes","no","true"]');
-  t.equal(await keys('007', '7'), '["007","7"]');
-  t.equal(await keys('0', '-0'), '["0","-0"]');
-  t.equal(await keys('1e3', '+1'), '["1e3","+1"]');
-  t.equal(await keys('2026', '-1', ''), '[2026,-1,null]');
-  t.equal(await keys('1.10', '0.25'), '[1.10,0.25]');
-  t.equal(await keys('3', '1.5', '2.25'), '[3,1.5,2.25]');
-  t.equal(await keys('3', '3.0'), '["3","3.0"]');
-  t.equal(await keys('01/02/2026', '03/04/2026'), '["01/02/2026","03/04/2026"]');
-  t.equal(await keys('31/01/2026', '1/2/2026', '01/02/2026'), '["2026-01-31","2026-02-01"]');
-});
-
-t.test('sums are exact', async (t) => {
-  const sum = (...values) => lines(column(...values), over('sum'));
-  t.equal(await sum('0.1', '0.2'), '0.3');
-  t.equal(await sum('9223372036854775807', '9223372036854775807'), '18446744073709551614');
-  t.equal(await sum('123456789012345678901234.01', '-.000000001', '+5.'), '123456789012345678901239.009999999');
-  t.equal(await sum('1.5e3', '25E-3'), '1500.025');
-  t.equal(await sum('1e300', '1e-300'), '1e+300');
-  t.equal(await json(column('', ''), over('sum')), '[{"result":null}]');
-});
-
-t.test('what is not a number is named, with the option that helps', async (t) => {
-  const advice = {
-    '12 kg': 'null_text',
-    'N/A': 'null_text: ["N/A"]',
-    NaN: 'null_text',
-    '1_000': 'null_text',
-    '1,5': 'decimal_separator: ","',
-    '1,234.50': 'thousands_separator: ","',
+t.test('a damaged file is refused', async (t) => {
+  const zipped = gzipSync(CLEAN + 'West,1\n'.repeat(5000));
+  const corrupt = Buffer.from(zipped).fill(0, zipped.length - 8, zipped.length - 4);
+  for (const path of ['a.csv.gz', 'a.ndjson.gz']) {
+    t.match(await message(zipped.subarray(0, -10), totals, { path }), `${path} is cut short`);
+    t.match(await message(corrupt, totals, { path }), 'is not sound gzip data');
+  }
+  const damaged = {
+    '[{"v":1},': 'cut short',
+    '[{"v":1}': 'cut short',
+    '[{"v":1},{"v":[2]': 'Malformed',
+    '{"data":[{"v":1}]': 'Malformed',
+    '{"v":1}\n{"v":': 'Malformed',
+    '[{"v":1},\n]': 'a comma after its last row',
+    '// note\n[{"v":1}]': 'has a comment',
+    '[1]': 'must hold an array of objects',
   };
-  for (const [value, option] of Object.entries(advice)) {
-    for (const op of ['sum', 'max']) {
-      const text = await message(column(9, value, 10), over(op));
-      t.ok(text.includes(`column "v" of data.csv has "${value}"`) && text.includes(option), text);
-    }
-  }
-  t.match(await message(column('9 kg', '12 kg'), [sort('v')]), /types: \{v: text\}/);
-  t.match(await message('k;v\na;1.234\na;17\n', over('sum')), /"1.234", whose point may mark decimals or thousands/);
-  t.equal(await lines('k;v\na;1.234\na;17\n', over('sum'), { decimal_separator: '.' }), '18.234');
-  t.match(await message(column('1.5'), over('sum'), { decimal_separator: ',' }), /"1.5", which is not a number/);
-  t.match(await message(column('1'.repeat(39)), over('sum')), /more than the 38 digits/);
+  for (const [text, cause] of Object.entries(damaged))
+    t.match(await message(text, [], { path: 'a.json' }), cause, text);
+  t.match(
+    await message(CLEAN, [], { path: 'a.parquet' }),
+    /^bad_pipeline .*p.yaml:4: cannot read a.parquet as parquet/,
+  );
+  t.match(await message(CLEAN, [], { path: 'a.xlsx' }), 'cannot read a.xlsx as xlsx');
+  t.match(await message('region,amount,amount\nN,1,2\n', totals), 'either of two columns');
 });
 
-t.test('values compare by their meaning', async (t) => {
-  const max = (...values) => lines(column(...values), over('max'));
-  t.equal(await max('9', '10.5'), '10.5');
-  t.equal(await max('01234', '00999'), '01234');
-  t.equal(await max('Dune', '1984', 'Emma'), 'Emma');
-  t.equal(await max('2026-9', '2026-10'), '2026-10');
-  t.equal(await max('9:30', '10:00'), '10:00');
-  t.equal(await max('12/31/2025', '1/2/2026'), '2026-01-02');
-  t.equal(await max('9 May 2026', '10 Apr 2026'), '2026-05-09');
-  t.equal(await max('2026-01-01T12:00:00+05:30', '2026-01-01T08:00:00Z'), '2026-01-01T08:00:00Z');
-  t.equal(await max('9:30 AM', '1:00 PM'), '1:00 PM');
-  t.equal(await max('Monday, January 5, 2026', 'Friday, February 6, 2026'), '2026-02-06');
-  t.equal(await max('Market 12', 'Decal 10'), 'Market 12');
-  for (const value of ['Jan-26', '5-Jan', '5. Jan 2026', '5th January 2026']) {
-    t.match(await message(column(value), over('max')), /Set date_format.*%b/, value);
-  }
-  t.equal(await lines(column('Jan-26', 'Feb-26', 'Dec-25'), over('max'), { date_format: '%b-%y' }), '2026-02-01');
-  for (const value of ['USD 9', 'R$ 9,00', '9 days', '9ms']) {
-    t.match(await message(column(value), over('max')), 'which is not a number', value);
-  }
+t.test('encodings', async (t) => {
+  const windows = Buffer.from('k,v\nJoe\x92s Caf\xe9 \x80,1\n', 'latin1');
+  t.match(await message(windows, []), /not utf-8 text.*encoding: windows-1252/);
+  for (const encoding of ['windows-1252', 'latin-1', 'ISO-8859-1'])
+    t.equal(await lines(windows, [], { encoding }), 'Joe’s Café €,1');
+  t.equal(await lines(Buffer.from('k,v\n\x93\x8c\x8b\x9e,1\n', 'latin1'), [], { encoding: 'Shift_JIS' }), '東京,1');
+  t.equal(await lines('k,v\n\uFFFD,1\n', []), '\uFFFD,1', 'a replacement character is sound UTF-8');
+  t.match(await message(CLEAN, [], { encoding: 'ansi' }), 'unknown encoding "ansi"');
 
-  const unclear = column('01/02/2026', '03/01/2026');
-  for (const nodes of [over('max'), [sort('v')], [group(['v']), sort('v')]]) {
-    t.match(await message(unclear, nodes), /column "v" of data.csv has "0.*Set date_format/);
-  }
-  t.equal(await lines(unclear, over('max'), { date_format: '%d/%m/%Y' }), '2026-02-01');
-  t.equal(await lines(unclear, over('max'), { date_format: '%m/%d/%Y' }), '2026-03-01');
-  t.match(
-    await message(column('1/2/2026', '1/13/2026'), over('max'), { date_format: '%d/%m/%Y' }),
-    /"1\/13\/2026", which does not fit/,
-  );
-  t.match(await message(unclear, over('max'), { date_format: '%Q' }), /date_format must be like/);
-  t.match(await message(column('2026-01-01', 'soon'), over('max')), /"soon", which is not a date/);
-  t.match(await message(column('2026-01-01', '2026-02-30'), over('max')), /"2026-02-30"/);
+  const wide = (text) => Buffer.from(`\uFEFF${text}`, 'utf16le');
+  t.equal(await lines(wide('k\tv\r\n😀\t1\r\n'), []), '😀,1');
+  t.equal(await lines(wide(CLEAN).swap16(), totals, { encoding: 'latin-1' }), TOTALS, 'a byte-order mark wins');
+  t.equal(await lines(wide('[{"k":"é"}]'), [], { path: 'a.json' }), 'é');
+  t.equal(await lines(Buffer.from('{"k":"\x80"}', 'latin1'), [], { path: 'a.json', encoding: 'cp1252' }), '€');
+  t.match(await message(wide(CLEAN).subarray(2), totals), 'encoding: utf-16le');
 });
 
 t.test('JSON and Parquet', async (t) => {
@@ -274,4 +214,118 @@ t.test('JSON and Parquet', async (t) => {
     { k: '1', total: 5, last: null },
   ]);
   await t.rejects(print(join(folder, 'q.yaml')), /field "day" holds DATE values, not numbers/);
+});
+
+t.test('JSON rows under a key, and nested fields', async (t) => {
+  const asJson = { path: 'a.json' };
+  const rows = '[{"v":1.5},{"v":2}]';
+  t.equal(await lines(`{"count":2,"data":${rows}}`, over('sum'), asJson), '3.5');
+  t.equal(await lines(`{"errors":[],"links":[{"href":"x"}],"result":{"items":${rows}}}`, over('sum'), asJson), '3.5');
+  t.equal(await json('{"data":[]}', over('sum'), asJson), '[]');
+  t.equal(await lines('{"v":7,"tags":[{"name":"x"}]}', over('sum'), asJson), '7', 'one object that is a row');
+  const two = `{"paid":${rows},"open":[{"v":9}]}`;
+  t.match(await message(two, over('sum'), asJson), 'rows under both "paid" and "open". Set rows_key');
+  t.equal(await lines(two, over('sum'), { ...asJson, rows_key: 'open' }), '9');
+
+  const nested =
+    '[{"brand":{"name":"a","price":{"net":0.1}}},{"brand":{"Name":"a","price":{"net":0.2}}},{"brand":null}]';
+  const byBrand = [group(['brand.name'], { net: ['sum', 'brand.price.net'] })];
+  t.equal(await lines(nested, byBrand, asJson), 'a,0.3 / ,');
+  t.equal(await lines(nested, [filter("brand.name = 'a' AND brand.price.net > 0.1"), ...byBrand], asJson), 'a,0.2');
+  t.equal(await lines(nested, [sql('SELECT max(brand.name), sum(brand.price.net) FROM input')], asJson), 'a,0.3');
+  t.match(await message(nested, [group(['brand.nme'])], asJson), /Did you mean "brand.name"/i);
+  t.equal(
+    await json('[{"a":{"b":1}}]', [sort('a.b')], asJson),
+    '[{"a":{"b":1}}]',
+    'a nested field is not a column of the result',
+  );
+
+  const folder = folderWith({ 'p.yaml': chain({ path: 'a.parquet' }, byBrand) });
+  await connection.run(`COPY (SELECT {name: 'a', price: {net: 1.5}} AS brand) TO '${join(folder, 'a.parquet')}'`);
+  t.equal(await print(join(folder, 'p.yaml')), 'brand.name,net\na,1.5');
+});
+
+const workbook = (sheets) =>
+  writeExcelFile(Object.entries(sheets).map(([sheet, data]) => ({ sheet, data }))).toBuffer();
+
+t.test('workbooks', async (t) => {
+  const asXlsx = { path: 'a.xlsx' };
+  const sales = [
+    ['Sales'],
+    [],
+    [null, 'Region', 'Amount'],
+    [null, 'North', 1.1],
+    [null, 'South', 2],
+    [null, 'North', 3.25],
+  ];
+  const book = await workbook({
+    Cover: [['About this file']],
+    Sales: [...sales, [null, 'Total', 6.35]],
+    Old: sales.slice(0, 4),
+  });
+  t.equal(await lines(book, totals, asXlsx), TOTALS);
+  t.match(notices.join('\n'), /read the sheet "Sales", and not "Cover", "Old".*row 7 ",Total,6.35"/s);
+  t.equal(await lines(book, totals, { ...asXlsx, sheet: 'old' }), 'North,1.1,1');
+  t.match(await message(book, totals, { ...asXlsx, sheet: 'Sale' }), 'unknown sheet "Sale". Did you mean "Sales"?');
+
+  const cells = [
+    { value: new Date('2026-01-31'), format: 'dd/mm/yy' },
+    { value: new Date('2026-01-31T23:30Z'), format: 'm/d/yy h:mm' },
+    { value: 0.75, format: 'h:mm' },
+    { value: 501, format: '00000' },
+    { value: 0.075, format: '0.0%' },
+    0.1 + 0.2,
+    '007',
+  ];
+  const typed = await workbook({ Sheet1: [[...'abcdefg'], cells] });
+  t.equal(await lines(typed, [], asXlsx), '2026-01-31,2026-01-31 23:30:00,18:00:00,00501,0.075,0.3,007');
+  const merged = await workbook({
+    Sheet1: [
+      ['k', 'v'],
+      [{ value: 'a', rowSpan: 2 }, 1.234],
+      [null, 2],
+    ],
+  });
+  t.equal(await lines(merged, [group(['k'], { v: ['sum', 'v'] })], { ...asXlsx, decimal_separator: ',' }), 'a,3.234');
+
+  const uncomputed = await workbook({
+    Sheet1: [
+      ['k', 'v'],
+      ['a', 1],
+      ['b', { type: 'Formula', value: 'B2*2' }],
+    ],
+  });
+  t.match(await message(uncomputed, over('sum'), asXlsx), 'a formula that has no value yet');
+  const broken = readFileSync(projectPath('fixtures/pipeline/error-cell.xlsx'));
+  t.match(await message(broken, over('sum'), asXlsx), '"#REF!", which is not a number');
+});
+
+t.test('a glob reads each file by its own layout', async (t) => {
+  const all = { path: 'm*' };
+  const files = {
+    'm10.json': '[{"region":"West","amount":1.234,"day":"2026-03-01"}]',
+    'm1.csv': 'region,amount,day\nNorth,"1,000.5",1/31/2026\nTotal,"1,000.5",\n',
+    'm2.csv': 'Title\n\nDay;Amount;Region;extra\n28.02.2026;1.000,25;South;x\n',
+    'm3.xlsx': await workbook({
+      Sheet1: [
+        ['region', 'amount'],
+        ['North', 0.5],
+      ],
+    }),
+  };
+  const nodes = [group(['region'], { total: ['sum', 'amount'], day: ['max', 'day'] })];
+  t.equal(
+    await lines(files, nodes, all),
+    'North,1001.000,2026-01-31 / South,1000.250,2026-02-28 / West,1.234,2026-03-01',
+  );
+  t.match(notices.join('\n'), 'm3.xlsx: has no column "day"');
+  t.equal(await lines({ 'm1.csv': 'a,b\n1,2\n', 'm2.csv': 'c,A\n3,4\n' }, [], all), '1,2, / 4,,3');
+
+  const sum = (...texts) =>
+    message(Object.fromEntries(texts.map((text, at) => [`m${at}.csv`, text])), over('sum'), all);
+  t.match(await sum('k;v\na;1.250\n', 'k,v\na,7.5\n'), /m0.csv has "1.250", whose point may mark/);
+  t.match(await sum('k;v\na;1.250\n', 'k;v\na;7,5\n'), 'no error, but: 1257.5', 'files of one kind settle each other');
+  t.match(await sum('k,v\na,$1.50\n', 'k;v\na;7,5 €\n'), 'different currencies');
+  t.match(await sum('k,v\na,1\n', 'k,v\na,1,2\n'), 'row 2 of m1.csv');
+  t.match(await sum(), 'no file matches m*');
 });

@@ -1,10 +1,8 @@
 import { join } from 'node:path';
 import t from 'tap';
-import { compileQuery } from '#lib/pipeline/compile';
-import { readPipeline } from '#lib/pipeline/definition/pipeline';
 import { chain, folderWith, group, openRunner, sort } from './support.js';
 
-const { connection, print, lines, json } = await openRunner(t, { threads: '4' });
+const { print, lines, json } = await openRunner(t, { threads: '4' });
 
 t.test('NULLs', async (t) => {
   const ops = ['count', 'sum', 'avg', 'min', 'max', 'first', 'last', 'collect', 'count_unique', 'join'];
@@ -42,58 +40,6 @@ t.test("the user's text stays text", async (t) => {
   const nodes = [group([field], { 'select "it"': ['join', 'input', { separator: "'); --" }] })];
   t.strictSame(JSON.parse(await json(data, nodes)), [{ [field]: 'x', 'select "it"': "=1+1'); --y" }]);
   t.equal(await lines(data, [group(['input'])]), "'=1+1 / y");
-});
-
-t.test('a large file', async (t) => {
-  const ROWS = 150_000;
-  const body = Array.from({ length: ROWS }, (_, at) => `${(at * 5) % 7},${at},0.10,2026-01-01\n`).join('');
-  const sums = group(['k'], { total: ['sum', 'price'], latest: ['max', 'day'] });
-  const write = (tail, ...nodes) =>
-    join(
-      folderWith({
-        'a.csv': `k,id,price,day\n${body}${tail}`,
-        'p.yaml': chain({ path: 'a.csv' }, nodes.length > 0 ? nodes : [sums]),
-      }),
-      'p.yaml',
-    );
-  const rows = async (path) => (await print(path)).split('\n').slice(1);
-
-  const clean = write('');
-  const expected = [0, 5, 3, 1, 6, 4, 2].map((key, at) => `${key},${at < 4 ? '2142.90' : '2142.80'},2026-01-01`);
-  t.strictSame(await rows(clean), expected);
-  const sql = await compileQuery(readPipeline(clean).steps, { connection, survey: 'hopeful', printed: true });
-  t.notMatch(sql, /row_number/, 'is read in parallel');
-  t.equal((await connection.run(sql)).rowCount, 7, 'and once');
-
-  t.strictSame(await rows(write('9,1,1.00,\n8,1,2.00,\n')), [...expected, '9,1.00,', '8,2.00,'], 'late groups');
-  t.equal((await rows(write('0,1,0.005,\n')))[0], '0,2142.905,2026-01-01', 'a late decimal is not rounded');
-  t.equal((await rows(write('00,1,1.00,\n'))).at(-1), '00,1.00,', 'a late key keeps its spelling');
-  t.strictSame(await rows(write('  \r\n,,,\n')), expected, 'late blank rows');
-  t.equal((await rows(write('0 ,1, 1.00 ,\n')))[0], '0,2143.90,2026-01-01', 'late spaces');
-  const tied = await rows(write('9,1,1.00,\n8,1,1.00,\n6,1,1.00,\n', sums, sort('total')));
-  t.equal(tied.map((row) => row[0]).join(''), '984205316', 'ties among late groups');
-  await t.rejects(rows(write('0,1,N/A,\n')), /column "price" of a.csv has "N\/A"/);
-  await t.rejects(rows(write('Total,,15000.00,\n')), /totals_row/);
-
-  const sorted = await rows(write('', sort('k')));
-  const inOrder = (row, at) =>
-    at === 0 || row[0] > sorted[at - 1][0] || +row.split(',')[1] > +sorted[at - 1].split(',')[1];
-  t.ok(sorted.length === ROWS && sorted.every(inOrder), 'sort is stable');
-
-  const ordered = group(['k'], {
-    first: ['first', 'id'],
-    last: ['last', 'id'],
-    some: ['collect', 'id', { limit: 3 }],
-    all: ['collect', 'id'],
-    joined: ['join', 'id', { separator: ',' }],
-  });
-  const groups = JSON.parse(await print(write('', ordered), { format: 'json' }));
-  t.equal(groups.length, 7);
-  for (const [at, { first, last, some, all, joined }] of groups.entries()) {
-    const ids = Array.from({ length: Math.ceil((ROWS - at) / 7) }, (_, step) => at + step * 7);
-    t.strictSame([first, last, some], [ids[0], ids.at(-1), ids.slice(0, 3)]);
-    t.ok(String(all) === String(ids) && joined === String(ids), 'collect and join follow input order');
-  }
 });
 
 t.test('a mistake gives its line and the nearest name', async (t) => {
@@ -143,7 +89,7 @@ edges:
     ['        revenue:', '        Region:', '11: output column "Region" clashes with the earlier "region"'],
     ['  ranked:', '  totals:', '14: "totals" appears twice'],
     ['sales.csv', 'sale.csv', /:5: cannot find sale.csv in .*Did you mean "sales.csv"\?/],
-    ['sales.csv', 'sales.xlsx', '5: cannot tell the format'],
+    ['sales.csv', 'sales.xls', '5: cannot tell the format of sales.xls from its name. Save it as .xlsx'],
     [
       'version: 1',
       'version: 2\nfuture: true',

@@ -4,8 +4,8 @@ import { Writable } from 'node:stream';
 import { stringify } from 'yaml';
 import { printQuery } from '#lib/cli/output/print';
 import { openEngine } from '#lib/duckdb/engine';
+import { execute } from '#lib/pipeline/compile';
 import { readPipeline } from '#lib/pipeline/definition/pipeline';
-import { execute } from '#lib/pipeline/execute';
 import { temporaryDirectory } from '../support/sql.js';
 
 const root = temporaryDirectory();
@@ -26,6 +26,10 @@ export function group(by, aggregations = {}) {
 }
 
 export const sort = (...by) => ({ type: 'data.sort', config: { by } });
+export const filter = (where) => ({ type: 'data.filter', where });
+export const map = (fields) => ({ type: 'data.map', fields });
+export const limit = (count) => ({ type: 'data.limit', count });
+export const sql = (query) => ({ type: 'data.sql', query });
 
 /** The YAML of a source and the nodes after it. */
 export function chain(source, nodes) {
@@ -39,10 +43,15 @@ export function chain(source, nodes) {
 /** Runs pipelines in this process, and gives what `run` would print. */
 export async function openRunner(t, config) {
   const connection = await openEngine({ config });
+  await connection.run("SET TimeZone = 'UTC'");
   t.teardown(() => connection.closeSync());
+  /** What the last run would have said on stderr. */
+  const notices = [];
 
-  async function print(path, { format = 'csv', survey } = {}) {
-    const result = await execute(readPipeline(path).steps, { connection, printed: true }, survey);
+  async function print(path, { format = 'csv', params = {} } = {}) {
+    const pipeline = readPipeline(path, { params: new Map(Object.entries(params)) });
+    const result = await execute(pipeline, { connection, isPrinted: true, copyFolder: root });
+    notices.splice(0, notices.length, ...result.notices);
     let text = '';
     const output = new Writable({
       write(chunk, _, done) {
@@ -50,28 +59,31 @@ export async function openRunner(t, config) {
         done();
       },
     });
-    await printQuery(connection, result, { format, output });
+    await printQuery(connection, result.sql, { format, output });
     return text.trimEnd();
   }
 
-  function run(data, nodes, { format, survey, source } = {}) {
+  /** `data` is one file's content, or else the files by name. */
+  function run(data, nodes, { format, source } = {}) {
     const { path = 'data.csv' } = source ?? {};
-    const folder = folderWith({ [path]: data, 'p.yaml': chain({ path, ...source }, nodes) });
-    return print(join(folder, 'p.yaml'), { format, survey });
+    const files = data.constructor === Object ? data : { [path]: data };
+    return print(join(folderWith({ ...files, 'p.yaml': chain({ path, ...source }, nodes) }), 'p.yaml'), { format });
   }
 
+  const lines = async (data, nodes, source) => (await run(data, nodes, { source })).split('\n').slice(1).join(' / ');
   return {
     connection,
+    notices,
     print,
     /** The CSV lines below the header, joined by ` / `. */
-    lines: async (data, nodes, source) => (await run(data, nodes, { source })).split('\n').slice(1).join(' / '),
+    lines,
     /** The JSON text, without its layout. */
     json: async (data, nodes, source) => (await run(data, nodes, { source, format: 'json' })).replace(/\n */g, ''),
     /** The message of a run that must fail. */
     message: (data, nodes, source) =>
-      run(data, nodes, { source }).then(
+      lines(data, nodes, source).then(
         (text) => `no error, but: ${text}`,
-        (error) => `${error.name} ${error.message}`,
+        (error) => `${error.code} ${error.message}`,
       ),
   };
 }

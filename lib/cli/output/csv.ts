@@ -1,15 +1,11 @@
-import { DuckDBTypeId as Type } from '@duckdb/node-api';
 import { sqlString } from '../../quote.js';
-import type { Column, Format } from './format.js';
-import { asJson, asText, isNumber } from './sql-text.js';
+import { asJson, asText, type Column, type Format, isNested, isNumber } from './format.js';
 
 // These patterns run in both JavaScript and DuckDB.
 const FORMULA = /^([\t\r]|\s*[=+@-])/;
 const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$/;
 /** Some locales split cells at semicolons or tabs. An empty text is quoted so that it differs from NULL. */
 const NEEDS_QUOTES = /[",;\t\r\n]|^$/;
-
-const NESTED: ReadonlySet<Type> = new Set([Type.LIST, Type.ARRAY, Type.STRUCT, Type.MAP]);
 
 /** A header and the rows. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 export const csv: Format = {
@@ -33,7 +29,7 @@ function heading({ name }: Column): string {
 function cell({ value, type }: Column): string {
   if (isNumber(type)) return asText(value);
   const quoted = (text: string): string => `'"' || system.replace(${text}, '"', '""') || '"'`;
-  if (NESTED.has(type.typeId)) return quoted(asJson(value, type));
+  if (isNested(type)) return quoted(asJson(value, type));
   const text = asText(value);
   const matches = (pattern: RegExp): string => `system.regexp_matches(${text}, ${sqlString(pattern.source)})`;
   const inert = `CASE WHEN ${matches(FORMULA)} AND NOT ${matches(NUMBER)} THEN '''' || ${text} ELSE ${text} END`;

@@ -1,5 +1,4 @@
-import type { Column, Format } from './format.js';
-import { asJson, jsonObject, orJsonNull } from './sql-text.js';
+import { asJson, type Column, type Format, jsonObject, orJsonNull } from './format.js';
 
 /** One array of objects, a row to a line. A query that fails part of the way leaves the array unclosed. */
 export const json: Format = {

@@ -8,11 +8,11 @@ import type { FormatName } from '../options.js';
 import { withProgress } from '../progress.js';
 import { printQuery } from './print.js';
 
-const FILE_FORMATS = ['csv', 'json', 'parquet'] as const;
+const FILE_FORMATS = ['csv', 'json', 'parquet', 'xlsx'] as const;
 
 interface OutputFile {
   readonly path: string;
-  readonly format: FormatName | 'parquet';
+  readonly format: FormatName | (typeof FILE_FORMATS)[number];
   /** The permissions of the file that it replaces. */
   readonly mode: number | undefined;
 }
@@ -22,7 +22,7 @@ export function checkOutputFile(name: string, chosen: FormatName | undefined, in
   const named = FILE_FORMATS.find((format) => extname(name).toLowerCase() === `.${format}`);
   const format = named ?? chosen;
   if (!format)
-    throw new Error(`Cannot tell the format of ${name}: end it in .csv, .json or .parquet, or give --format`);
+    throw new Error(`Cannot tell the format of ${name}: end it in .csv, .json, .parquet or .xlsx, or give --format`);
   if (chosen && chosen !== format) throw new Error(`--format ${chosen} does not match the name ${name}`);
 
   const existing = statSync(name, { throwIfNoEntry: false });
@@ -51,7 +51,9 @@ export async function saveResult(
   const folder = await mkdtemp(join(dirname(path), '.vgi-worker-'));
   try {
     const draft = join(folder, 'result');
-    await (format === 'parquet' ? writeParquet(connection, sql, draft) : writeText(connection, sql, draft, format));
+    if (format === 'parquet') await writeParquet(connection, sql, draft);
+    else if (format === 'xlsx') await (await import('./workbook.js')).writeWorkbook(connection, sql, draft);
+    else await writeText(connection, sql, draft, format);
     if (mode !== undefined) await chmod(draft, mode);
     await rename(draft, path);
   } finally {

@@ -1,3 +1,4 @@
+import { existsSync, statSync } from 'node:fs';
 import type { Writable } from 'node:stream';
 import { type DuckDBConnection, type DuckDBResult, ResultReturnType, StatementType } from '@duckdb/node-api';
 import { sqlString } from '../../quote.js';
@@ -63,12 +64,22 @@ async function* render(connection: DuckDBConnection, sql: string, format: Format
 }
 
 async function canStream(connection: DuckDBConnection, sql: string): Promise<boolean> {
-  // Streaming binds the statement twice, and the first would use up input such as /dev/stdin.
-  if (/'\/(dev|proc)\//.test(sql)) return false;
-  // Only a SELECT can be serialised. Nor can anything be asked in a transaction that has failed, but ROLLBACK must run.
-  const isSelect = `SELECT system.json_serialize_sql(${sqlString(sql)}) ->> 'error' = 'false'`;
-  const answer = await connection.runAndReadAll(isSelect).catch(() => undefined);
-  return answer?.value(0, 0) === true;
+  // Nothing can be asked in a transaction that has failed, but ROLLBACK must run.
+  const answer = await connection.runAndReadAll(`SELECT system.json_serialize_sql(${sqlString(sql)})`).catch(() => {});
+  if (!answer) return false;
+  // Streaming binds the statement twice, and the first time would use up a pipe that it reads, such as /dev/stdin.
+  let readsPipe = false;
+  const tree = JSON.parse(String(answer.value(0, 0)), (key, value: unknown) => {
+    readsPipe ||= /^(value|table_name)$/.test(key) && typeof value === 'string' && isPipe(value);
+    return value;
+  });
+  // Only a SELECT can be serialised.
+  return tree.error === false && !readsPipe;
+}
+
+function isPipe(path: string): boolean {
+  const stats = existsSync(path) ? statSync(path) : undefined;
+  return stats !== undefined && !stats.isFile() && !stats.isDirectory();
 }
 
 function columnsOf(shape: Shape): Column[] {

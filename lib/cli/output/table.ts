@@ -1,14 +1,14 @@
-import type { Column, Format } from './format.js';
-import { asText, isNumber } from './sql-text.js';
+import { createRequire } from 'node:module';
+import type stringWidth from 'string-width';
+import { asText, type Column, type Format, isNumber } from './format.js';
 
 /** Column widths come from this many rows. A later value that is wider pushes its row out; nothing is cut. */
 const MEASURED_ROWS = 1000;
 /** One long value does not pad every other row beyond this. */
 const MAX_PADDING = 120;
 
-const PLAIN = /^[ -~]*$/;
+const ASCII = /^[ -~]*$/;
 const CONTROL = /\p{Cc}/gu;
-const WIDE = /[\p{Emoji_Presentation}\p{sc=Han}\p{sc=Hangul}\u3000-\u30ff\uff01-\uff60]|\ufe0f/u;
 
 /** A boxed table, for people. */
 export const table: Format = {
@@ -71,12 +71,12 @@ function printable(text: string): string {
   return text.replace(CONTROL, (char) => named[char] ?? `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }
 
-let graphemes: Intl.Segmenter | undefined;
+let measure: typeof stringWidth | undefined;
 
-function displayWidth(text: string): number {
-  if (PLAIN.test(text)) return text.length;
-  graphemes ??= new Intl.Segmenter();
-  let width = 0;
-  for (const { segment } of graphemes.segment(text.slice(0, 4 * MAX_PADDING))) width += WIDE.test(segment) ? 2 : 1;
-  return width;
+/** The columns that the text takes on a screen, up to well past the widest padding. */
+export function displayWidth(text: string): number {
+  if (ASCII.test(text)) return text.length;
+  // The library takes tens of milliseconds to load, and most results never need it.
+  measure ??= createRequire(import.meta.url)('string-width').default as typeof stringWidth;
+  return measure(text.slice(0, 4 * MAX_PADDING));
 }

@@ -1,5 +1,5 @@
 import { type Document, isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from 'yaml';
-import { Mistake, type Place, unknownName } from '../mistake.js';
+import { mistake, type Place, unknownName } from '../mistake.js';
 
 interface YamlFile {
   readonly path: string;
@@ -33,12 +33,16 @@ export class Setting implements Place {
     return new Setting(file, 'a pipeline', document.contents, 0);
   }
 
-  mistake(message: string): Mistake {
-    return new Mistake(`${this.file.path}:${this.file.lines.linePos(this.offset).line}: ${message}`);
+  mistake(message: string): Error {
+    return mistake(`${this.file.path}:${this.file.lines.linePos(this.offset).line}: ${message}`);
   }
 
   get isMap(): boolean {
     return isMap(this.node);
+  }
+
+  get isList(): boolean {
+    return isSeq(this.node);
   }
 
   /** A single value, as YAML types it. */

@@ -1,19 +1,16 @@
-import { sqlName } from '../../quote.js';
 import type { Setting } from '../definition/setting.js';
-import { type Query, TOO_HOPEFUL } from '../query.js';
-import { type Column, columnNamed, findColumn, POSITION, type Relation } from '../relation.js';
-import { settle } from '../values/readings.js';
-import type { Aggregation } from './aggregation.js';
-import { groupRows } from './group-order.js';
-import type { NodeType } from './node-type.js';
-import { readAggregation } from './operations.js';
+import type { Query } from '../query.js';
+import { type Column, findColumn, positionOf, type Relation, selectedAs, withoutTies } from '../relation.js';
+import { select } from '../sql.js';
+import { asGroupKey } from '../values/conversions.js';
+import { type Aggregation, readAggregation } from './aggregations.js';
+import { checkOutputNames, type NodeType, ONE_INPUT } from './node-type.js';
 
 /** `data.group`: a row for each distinct key, in order of first appearance. */
-export const dataGroup: NodeType<'by' | 'aggregations'> = {
-  input: 'input',
-  output: 'output',
+export const dataGroup: NodeType<'by' | 'aggregations', [Relation]> = {
+  ...ONE_INPUT,
   settings: ['by', 'aggregations'],
-  read(settings, { aggregates }) {
+  read(settings, { functions }) {
     const by = settings.required('by').items();
     const definitions = settings.required('aggregations').entries();
     checkOutputNames([
@@ -21,28 +18,16 @@ export const dataGroup: NodeType<'by' | 'aggregations'> = {
       ...definitions.map((setting) => ({ name: setting.name, setting })),
     ]);
     if (by.length + definitions.length === 0) throw settings.owner.mistake('give a field in "by" or an aggregation');
-    const aggregations = definitions.map((definition) => readAggregation(definition, aggregates));
+    const aggregations = definitions.map((definition) => readAggregation(definition, functions));
     return {
-      fields: [...by, ...aggregations.flatMap(({ fields }) => fields)].map((field) => field.text()),
-      compile: (input, query) => compile(settings.owner.name, by, aggregations, input, query),
+      fields: [...by, ...aggregations.flatMap(({ fields }) => fields)],
+      callsAggregates: aggregations.some(({ isAuthors }) => isAuthors),
+      compile: ([input], query) => group(settings.owner.name, by, aggregations, input, query),
     };
   },
 };
 
-function checkOutputNames(outputs: readonly { name: string; setting: Setting }[]): void {
-  // SQL names ignore letter case.
-  const taken = new Map<string, string>();
-  for (const { name, setting } of outputs) {
-    if (name === '' || sqlName(name) === POSITION) throw setting.mistake(`an output column cannot be called "${name}"`);
-    const earlier = taken.get(name.toLowerCase());
-    if (earlier !== undefined) {
-      throw setting.mistake(`output column "${name}" clashes with the earlier "${earlier}". Rename or remove one`);
-    }
-    taken.set(name.toLowerCase(), name);
-  }
-}
-
-async function compile(
+async function group(
   label: string,
   by: readonly Setting[],
   aggregations: readonly Aggregation[],
@@ -52,34 +37,33 @@ async function compile(
   // Each expression is computed once a row, however many aggregations use it.
   const values = new Map<string, string>();
   const perRow = (sql: string): string => {
-    const name = values.get(sql) ?? `value ${values.size + 1}`;
+    const name = values.get(sql) ?? query.newName('value');
     values.set(sql, name);
-    return columnNamed(name).sql;
+    return name;
   };
+  const position = perRow(positionOf(input));
+  const find = (field: Setting): Column => findColumn(input, field);
 
-  const keys: string[] = [];
   const outputs: Column[] = [];
+  const checks: string[] = [];
   for (const field of by) {
-    const column = await settle(findColumn(input.columns, field));
-    const raw = query.options.survey === 'hopeful' && (await column.text?.startsClean()) ? column.raw : undefined;
-    const key = perRow((raw ?? column).sql);
-    keys.push(key);
-    const sql = raw
-      ? `CASE WHEN ${raw.clean(key)} IS NOT DISTINCT FROM ${key} THEN ${key} ELSE ${TOO_HOPEFUL} END`
-      : key;
-    outputs.push({ ...column, name: field.text(), sql });
+    const { key, check } = await asGroupKey(find(field));
+    outputs.push({ ...key, name: field.text(), sql: perRow(key.sql) });
+    if (check) checks.push(check(perRow(key.sql)));
   }
-  for (const { name, compile } of aggregations) {
-    outputs.push({ ...(await compile((field) => findColumn(input.columns, field), perRow)), name });
-  }
+  // The count drops the one group that SQL makes of no rows, and keeps DuckDB from running the checks on every row.
+  const having = `CASE WHEN system.count(*) > 0 THEN ${checks.join(' AND ') || 'true'} END`;
+  const grouping = `GROUP BY (${outputs.map(({ sql }) => sql).join(', ')})\n  HAVING ${having}`;
+  for (const { name, compile } of aggregations) outputs.push({ ...(await compile({ find, perRow, position })), name });
 
-  return {
-    columns: outputs.map(({ name, type, text }) => ({ ...columnNamed(name), type, text })),
-    ordered: await groupRows(input, query, {
-      label,
-      values: [...values].map(([sql, name]) => `${sql} AS ${sqlName(name)}`),
-      keys,
-      outputs: outputs.map(({ name, sql }) => `${sql} AS ${sqlName(name)}`),
-    }),
-  };
+  const { from } = aggregations.some(({ followsOrder }) => followsOrder) ? withoutTies(input, query) : input;
+  const valueItems = [...values].map(([sql, name]) => `${sql} AS ${name}`);
+  const rows = query.define(`${label} values`, select(valueItems, from));
+  const columns = outputs.map((output) => ({ ...selectedAs(output, query.newName(output.name)), isNested: false }));
+  const first = query.newName('position');
+  const items = [
+    ...outputs.map(({ sql }, at) => `${sql} AS ${columns[at]?.sql}`),
+    `system.min(${position}) AS ${first}`,
+  ];
+  return { columns, from: query.define(label, select(items, `${rows}\n  ${grouping}`)), order: [{ sql: first }] };
 }

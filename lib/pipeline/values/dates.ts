@@ -1,136 +1,298 @@
 import { sqlString } from '../../quote.js';
-import type { Place } from '../mistake.js';
-import { matches } from '../sql-text.js';
-import type { Expression, FileText, Reading } from './file-text.js';
+import { engineCause } from '../mistake.js';
+import { type Expression, extracted, matches, replaced } from '../sql.js';
+import { monthNames } from './month-names.js';
+import { correctOrOmit, type Refusal, type TextColumn, type TextParser } from './text-column.js';
 
 const ISO_DATE = '\\d{4}-\\d\\d-\\d\\d';
 const ISO_TIME = '[T ]\\d\\d?:\\d\\d(:\\d\\d(\\.\\d+)?)?';
-const NUMERIC_DATE = '\\d{1,4}[-/.]\\d\\d?[-/.]\\d{1,4}';
-const SHORT_MONTH = '(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)';
-const MONTH = `${SHORT_MONTH}\\pL*`;
-const DAY = '\\d\\d?(\\.|st|nd|rd|th)?';
-const NAMED_DATE = `(\\pL+,? )?(${DAY}[- /]${MONTH}\\.?,?[- /]|${MONTH}\\.? ${DAY},? )\\d{2,4}`;
-/** A spreadsheet's `Jan-26` and `5-Jan`. Whole words only, since `Market 12` is no date. */
-const SHORT_DATE = `${SHORT_MONTH}[- ]\\d\\d?|\\d\\d?[- ]${SHORT_MONTH}`;
+/** Other runs of four digits are more likely to be part of a code. */
+const YEAR = '(1[5-9]\\d\\d|2[01]\\d\\d|9999)';
+const DAY = '([0-2]?\\d|3[01])';
+/** A letter of any script. `\pL` would be exact, but takes DuckDB milliseconds to compile wherever it stands. */
+const LETTER = '[A-Za-zÀ-\\x{1fff}]';
+const TIME = `([T ,:_-]+(${LETTER}+ )?\\d\\d?[:.h]\\d\\d.*)?`;
 
-const DAY_FORMATS = [
-  ...['/', '-', '.'].flatMap((mark) => [`%d${mark}%m${mark}%Y`, `%m${mark}%d${mark}%Y`]),
-  ...['%Y/%m/%d', '%Y.%m.%d', '%d %b %Y', '%d %B %Y', '%d-%b-%Y', '%b %d, %Y', '%B %d, %Y'],
-  ...['%b %d %Y', '%B %d %Y', '%A, %B %d, %Y', '%A, %d %B %Y'],
-];
-const TIME_FORMATS = [' %H:%M', ' %H:%M:%S', ' %I:%M %p', ' %I:%M:%S %p'];
+const NUMERIC_DATE = [
+  `(\\d{4}-|${YEAR}[/.] ?)${DAY}[-/.] ?${DAY}\\.?`,
+  `${DAY}[-/.] ?${DAY}[-/.] ?(${YEAR}|\\d\\d)`,
+  `${DAY}/${DAY}/\\d{4}|\\d\\d/${DAY}/${DAY}`,
+  `${YEAR}[年년] ?\\d\\d?[月월]( ?\\d\\d?[日일])?`,
+  `${YEAR}[-/](0?[1-9]|1[0-2])|(0?[1-9]|1[0-2])[-/]${YEAR}|Q[1-4][- /]${YEAR}`,
+].join('|');
 
-export const looksLikeDate: Expression = (text) =>
-  matches(text, `(${NUMERIC_DATE}|${NAMED_DATE}|${SHORT_DATE})([T ,]+\\d\\d?:.*)?`);
+const WEEKDAY = `(${LETTER}+(-feira)?\\.?,? )?`;
+const CLOCK = '\\d+:\\d\\d(:[\\d.]+)?( ?[aApP]\\.?[mM]\\.?)?';
 
-/** DuckDB takes an offset only after seconds. */
-const withSeconds: Expression = (text) => `regexp_replace(${text}, '([T ]\\d+:\\d\\d)([^:])', '\\1:00\\2')`;
-
-function castReading(type: string, shape: string, prepare: Expression = String): Reading {
-  return {
-    type,
-    fits: (text) => `${matches(text, shape)} AND try_cast(${prepare(text)} AS ${type}) IS NOT NULL`,
-    convert: (text) => `${prepare(text)}::${type}`,
-  };
+/** Dates around the name of a month: `5 Jan 2026`, `Monday, January 5, 2026`, `2026. jan. 5.`, `Jan-26`, `5-Jan`. */
+function namedDate(month: string): string {
+  const day = `${DAY}(\\.|st|nd|rd|th|er|º)?`;
+  const year = `(${YEAR}|'?\\d\\d)`;
+  const gap = '(\\.?,?[- /]?| del? | of )';
+  const forms = [
+    `${WEEKDAY}${day}${gap}${month}${gap}${year}( ?${LETTER}\\.)?`,
+    `${WEEKDAY}${month}\\.?[- /] ?${day}(,?[- /]${year}| \\d+:.*)`,
+    `${YEAR}${gap}${month}(${gap}${day})?`,
+    `${month}\\.?([- /]| de )${year}|${month} ${day}|${day}[- ]${month}\\.?`,
+  ];
+  return `(${forms.join('|')})${TIME}`;
 }
 
-function formatReading(formats: readonly string[], type: string, shape = '.*'): Reading {
-  const parsed: Expression = (text) => `try_strptime(${text}, [${formats.map(sqlString).join(', ')}])`;
+const looksLikeNumericDate: Expression = (text) =>
+  matches(text, `((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(${NUMERIC_DATE})${TIME}|${CLOCK}`);
+
+const mayNameMonth: Expression = (text) => matches(text, namedDate(`${LETTER}{3,}`));
+
+/** A condition: the text is what people write for a date or a time, whether or not we can read it. */
+export const looksLikeDate: Expression = (text) => {
+  const names = new Set(monthNames().flatMap((language) => [...language.keys()]));
+  const words = `system.regexp_extract_all(system.lower(${text}), '${LETTER}+')`;
+  const hasMonth = `system.list_has_any(${words}, system.string_split('${[...names].join(' ')}', ' '))`;
+  // In a language that is not known, only the shape tells.
+  const isFullDate = matches(text, `${DAY}\\.?[- /]${LETTER}{3,}\\.?[- /]${YEAR}${TIME}`);
+  return `(${looksLikeNumericDate(text)} OR ${isFullDate} OR CASE WHEN ${mayNameMonth(text)} THEN ${hasMonth} ELSE false END)`;
+};
+
+/** {@link looksLikeDate} for this column. The names of the months are looked up only if it may have any. */
+export async function dateTest(column: TextColumn): Promise<Expression> {
+  return (await column.some(mayNameMonth)) ? looksLikeDate : looksLikeNumericDate;
+}
+
+/** A date parser. One for a month, a quarter or a time of day is needed only to put them in order. */
+export interface DateParser extends TextParser {
+  readonly isPartial?: boolean;
+}
+
+function castParser(type: string, shape: string, prepare: Expression = String): TextParser {
+  const convert: Expression = (text) => `try_cast(${prepare(text)} AS ${type})`;
+  const mayFit: Expression = (text) => matches(text, shape);
+  return { type, convert, mayFit, fits: (text) => `${mayFit(text)} AND ${convert(text)} IS NOT NULL` };
+}
+
+function formatParser(
+  formats: readonly string[],
+  type: string,
+  shape: string,
+  prepare: Expression = String,
+): TextParser {
+  const parsed: Expression = (text) => `system.try_strptime(${prepare(text)}, [${formats.map(sqlString).join(', ')}])`;
   return {
     type,
-    // strptime also takes words such as "epoch", whatever the format.
-    fits: (text) => `${matches(text, shape)} AND regexp_matches(${text}, '\\d') AND ${parsed(text)} IS NOT NULL`,
+    // strptime also takes words such as "epoch", whatever the format, so every shape asks for digits.
+    fits: (text) => `${matches(text, shape)} AND ${parsed(text)} IS NOT NULL`,
+    mayFit: (text) => matches(text, shape),
     convert: (text) => `${parsed(text)}::${type}`,
   };
 }
 
+/** DuckDB takes an offset only after seconds, and with no space before it. */
+const withPlainOffset: Expression = (text) =>
+  replaced(replaced(text, ' ([-+]\\d)', '\\1'), '^([\\d-]+[T ]\\d+:\\d\\d)([^:])', '\\1:00\\2');
+
 /** Dates and timestamps that DuckDB prints as they were written. */
 export const FAITHFUL_DATES = [
-  castReading('DATE', ISO_DATE),
-  castReading('TIMESTAMP', `${ISO_DATE} \\d\\d:\\d\\d:\\d\\d`),
+  castParser('DATE', ISO_DATE),
+  castParser('TIMESTAMP', `${ISO_DATE} \\d\\d:\\d\\d:\\d\\d`),
 ];
 
 /** ISO 8601, in any of its spellings. */
 export const ISO_DATES = [
-  castReading('DATE', '\\d{4}-\\d\\d?-\\d\\d?'),
-  castReading('TIMESTAMP', `${ISO_DATE}(${ISO_TIME})?`),
-  castReading('TIMESTAMPTZ', `${ISO_DATE}${ISO_TIME}(Z| UTC|[-+]\\d\\d(:?\\d\\d)?)`, withSeconds),
+  castParser('DATE', '\\d{4}-\\d\\d?-\\d\\d?'),
+  castParser('TIMESTAMP', `${ISO_DATE}(${ISO_TIME})?`),
+  castParser('TIMESTAMPTZ', `${ISO_DATE}${ISO_TIME}(Z| UTC|[-+]\\d\\d(:?\\d\\d)?)`, withPlainOffset),
 ];
 
-/** Text that has an order in time, which is not always its order as text. */
-export const CHRONOLOGICAL = [
-  ...ISO_DATES,
-  formatReading(['%Y-%m', '%Y/%m'], 'DATE', '\\d{4}.\\d\\d?'),
-  formatReading(['%m/%Y', '%b %Y', '%B %Y', '%b-%Y'], 'DATE', '.*\\d{4}'),
-  castReading('INTERVAL', '\\d+:\\d\\d(:\\d\\d)?'),
-  formatReading(['%I:%M %p', '%I:%M:%S %p'], 'TIMESTAMP'),
+const HAS_YEAR = '.*\\d{4}.*';
+
+const PARTIAL_DATES: readonly DateParser[] = [
+  formatParser(['%Y-%m', '%Y/%m', '%Y年%m月'], 'DATE', '\\d{4}.\\d\\d?月?'),
+  formatParser(['%m/%Y', '%m-%Y', '%b %Y', '%B %Y', '%b-%Y'], 'DATE', '.*\\d{4}'),
+  formatParser(
+    ['Q%m %Y', 'Q%m-%Y', 'Q%m/%Y'],
+    'DATE',
+    'Q[1-4].\\d{4}',
+    (text) => `'Q' || (try_cast(${text}[2] AS INTEGER) * 3 - 2) || ${text}[3:]`,
+  ),
+  castParser('INTERVAL', '\\d+:\\d\\d(:\\d\\d(\\.\\d+)?)?'),
+  formatParser(['%I:%M %p', '%I:%M:%S %p', '%I:%M%p'], 'TIME', '\\d.*'),
+].map((parser) => ({ ...parser, isPartial: true }));
+
+/** Spellings that are rewritten as ISO dates wherever the column is used. */
+const COMMON_DAYS = [
+  ...['/', '-', '.'].flatMap((mark) => [`%d${mark}%m${mark}%Y`, `%m${mark}%d${mark}%Y`]),
+  ...['%Y/%m/%d', '%Y.%m.%d', '%d %b %Y', '%d %B %Y', '%d-%b-%Y', '%b %d, %Y', '%B %d, %Y'],
+  ...['%b %d %Y', '%B %d %Y', '%A, %B %d, %Y', '%A, %d %B %Y'],
+];
+const COMMON_TIMES = [' %H:%M', ' %H:%M:%S', ' %I:%M %p', ' %I:%M:%S %p'];
+const OTHER_TIMES = [' %H:%M:%S.%f', ', %H:%M', ', %H:%M:%S', ', %I:%M %p', ', %I:%M:%S %p', 'T%H:%M:%S'];
+const OTHER_DAYS = ['%Y-%m-%d', '%Y年%m月%d日', '%Y년 %m월 %d일', '%Y. %m. %d.', '%Y.%m.%d.', '%d. %m. %Y'];
+/** Neither the century nor the place of the year is certain, so these are only ever suggested. */
+const SHORT_YEAR_DAYS = [
+  ...['/', '-', '.'].flatMap((mark) => ['%d %m %y', '%m %d %y', '%y %m %d'].map((day) => day.replaceAll(' ', mark))),
+  ...[
+    '%d-%b-%y',
+    '%d %b %y',
+    '%d/%b/%y',
+    '%d%b%y',
+    '%d %B %y',
+    '%b %d, %y',
+    '%b-%y',
+    '%b %y',
+    '%d-%b',
+    '%d %b',
+    '%b %d',
+  ],
 ];
 
-export async function firstFitting(column: FileText, readings: readonly Reading[]): Promise<Reading | undefined> {
-  for (const reading of readings) if (await column.every(reading.fits)) return reading;
-  return undefined;
+/** The parser for the source's `date_format`, if most of the column fits that. */
+export async function statedDateParser(column: TextColumn): Promise<TextParser | undefined> {
+  const { dateFormat } = column.origin.spelling;
+  if (!dateFormat) return undefined;
+  const format = dateFormat.text();
+  const type = /%[zZ]/.test(format) ? 'TIMESTAMPTZ' : /%-?[HIMSTXc]/.test(format) ? 'TIMESTAMP' : 'DATE';
+  // %Y would take 26 for the year 26.
+  const parser = formatParser([format], type, format.includes('%Y') ? HAS_YEAR : '.*\\d.*');
+  await column.query.rows(`SELECT ${parser.convert("'0'")}`).catch((error: Error) => {
+    throw dateFormat.mistake(`date_format must be like "%d/%m/%Y": ${engineCause(error)}`);
+  });
+  return (await column.mostly(parser.fits)) ? parser : undefined;
 }
 
-/** The reading of dates that are not in ISO form: by the source's `date_format`, or by the only format that fits. */
-export async function localDateReading(column: FileText): Promise<Reading | undefined> {
-  const { dateFormat } = column.origin.file;
+/** For dates that become ISO dates in every use: those in the source's `date_format`, or in one common format. */
+export async function localDateParser(column: TextColumn): Promise<TextParser | undefined> {
+  const { dateFormat } = column.origin.spelling;
   if (dateFormat) {
-    const format = dateFormat.text();
-    const type = /%[zZ]/.test(format) ? 'TIMESTAMPTZ' : /%-?[HIMSTXc]/.test(format) ? 'TIMESTAMP' : 'DATE';
-    // %Y would take 26 for the year 26.
-    const reading = formatReading([format], type, format.includes('%Y') ? '.*\\d{4}.*' : '.*');
-    const applies = await column.mostly(reading.fits).catch((error: Error) => {
-      throw dateFormat.mistake(`date_format must be like "%d/%m/%Y": ${error.message.split('\n')[0]}`);
-    });
-    if (!applies) return undefined;
-    const misfit = await column.misfit(reading.fits);
-    if (misfit === undefined) return reading;
-    throw column.mistake(
-      dateFormat,
-      misfit,
-      `which does not fit date_format "${format}". Correct it, or list it in null_text`,
-    );
+    const parser = await statedDateParser(column);
+    const misfit = parser && (await column.misfit(parser.fits));
+    if (misfit === undefined) return parser;
+    const fix = correctOrOmit(misfit, 'Correct it, or change the format');
+    throw column.refusal(misfit, `which does not fit date_format "${dateFormat.text()}". ${fix}`)(dateFormat);
   }
-
-  if (!(await column.every(looksLikeDate)) || (await firstFitting(column, ISO_DATES))) return undefined;
-  const hasTime = (await column.find((text) => `contains(${text}, ':')`)) !== undefined;
-  const fitting: Reading[] = [];
-  for (const day of DAY_FORMATS) {
-    const formats = hasTime ? [...TIME_FORMATS.map((time) => day + time), day] : [day];
-    const reading = formatReading(formats, hasTime ? 'TIMESTAMP' : 'DATE', '.*\\d{4}.*');
-    if (await column.every(reading.fits)) fitting.push(reading);
-  }
-  const [reading] = fitting;
-  const agrees = (other: Reading): Promise<boolean> =>
-    column.every((text) => `${other.convert(text)} = ${reading?.convert(text)}`);
-  for (const other of fitting.slice(1)) {
-    if (column.whole() !== column) return localDateReading(column.whole());
-    if (!(await agrees(other))) return undefined;
-  }
-  return reading;
+  const mayBeLocal: Expression = (text) => matches(text, `(.*\\D)?${YEAR}(\\D.*)?|.*/\\d{4}.*`);
+  if (!(await column.every(mayBeLocal)) || (await column.firstFitting(ISO_DATES))) return undefined;
+  if (!(await column.some((text) => matches(text, '.*\\d\\D+\\d.*')))) return undefined;
+  const parser = await onlyFitting(column, COMMON_DAYS, COMMON_TIMES);
+  // Two ways to write the same dotted numbers are a sign of versions or account codes.
+  const isCode = parser && (await column.every((text) => matches(text, '[\\d.]+'))) && (await column.merges(parser));
+  return isCode ? undefined : parser;
 }
 
-/** Says why a column of dates has no reading. */
-export async function unreadableDates(column: FileText, place: Place): Promise<Error> {
-  const stray = await column.misfit(looksLikeDate);
-  if (stray !== undefined) {
-    const fix = `if it stands for a missing value, set null_text: [${JSON.stringify(stray.slice(0, 200))}] on the file.source`;
-    return column.mistake(place, stray, `which is not a date. Correct it or, ${fix}`);
+/** The formats that fit every value, each with a parser. */
+async function fittingFormats(
+  column: TextColumn,
+  days: readonly string[],
+  times: readonly string[],
+  shape = HAS_YEAR,
+): Promise<TextParser[]> {
+  const hasTime = await column.some((text) => `system.contains(${text}, ':')`);
+  const formatsOf = (day: string): string[] => (hasTime ? [...times.map((time) => day + time), day] : [day]);
+  const parserOf = (formats: readonly string[]): TextParser =>
+    formatParser(formats, hasTime ? 'TIMESTAMP' : 'DATE', shape);
+  if (!(await column.every(parserOf(days.flatMap(formatsOf)).fits))) return [];
+  const fitting: TextParser[] = [];
+  for (const parser of days.map((day) => parserOf(formatsOf(day)))) {
+    if (await column.every(parser.fits)) fitting.push(parser);
   }
+  return fitting;
+}
+
+/** The one format that fits every value. Several will do if they all give the same dates. */
+async function onlyFitting(
+  column: TextColumn,
+  days: readonly string[],
+  times: readonly string[],
+): Promise<TextParser | undefined> {
+  const [parser, ...others] = await fittingFormats(column, days, times);
+  if (others.length > 0 && column.whole() !== column) return onlyFitting(column.whole(), days, times);
+  for (const other of others) {
+    if (!(await column.every((text) => `${other.convert(text)} = ${parser?.convert(text)}`))) return undefined;
+  }
+  return parser;
+}
+
+/** For whole dates that are read only where they are compared or computed with. */
+async function rareDateParser(column: TextColumn): Promise<TextParser | undefined> {
+  const zoned = [
+    castParser('TIMESTAMPTZ', `${ISO_DATE}${ISO_TIME}( ?Z| UTC| ?[-+]\\d\\d(:?\\d\\d)?)`, withPlainOffset),
+    formatParser(
+      ['%a, %d %b %Y %H:%M:%S %z', '%d/%b/%Y:%H:%M:%S %z', '%a %b %d %H:%M:%S %z %Y'],
+      'TIMESTAMPTZ',
+      HAS_YEAR,
+      (text) => replaced(text, ' (GMT|UTC)', ' +0000'),
+    ),
+  ];
+  return (
+    (await column.firstFitting(zoned)) ??
+    (await onlyFitting(column, [...COMMON_DAYS, ...OTHER_DAYS], [...COMMON_TIMES, ...OTHER_TIMES]))
+  );
+}
+
+/** For a day, a month's name in any one language, and a year of four digits; or for just the last two. */
+async function namedMonthParser(column: TextColumn): Promise<DateParser | undefined> {
+  const word: Expression = (text) => `system.lower(${extracted(replaced(text, ' del ', ' '), `(${LETTER}{3,})`)})`;
+  const words = await column.distinct(word, 50);
+  const [language, ...others] = monthNames().filter((names) => words.every((name) => names.has(name)));
+  if (!language || others.some((other) => words.some((name) => other.get(name) !== language.get(name))))
+    return undefined;
+
+  const month: Expression = (text) =>
+    `[${words.map((name) => language.get(name))}][system.list_position([${words.map(sqlString)}], ${word(text)})]`;
+  const year: Expression = (text) => extracted(text, '(\\d{4})');
+  const day: Expression = (text) => extracted(text, '(?:^|\\D)(\\d\\d?)(?:\\D|$)');
+  const ofDay = (dayOf: Expression, shape: string): TextParser =>
+    formatParser(
+      ['%Y %m %d'],
+      'DATE',
+      shape,
+      (text) => `${year(text)} || ' ' || ${month(text)} || ' ' || ${dayOf(text)}`,
+    );
+  return column.firstFitting<DateParser>([
+    ofDay(day, '\\D*\\d\\d?\\D+\\d{4}\\D*|\\d{4}\\D+\\d\\d?\\D*'),
+    { ...ofDay(() => "'1'", '\\D*\\d{4}\\D*'), isPartial: true },
+  ]);
+}
+
+/** Any parser that puts the column in order of time. */
+export async function chronologicalParser(column: TextColumn): Promise<DateParser | undefined> {
+  if (!(await column.every((text) => matches(text, '.*\\d.*')))) return undefined;
+  const usual = await column.firstFitting<DateParser>([...ISO_DATES, ...PARTIAL_DATES]);
+  if (usual) return usual;
+  const isDate = await dateTest(column);
+  if (!(await column.every(isDate))) return undefined;
+  return (await rareDateParser(column)) ?? (isDate === looksLikeDate ? namedMonthParser(column) : undefined);
+}
+
+/** Says why a column of dates has no parser. It suggests a `date_format` only if that fits every value. */
+export async function unreadableDates(column: TextColumn): Promise<Refusal> {
+  const stray = await column.misfit(await dateTest(column));
+  if (stray !== undefined) return column.refusal(stray, `which is not a date. ${correctOrOmit(stray, 'Correct it')}`);
+
   const isIso: Expression = (text) => ISO_DATES.map(({ fits }) => `(${fits(text)})`).join(' OR ');
   const example = await column.misfit(isIso);
   if (example === undefined) {
     const zoned = await column.find((text) => matches(text, '.*:.*(Z|UTC|[-+][\\d:]+)'));
-    return column.mistake(place, zoned ?? '', 'but other times there have no time zone. Give all of them one, or none');
+    return column.refusal(zoned ?? '', 'but other times there have no time zone. Give all of them one, or none');
   }
-  const mark = /[-/.]/.exec(example)?.[0] ?? '/';
-  const year = /\d{4}/.test(example) ? '%Y' : '%y';
-  const formats = /\p{L}{3}/u.test(example)
-    ? '"%d-%b-%y" for 31-Jan-26 or "%B %d, %Y" for January 31, 2026'
-    : `"%d${mark}%m${mark}${year}" for day first or "%m${mark}%d${mark}${year}" for month first`;
-  return column.mistake(
-    place,
-    example,
-    `and its dates do not fit exactly one format. Set date_format on the file.source, such as ${formats}`,
+
+  const times = example.includes(':') ? [...COMMON_TIMES, ...OTHER_TIMES] : [''];
+  const candidates = [...COMMON_DAYS, ...SHORT_YEAR_DAYS].flatMap((day) => times.map((time) => day + time));
+  const parserOf = (format: string): TextParser =>
+    formatParser([format], 'TIMESTAMP', format.includes('%Y') ? HAS_YEAR : '.*');
+  const tries = candidates.map((format) => `system.try_strptime(text, ${sqlString(format)})`);
+  const [fitsExample = []] = await column.query.rows(`SELECT ${tries} FROM (SELECT ${sqlString(example)} AS text)`);
+  const suggestions: string[] = [];
+  for (const format of candidates.filter((_, at) => fitsExample[at])) {
+    if (!(await column.every(parserOf(format).fits))) continue;
+    const date = await column.query.value(`SELECT ${parserOf(format).convert(sqlString(example))}::DATE::VARCHAR`);
+    suggestions.push(`"${format}" if that is ${date}`);
+  }
+  if (suggestions.length > 0) {
+    const fix = `Set date_format on the file.source: ${suggestions.join(', or ')}`;
+    return column.refusal(example, `a date whose day, month or year is not certain. ${fix}`);
+  }
+  const unread = await column.misfit(
+    (text) => `${isIso(text)} OR ${formatParser(candidates, 'TIMESTAMP', '.*').fits(text)}`,
   );
+  const fix = 'Correct it, or set date_format on the file.source to a strptime format that they all have';
+  return column.refusal(unread ?? example, `and no one format that we know fits all of its dates. ${fix}`);
 }

@@ -1,30 +1,30 @@
 import type { Setting } from '../definition/setting.js';
-import { matches } from '../sql-text.js';
-import { firstFitting, ISO_DATES, localDateReading, unreadableDates } from './dates.js';
-import type { FileText, Reading } from './file-text.js';
-import { doubleReading, isNumber, numberReading, plainNumber } from './numbers.js';
+import { matches } from '../sql.js';
+import { chronologicalParser, localDateParser, unreadableDates } from './dates.js';
+import { doubleParser, findStyle, isNumber, type NumberStyle, numberParser, plainNumber } from './numbers.js';
+import { correctOrOmit, required, type TextColumn, type TextParser } from './text-column.js';
 
 /** One entry of a source's `types`. */
 export interface DeclaredType {
   /** Named after the column. */
   readonly setting: Setting;
   /** `undefined` for text. */
-  read(column: FileText): Promise<Reading | undefined>;
+  parser(column: TextColumn): Promise<TextParser | undefined>;
 }
 
-type Reader = (column: FileText, setting: Setting) => Promise<Reading | undefined>;
+type Chooser = (column: TextColumn, setting: Setting) => Promise<TextParser | undefined>;
 
-const text: Reader = async () => undefined;
-const integer: Reader = (column, setting) => fixedPoint(column, setting, 'BIGINT', 0);
+const text: Chooser = async () => undefined;
+const integer: Chooser = (column, setting) => fixedPoint(column, setting, 'BIGINT', 0);
 
-const READERS = {
+const TYPES = {
   text,
   varchar: text,
   string: text,
-  number: numberReading,
+  number: async (column, setting) => required(await numberParser(column), setting),
   integer,
   bigint: integer,
-  double: (column, setting) => checked(column, setting, doubleReading(column)),
+  double: async (column, setting) => doubleParser(await styleOf(column, setting)),
   date: (column, setting) => temporal(column, setting, 'DATE'),
   timestamp: (column, setting) => temporal(column, setting, 'TIMESTAMP'),
   boolean: (column, setting) =>
@@ -33,7 +33,14 @@ const READERS = {
       fits: (value) => `try_cast(${value} AS BOOLEAN) IS NOT NULL`,
       convert: (value) => `${value}::BOOLEAN`,
     }),
-} satisfies Record<string, Reader>;
+} satisfies Record<string, Chooser>;
+
+/** A spreadsheet's count of days, as a cell shows it when it has lost its date format. */
+const SERIAL_DATE: TextParser = {
+  type: 'TIMESTAMP',
+  fits: (value) => matches(value, '\\d{5}(\\.\\d+)?'),
+  convert: (value) => `(TIMESTAMP '1899-12-30' + system.to_seconds(system.round(${value}::DOUBLE * 86400)))`,
+};
 
 export function readDeclaredType(setting: Setting): DeclaredType {
   const decimal = /^decimal\( *(\d+) *, *(\d+) *\)$/i.exec(setting.text());
@@ -41,38 +48,45 @@ export function readDeclaredType(setting: Setting): DeclaredType {
     const [precision, scale] = [Number(decimal[1]), Number(decimal[2])];
     if (precision < 1 || precision > 38 || scale > precision)
       throw setting.mistake('decimal(p, s) needs s <= p, and p from 1 to 38');
-    return { setting, read: (column) => fixedPoint(column, setting, `DECIMAL(${precision}, ${scale})`, scale) };
+    return { setting, parser: (column) => fixedPoint(column, setting, `DECIMAL(${precision}, ${scale})`, scale) };
   }
-  const reader: Reader = READERS[setting.choice(Object.keys(READERS) as (keyof typeof READERS)[], 'type')];
-  return { setting, read: (column) => reader(column, setting) };
+  const choose: Chooser = TYPES[setting.choice(Object.keys(TYPES) as (keyof typeof TYPES)[], 'type')];
+  return { setting, parser: (column) => choose(column, setting) };
 }
 
-async function checked(column: FileText, setting: Setting, reading: Reading): Promise<Reading> {
-  const misfit = await column.misfit(reading.fits);
-  if (misfit === undefined) return reading;
-  throw column.mistake(
-    setting,
-    misfit,
-    `which does not fit the type ${setting.text()}. Change the type, or list the value in null_text`,
-  );
+async function styleOf(column: TextColumn, setting: Setting): Promise<NumberStyle> {
+  return required(await findStyle(column), setting);
+}
+
+async function checked(column: TextColumn, setting: Setting, parser: TextParser): Promise<TextParser> {
+  const misfit = await column.misfit(parser.fits);
+  if (misfit === undefined) return parser;
+  const fix = correctOrOmit(misfit, 'Correct it, or change the type');
+  throw column.refusal(misfit, `which does not fit the type ${setting.text()}. ${fix}`)(setting);
 }
 
 /** Refuses what a cast would round. */
-async function fixedPoint(column: FileText, setting: Setting, type: string, scale: number): Promise<Reading> {
-  await numberReading(column, setting);
-  const plain = plainNumber(column);
+async function fixedPoint(column: TextColumn, setting: Setting, type: string, scale: number): Promise<TextParser> {
+  const style = await styleOf(column, setting);
+  const plain = plainNumber(style);
+  const isPercentage = style.unit === '%';
+  const decimals = isPercentage ? scale - 2 : scale;
+  const shape = decimals < 0 ? '' : `[-+]?\\d*(\\.\\d{0,${decimals}}0*)?${isPercentage ? 'e-2' : ''}`;
+  const convert = (value: string): string => `try_cast(${plain(value)} AS ${type})`;
   return checked(column, setting, {
     type,
-    fits: (value) =>
-      `${isNumber(column)(value)} AND ${matches(plain(value), `[-+]?\\d*(\\.\\d{0,${scale}}0*)?`)} AND try_cast(${plain(value)} AS ${type}) IS NOT NULL`,
-    convert: (value) => `${plain(value)}::${type}`,
+    convert,
+    fits: (value) => `${isNumber(style)(value)} AND ${matches(plain(value), shape)} AND ${convert(value)} IS NOT NULL`,
   });
 }
 
-async function temporal(column: FileText, setting: Setting, type: 'DATE' | 'TIMESTAMP'): Promise<Reading> {
-  const reading = (await localDateReading(column)) ?? (await firstFitting(column, ISO_DATES));
-  if (!reading) throw await unreadableDates(column, setting);
+async function temporal(column: TextColumn, setting: Setting, type: 'DATE' | 'TIMESTAMP'): Promise<TextParser> {
+  const parser =
+    (await localDateParser(column)) ??
+    (await column.firstFitting([SERIAL_DATE])) ??
+    (await chronologicalParser(column));
+  if (!parser || !/^(DATE|TIMESTAMP)/.test(parser.type)) throw (await unreadableDates(column))(setting);
   // In UTC, so that the result does not depend on the machine's time zone.
-  const inUtc = (value: string): string => (reading.type === 'TIMESTAMPTZ' ? `timezone('UTC', ${value})` : value);
-  return { ...reading, type, convert: (value) => `${inUtc(reading.convert(value))}::${type}` };
+  const inUtc = (value: string): string => (parser.type === 'TIMESTAMPTZ' ? `system.timezone('UTC', ${value})` : value);
+  return { ...parser, type, convert: (value) => `${inUtc(parser.convert(value))}::${type}` };
 }

@@ -1,172 +1,255 @@
 import { sqlString } from '../../quote.js';
-import type { Place } from '../mistake.js';
-import { exactly, matches } from '../sql-text.js';
-import type { Expression, FileText, Reading, Spelling } from './file-text.js';
+import { excerpt } from '../mistake.js';
+import { type Expression, exactly, extracted, matches, replaced } from '../sql.js';
+import { correctOrOmit, type Refusal, type Spelling, type TextColumn, type TextParser } from './text-column.js';
 
 /** The digits of a DECIMAL that DuckDB holds in 64 bits, and of its widest. */
 const FAST_DIGITS = 18;
 const MAX_DIGITS = 38;
-const EXPONENT = '[eE][-+]?\\d{1,3}';
 /** A DOUBLE gives back any 15 digits. */
 const DOUBLE_DIGITS = 15;
-const ROOM = 7;
-const CURRENCY = '[A-Z]{0,2}\\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR';
-const UNIT = '\\pZ?[%\\p{Sc}]|\\pZ(\\pL{1,3}|\\p{Ll}+)|[kmcMGT]?[gmlB]|m?s|min|h';
+const SPARE_DIGITS = 7;
+
+const EXPONENT = '[eE][-+]?\\d{1,3}';
+const MINUS = '[-−–‒﹣－]';
+const CURRENCY_WORDS = 'kr\\.?|zł|Kč|Ft|lei|S?Fr\\.?|Rs\\.?|Rp|RM|руб\\.?|円|元|원';
+/** Any three capitals may be a currency's code. Whether they are is settled once they are known. */
+const CURRENCY = `[A-Z]{0,2}\\p{Sc}|[A-Z]{3}|${CURRENCY_WORDS}`;
+const UNIT = `\\pZ?(%|\\p{Sc}|${CURRENCY_WORDS})|\\pZ(\\pL{1,3}|\\p{Ll}+)|[kmcMGT]?[gmlB]|m?s|min|h|USD|EUR|GBP|CHF|[CD]R`;
+const PREFIX = `[A-Z]{0,2}\\p{Sc}|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|(SEK|NOK|DKK|PLN|CZK|BRL|CNY|NZD|MXN|ZAR|${CURRENCY_WORDS})\\pZ`;
 
 /** What people write for a quantity, whether or not it is a number to us: `1,5`, `$20`, `(3)`, `12 kg`. */
 export const looksNumeric: Expression = (text) =>
-  matches(text, `[-+−(]?(${CURRENCY})?\\pZ?[-−]?[.,]?\\p{Nd}[\\p{Nd}.,'\\pZ]*(${EXPONENT})?[-)]?(${UNIT})?`);
+  matches(
+    text,
+    `([+(]|${MINUS})?\\pZ?(${PREFIX})?\\pZ*([+(]|${MINUS})?[.,]?\\p{Nd}[\\p{Nd}.,．'’\\pZ]*(${EXPONENT})?(\\)|${MINUS})?(${UNIT})?\\)?`,
+  );
 
-function spellingOf({ origin }: FileText): Spelling {
-  return origin.kind === 'numbers' ? {} : origin.file;
+/** How a column writes its numbers. */
+export interface NumberStyle {
+  readonly decimal: string;
+  /** A pattern for the marks between groups of digits, if there may be any. */
+  readonly grouping?: string;
+  /** Present if there may be more to a number than digits and a leading sign: a currency, `%`, or else ''. */
+  readonly unit?: string;
 }
 
-/** The pattern of a number in the file's spelling, without an exponent, and with at most `scale` decimals. */
-function pattern(spelling: Spelling, scale?: number): string {
-  const point = exactly(spelling.decimalSeparator ?? '.');
-  const whole = spelling.thousandsSeparator ? `(\\d+|[1-9]\\d{0,2}(${thousands(spelling)}\\d{3})+)` : '\\d+';
-  if (scale === 0) return `[-+]?${whole}${point}?`;
-  return `[-+]?(${whole}${point}?|(${whole})?${point}\\d{1,${scale ?? ''}})`;
-}
+const PLAIN: NumberStyle = { decimal: '.' };
 
-function thousands({ thousandsSeparator = '' }: Spelling): string {
-  return thousandsSeparator === ' ' ? '\\pZ' : exactly(thousandsSeparator);
-}
-
-/** Rewrites a number as SQL spells it. */
-export function plainNumber(column: FileText): Expression {
-  const spelling = spellingOf(column);
-  return (text) => {
-    const joined = spelling.thousandsSeparator
-      ? `regexp_replace(${text}, ${sqlString(thousands(spelling))}, '', 'g')`
-      : text;
-    return spelling.decimalSeparator === ',' ? `replace(${joined}, ',', '.')` : joined;
+/** The style that the source's settings spell out. */
+function statedStyle({ decimalSeparator, thousandsSeparator }: Spelling): NumberStyle {
+  return {
+    decimal: decimalSeparator ?? (thousandsSeparator === '.' ? ',' : '.'),
+    grouping: thousandsSeparator === ' ' ? '\\pZ' : thousandsSeparator && exactly(thousandsSeparator),
   };
 }
 
-export function isNumber(column: FileText): Expression {
-  return (text) => matches(text, `${pattern(spellingOf(column))}(${EXPONENT})?`);
+/** The pattern of a number's digits and marks, with at most `scale` decimals. India groups by hundreds. */
+function digitsPattern({ decimal, grouping: mark }: NumberStyle, scale?: number): string {
+  const point = exactly(decimal);
+  const whole = mark ? `(\\d+|[1-9]\\d{0,2}(${mark}\\d{3})+|[1-9]\\d?(,\\d\\d)+,\\d{3})` : '\\d+';
+  if (scale === 0) return `${whole}${point}?`;
+  return `(${whole}${point}?|(${whole})?${point}\\d{1,${scale ?? ''}})`;
 }
 
-/** Reads the column as numbers of a type that holds every one exactly, or says which value prevents it. */
-export async function numberReading(column: FileText, place: Place, otherAdvice = ''): Promise<Reading> {
-  const misfit = await column.misfit(isNumber(column));
-  if (misfit !== undefined)
-    throw column.mistake(place, misfit, `which is not a number. ${advice(misfit, column)}${otherAdvice}`);
-  await checkPoints(column, place);
+/** A condition: the text is a number in this style. */
+export function isNumber(style: NumberStyle): Expression {
+  const digits = digitsPattern(style);
+  if (style.unit === undefined) return (text) => matches(text, `[-+]?${digits}(${EXPONENT})?`);
+  const signed = (body: string): string => `((\\+|${MINUS})?\\pZ?${body}|${body}\\pZ?${MINUS}|\\(\\pZ?${body}\\pZ?\\))`;
+  const unit = exactly(style.unit);
+  const withUnit = [
+    signed(`(${unit}\\pZ*${digits}|${digits}\\pZ*${unit})`),
+    `${unit}\\pZ*${signed(digits)}`,
+    `${signed(digits)}\\pZ*${unit}`,
+  ];
+  // Among percentages, a bare 5 could be either 5% or 500%.
+  const bare = style.unit === '%' ? '0' : signed(digits);
+  return (text) => matches(text, [bare, ...(unit ? withUnit : [])].join('|'));
+}
 
-  const plain = plainNumber(column);
-  const part = (text: string, regex: string): string => `regexp_extract(${plain(text)}, '${regex}', 1)`;
-  const exponent: Expression = (text) => `coalesce(try_cast(${part(text, '[eE](.*)')} AS INTEGER), 0)`;
-  const scaleOf: Expression = (text) => `length(${part(text, '\\.(\\d*)')}) - ${exponent(text)}`;
-  const wholeOf: Expression = (text) => `length(${part(text, '^[-+]?(\\d*)')}) + ${exponent(text)}`;
+/** Rewrites a number's separators as SQL has them, and leaves its sign and unit. */
+export function withPlainSeparators({ decimal, grouping }: NumberStyle): Expression {
+  return (text) => {
+    const joined = grouping ? replaced(text, `(\\d)${grouping}(\\d)`, '\\1\\2') : text;
+    return decimal === ',' ? `system.replace(${joined}, ',', '.')` : joined;
+  };
+}
+
+/** Rewrites a number as SQL spells it. */
+export function plainNumber(style: NumberStyle): Expression {
+  const { unit } = style;
+  if (unit === undefined) return withPlainSeparators(style);
+  return (text) => {
+    const sign = `CASE WHEN system.regexp_matches(${text}, ${sqlString(`\\(|${MINUS}`)}) THEN '-' ELSE '' END`;
+    const digits = replaced(text, [...(unit ? [exactly(unit)] : []), `[^\\d${style.decimal}]`].join('|'));
+    return `(${sign} || ${withPlainSeparators({ decimal: style.decimal })(digits)}${unit === '%' ? " || 'e-2'" : ''})`;
+  };
+}
+
+/** The one style that every value of the column fits, or else why there is none. */
+export async function findStyle(column: TextColumn): Promise<NumberStyle | Refusal> {
+  const { kind, spelling } = column.origin;
+  if (kind === 'numbers') return (await column.every(isNumber(PLAIN))) ? PLAIN : notNumbers(column, [PLAIN]);
+
+  const stated = statedStyle(spelling);
+  const isStated = spelling.decimalSeparator !== undefined || spelling.thousandsSeparator !== undefined;
+  const mayCountThousands = async (): Promise<boolean> =>
+    !isStated && spelling.commaMayBeDecimal === true && column.some((text) => `system.contains(${text}, '.')`);
+  if ((await column.every(isNumber(stated))) && !(await mayCountThousands())) return stated;
+
+  const units = await unitsOf(column);
+  const [unit = '', otherUnit] = units;
+  if (otherUnit) {
+    const example = await column.find((text) => `system.contains(${text}, ${sqlString(otherUnit)})`);
+    const fix =
+      'Numbers in different currencies or units cannot be compared or added. Keep each in a column of its own';
+    return column.refusal(example ?? otherUnit, `but other values there are in ${unit}. ${fix}`);
+  }
+  const styles = (isStated ? [stated.decimal] : ['.', ',']).flatMap((decimal) => {
+    const grouping = stated.grouping ?? `[${decimal === '.' ? ',' : '.'}'’\\pZ]`;
+    const decorated = { decimal, grouping, unit };
+    return unit ? [decorated] : [{ decimal }, { decimal, grouping }, decorated];
+  });
+  const fitting: NumberStyle[] = [];
+  for (const style of styles) {
+    if (fitting.at(-1)?.decimal !== style.decimal && (await column.every(isNumber(style)))) fitting.push(style);
+  }
+  const [style, rival] = fitting;
+  if (!style) return notNumbers(column, styles);
+  return rival ? chooseBetween(column, style) : style;
+}
+
+/** Both a point and a comma could be the decimal separator, as where every mark has three digits after it. */
+async function chooseBetween(column: TextColumn, withPoint: NumberStyle): Promise<NumberStyle | Refusal> {
+  const { unit = '' } = withPoint;
+  // Those who write $, £, ¥ or ₹ before an amount write a decimal point.
+  if (/^(US)?[$£¥₹]$/.test(unit) && !column.origin.spelling.commaMayBeDecimal) return withPoint;
+  const pointIsDoubtful = column.origin.spelling.commaMayBeDecimal || (unit !== '' && unit !== '%');
+  const example = await column.find((text) => matches(text, pointIsDoubtful ? '.*\\d[.,]\\d.*' : '.*\\d,\\d.*'));
+  if (example === undefined) return withPoint;
+  const [mark, decimals, thousands] = /\d,\d/.test(example) ? ['comma', ',', '.'] : ['point', '.', ','];
+  return column.refusal(
+    example,
+    `whose ${mark} may mark decimals or thousands. On the file.source, set decimal_separator: "${decimals}" for decimals, or decimal_separator: "${thousands}" for thousands`,
+  );
+}
+
+/** The currencies in the column, and `%`. */
+async function unitsOf(column: TextColumn): Promise<string[]> {
+  const unit: Expression = (text) => extracted(text, `(?:^|[^\\pL])(${CURRENCY}|%)(?:$|[^\\pL])`);
+  const found = await column.distinct(
+    (text) => `CASE WHEN ${matches(text, '.*\\d.*')} THEN ${unit(text)} ELSE '' END`,
+    10,
+  );
+  return found.filter((text) => (/^[A-Z]{3}$/.test(text) ? Intl.supportedValuesOf('currency').includes(text) : text));
+}
+
+async function notNumbers(column: TextColumn, styles: readonly NumberStyle[]): Promise<Refusal> {
+  const loosest = styles.filter((style) => style.unit !== undefined || style === PLAIN);
+  const stray = await column.misfit((text) => loosest.map((style) => isNumber(style)(text)).join(' OR '));
+  if (stray === undefined) {
+    const misfits: (string | undefined)[] = [];
+    for (const style of loosest) misfits.push(await column.misfit(isNumber(style)));
+    const problem = `but also "${excerpt(misfits[1] ?? '')}". Give the column one decimal separator`;
+    return column.refusal(misfits[0] ?? '', problem);
+  }
+  const { decimalSeparator, thousandsSeparator } = column.origin.spelling;
+  const breaksSettings = (decimalSeparator ?? thousandsSeparator) && /^[-+]?\d*[.,][\d.,]+$/.test(stray);
+  const correction = breaksSettings
+    ? 'Correct it, or change decimal_separator or thousands_separator on the file.source'
+    : loosest[0]?.unit === '%' && /^[-+\d.,]+$/.test(stray)
+      ? 'Other values there are percentages, so give it a % sign too'
+      : 'Correct it, or take the number out of it with data.map';
+  return column.refusal(stray, `which is not a number. ${correctOrOmit(stray, correction)}`);
+}
+
+/** Reads the column as numbers of a type that holds every one exactly. */
+export async function numberParser(column: TextColumn): Promise<TextParser | Refusal> {
+  const style = await findStyle(column);
+  if (typeof style === 'function') return style;
+
+  const plain = plainNumber(style);
+  const exponent: Expression = (text) => `coalesce(try_cast(${extracted(plain(text), '[eE](.*)')} AS INTEGER), 0)`;
+  const scaleOf: Expression = (text) => `system.length(${extracted(plain(text), '\\.(\\d*)')}) - ${exponent(text)}`;
+  const wholeOf: Expression = (text) => `system.length(${extracted(plain(text), '^[-+]?(\\d*)')}) + ${exponent(text)}`;
   const whole = Math.max(1, await column.greatest(wholeOf));
   const seen = await column.greatest(scaleOf);
-  // Doubles printed in full have more decimals the smaller they are, so the first rows seldom show the most.
-  const leavesRoom = column.whole() !== column && seen >= DOUBLE_DIGITS && whole + seen + 2 * ROOM <= MAX_DIGITS;
-  const scale = leavesRoom ? seen + ROOM : seen;
-  const digits = whole + scale;
-  const hasExponent = (await column.find((text) => matches(text, `.*${EXPONENT}`))) !== undefined;
+  // Doubles printed in full have more decimals the smaller they are, so a sample seldom shows the most.
+  const leavesRoom =
+    column.whole() !== column && seen >= DOUBLE_DIGITS && whole + seen + 2 * SPARE_DIGITS <= MAX_DIGITS;
+  const scale = leavesRoom ? seen + SPARE_DIGITS : seen;
+  const hasExponent = await column.some((text) => matches(plain(text), `.*${EXPONENT}`));
 
-  if (digits > MAX_DIGITS) {
-    if (hasExponent) return doubleReading(column);
+  if (whole + scale > MAX_DIGITS) {
+    if (hasExponent) return doubleParser(style);
     const longest = await column.find((text) => `${wholeOf(text)} + ${scale} > ${MAX_DIGITS}`);
-    const fix = `Set "types: {${column.origin.column.name}: double}" on the file.source to round, or "text"`;
-    throw column.mistake(place, longest ?? '', `and needs more than the ${MAX_DIGITS} digits that are exact. ${fix}`);
+    const fix = `Set "types: {${column.origin.name}: double}" on the file.source to round, or "text"`;
+    return column.refusal(longest ?? '', `and needs more than the ${MAX_DIGITS} digits that are exact. ${fix}`);
   }
-  const precision = digits > FAST_DIGITS ? MAX_DIGITS : FAST_DIGITS;
+  const precision = whole + scale > FAST_DIGITS ? MAX_DIGITS : FAST_DIGITS;
   const type = scale === 0 && precision === FAST_DIGITS ? 'BIGINT' : `DECIMAL(${precision}, ${scale})`;
-  // A cast refuses too many whole digits, but silently rounds too many decimals.
-  const isShort: Expression = (text) => matches(text, pattern(spellingOf(column), scale));
-  const hasScale: Expression =
-    hasExponent || leavesRoom
-      ? (text) =>
-          `CASE WHEN ${isShort(text)} THEN true ELSE ${isNumber(column)(text)} AND ${scaleOf(text)} <= ${scale} END`
-      : isShort;
+
+  // A cast fails for too many whole digits, but silently rounds too many decimals.
+  const fits: Expression = (text) => `${isNumber(style)(text)} AND ${scaleOf(text)} <= ${scale}`;
+  const isShort: Expression = (text) => matches(text, `[-+]?${digitsPattern(style, scale)}`);
   // For money, LIKE rules that out at a third of the cost, and leaves the rest to the cast.
-  const isMoney = scale === 2 && plain('') === '';
-  const fits: Expression = isMoney ? (text) => `(${text} LIKE '%.__' OR ${hasScale(text)})` : hasScale;
+  const isMoney = scale === 2 && style.decimal === '.' && !style.grouping;
+  const mayFit = style.unit === undefined ? (isMoney ? (text: string) => `${text} LIKE '%.__'` : isShort) : undefined;
   const isWide = precision === MAX_DIGITS && scale > 0 && scale < MAX_DIGITS;
-  return { type, fits, convert: (text) => (isWide ? wideDecimal(plain(text), scale) : `${plain(text)}::${type}`) };
+  return {
+    type,
+    fits,
+    mayFit,
+    convert: (text) => (isWide ? wideDecimal(plain(text), scale) : `try_cast(${plain(text)} AS ${type})`),
+  };
 }
 
 /** DuckDB is ten times slower to cast text to a wide DECIMAL than to a HUGEINT, so this moves the point itself. */
 function wideDecimal(text: string, scale: number): string {
   const type = `DECIMAL(${MAX_DIGITS}, ${scale})`;
-  const units = `(split_part(${text}, '.', 1) || rpad(split_part(${text}, '.', 2), ${scale}, '0'))::HUGEINT`;
-  const shifted = `${units}::DECIMAL(${MAX_DIGITS}, 0) * '1e-${scale}'::${type}`;
-  return `CASE WHEN contains(${text}, 'e') OR contains(${text}, 'E') THEN ${text}::${type} ELSE ${shifted} END`;
+  const digits = `system.split_part(${text}, '.', 1) || system.rpad(system.split_part(${text}, '.', 2), ${scale}, '0')`;
+  const shifted = `try_cast(try_cast(${digits} AS HUGEINT) AS DECIMAL(${MAX_DIGITS}, 0)) * '1e-${scale}'::${type}`;
+  const hasExponent = `system.contains(${text}, 'e') OR system.contains(${text}, 'E')`;
+  return `CASE WHEN ${hasExponent} THEN try_cast(${text} AS ${type}) ELSE ${shifted} END`;
 }
 
-export function doubleReading(column: FileText): Reading {
-  return { type: 'DOUBLE', fits: isNumber(column), convert: (text) => `${plainNumber(column)(text)}::DOUBLE` };
-}
-
-/** Among semicolons, a column in which every point has three digits after it may well be counting thousands. */
-async function checkPoints(column: FileText, place: Place): Promise<void> {
-  const { commaMayBeDecimal, decimalSeparator } = spellingOf(column);
-  if (!commaMayBeDecimal || decimalSeparator) return;
-  const grouped = '[-+]?[1-9]\\d{0,2}\\.\\d{3}';
-  const example = await column.find((text) => matches(text, grouped));
-  if (example === undefined || !(await column.every((text) => matches(text, `${grouped}|[-+]?\\d{1,3}`)))) return;
-  throw column.mistake(
-    place,
-    example,
-    'whose point may mark decimals or thousands. On the file.source, set decimal_separator: "." or else decimal_separator: "," and thousands_separator: "."',
-  );
-}
-
-function advice(value: string, column: FileText): string {
-  const set = (options: string): string => `set ${options} on the file.source`;
-  const commaDecimals = 'decimal_separator: ","';
-  if (/^[-+]?\d{1,3},\d{3}$/.test(value)) return `To read it, ${set(`thousands_separator: "," or ${commaDecimals}`)}`;
-  if (/^[-+]?\d*,\d+$/.test(value)) return `If the comma marks decimals, ${set(commaDecimals)}`;
-  const [, mark = '', point] = /^[-+]?\d{1,3}([,.'\s])\d{3}(?:\1\d{3})*(?:([.,])\d+)?$/.exec(value) ?? [];
-  if (mark) {
-    const decimals = point === ',' || mark === '.' ? ` and ${commaDecimals}` : '';
-    return `To read it, ${set(`thousands_separator: "${mark.replace(/\s/, ' ')}"${decimals}`)}`;
-  }
-  if (/^[-+]?\d*\.\d+$/.test(value) && spellingOf(column).decimalSeparator === ',') {
-    return `Correct it, or remove ${commaDecimals} from the file.source`;
-  }
-  const correct = /\d/.test(value) ? 'Write it with only digits and a leading sign' : 'Correct it';
-  return `${correct} or, if it stands for a missing value, ${set(`null_text: [${JSON.stringify(value.slice(0, 200))}]`)}`;
+export function doubleParser(style: NumberStyle): TextParser {
+  return { type: 'DOUBLE', fits: isNumber(style), convert: (text) => `${plainNumber(style)(text)}::DOUBLE` };
 }
 
 /** A number type in which every value prints as it was written, so that no two spellings become one value. */
-export async function faithfulNumberReading(column: FileText): Promise<Reading | undefined> {
-  const spelling = spellingOf(column);
-  const plain = plainNumber(column);
-  const example = await column.find(isNumber(column));
+export async function faithfulNumberParser(column: TextColumn): Promise<TextParser | undefined> {
+  const style = statedStyle(column.origin.spelling);
+  const plain = plainNumber(style);
+  const example = await column.find(isNumber(style));
   if (example === undefined) return undefined;
 
-  const scale = example.split(spelling.decimalSeparator ?? '.')[1]?.length ?? 0;
+  const scale = example.split(style.decimal)[1]?.length ?? 0;
   const whole = '-?(0|[1-9]\\d*)';
-  // `1,000` and `1000` would print alike, so a column may have only one of the two styles.
-  const hasMarks: Expression = (text) => matches(text, `.*${thousands(spelling)}.*`);
-  const isGrouped = spelling.thousandsSeparator && (await column.find(hasMarks)) !== undefined;
-  const isOtherStyle: Expression = isGrouped ? (text) => matches(text, '-?\\d{4}.*') : hasMarks;
-  const candidate = (type: string, shape: string, maxDigits: number): Reading => ({
+  // `1,000` and `1000` would print alike, so a column may have only one of the two.
+  const hasMarks: Expression = (text) => matches(text, `.*${style.grouping}.*`);
+  const isGrouped = style.grouping && (await column.some(hasMarks));
+  const isOtherForm: Expression = isGrouped ? (text) => matches(text, '-?\\d{4}.*') : hasMarks;
+  const candidate = (type: string, shape: string, maxDigits: number): TextParser => ({
     type,
     convert: (text) => `${plain(text)}::${type}`,
     fits: (text) =>
       [
-        isNumber(column)(text),
+        isNumber(style)(text),
         matches(plain(text), shape),
-        ...(spelling.thousandsSeparator ? [`NOT ${isOtherStyle(text)}`] : []),
+        ...(style.grouping ? [`NOT ${isOtherForm(text)}`] : []),
         `NOT ${matches(plain(text), `-[0.]*|-?(\\.?\\d){${maxDigits + 1},}`)}`,
       ].join(' AND '),
   });
   const fixed = scale > 0 ? `${whole}\\.\\d{${Math.min(scale, MAX_DIGITS)}}` : whole;
   // A DOUBLE would print 3 as 3.0, and a JSON number prints as it is.
-  const varying = column.query.options.printed ? 'JSON' : 'DOUBLE';
-  const candidates = [
+  const varying = column.query.options.isPrinted ? 'JSON' : 'DOUBLE';
+  return column.firstFitting([
     candidate(scale > 0 ? `DECIMAL(${FAST_DIGITS}, ${scale})` : 'BIGINT', fixed, FAST_DIGITS),
     candidate(`DECIMAL(${MAX_DIGITS}, ${scale})`, fixed, MAX_DIGITS),
     // Decimals of varying length: 2.25 and 1.5, with whole numbers written either all as 3 or all as 3.0.
     candidate(varying, `${whole}(\\.\\d*[1-9])?`, DOUBLE_DIGITS),
     candidate(varying, `${whole}\\.(0|\\d*[1-9])`, DOUBLE_DIGITS),
-  ];
-  for (const reading of candidates) if (await column.every(reading.fits)) return reading;
-  return undefined;
+  ]);
 }

@@ -1,0 +1,56 @@
+import { createReadStream } from 'node:fs';
+import { pipeline } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
+import { hasCode } from '../../system.js';
+import type { SourceFile } from './source.js';
+
+const CHUNK_BYTES = 1 << 18;
+
+/** A decoder for text that starts with these bytes. A byte-order mark wins over `label`. */
+export function decoderFor(start: Uint8Array, label = 'utf-8'): InstanceType<typeof TextDecoder> {
+  return new TextDecoder(getBOMEncoding(start) ?? label, { fatal: true });
+}
+
+/** A file of text, perhaps gzipped. */
+export class TextFile {
+  readonly isGzipped: boolean;
+  /** Whether DuckDB can read it as it is. Known once a chunk has been read. */
+  isUtf8 = true;
+
+  constructor(
+    private readonly file: SourceFile,
+    private readonly signal?: AbortSignal,
+  ) {
+    this.isGzipped = /\.gz$/i.test(file.path);
+  }
+
+  /** The parameter that tells DuckDB's readers, which know `.gz` only in lower case. */
+  get compression(): string {
+    return `compression = '${this.isGzipped ? 'gzip' : 'uncompressed'}'`;
+  }
+
+  /** The text, from the start. Reading it to the end proves that it is whole, which DuckDB does not check of gzip. */
+  async *chunks(): AsyncGenerator<string> {
+    const { path, name, place, encoding } = this.file;
+    const stored = createReadStream(path, { highWaterMark: CHUNK_BYTES, signal: this.signal });
+    // An error in either stream ends the loop below.
+    const bytes = this.isGzipped ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
+    let decoder: InstanceType<typeof TextDecoder> | undefined;
+    try {
+      for await (const chunk of bytes) {
+        decoder ??= decoderFor(chunk, encoding);
+        this.isUtf8 = decoder.encoding === 'utf-8';
+        yield decoder.decode(chunk, { stream: true });
+      }
+      decoder?.decode();
+    } catch (error) {
+      if (hasCode(error, 'Z_BUF_ERROR')) throw place.mistake(`${name} is cut short: its gzip data ends too soon`);
+      if (hasCode(error, 'Z_DATA_ERROR'))
+        throw place.mistake(`${name} is not sound gzip data: ${(error as Error).message}`);
+      if (!(error instanceof TypeError)) throw error;
+      const usual = this.isUtf8 ? '. Excel often saves in Windows-1252, for which it is encoding: windows-1252' : '';
+      throw place.mistake(`${name} is not ${decoder?.encoding} text. Set "encoding" on the file.source${usual}`);
+    }
+  }
+}

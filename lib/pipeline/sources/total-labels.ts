@@ -1,0 +1,63 @@
+/** The words that mark totals. They decide only what structure and arithmetic leave open. */
+
+/**
+ * - `certain`: no one's name, such as `Subtotal` or `Total for March`.
+ * - `word`: a word for a total and nothing else. It may be a name all the same.
+ * - `phrase`: starts or ends with such a word, as both `Total sales` and `Total Fitness` do.
+ * - `balance`: an opening or closing balance, which no sum can confirm.
+ */
+export type Label = 'certain' | 'word' | 'phrase' | 'balance';
+
+const WORDS = [
+  'totals?|totale?s?|totali|totaux|totais|totaal|totalt|totalsumma|sum|sums|summe|summen|summa|suma|soma|somma|somme|som',
+  'gesamt|insgesamt|ergebnis|résultat|i alt|ialt|yhteensä|samtals|kokku|kopā|iš viso|viso|razem|ogółem|łącznie|celkem',
+  'součet|spolu|celkom|skupaj|ukupno|összesen|összeg|toplam|jumlah|jumla|kabuuan|tổng|tổng cộng|cộng|overall',
+  'итого?|всего|сумма|разом|всього|усього|общо|укупно|σύνολο|סה["״]כ|סך הכל|المجموع|الإجمالي|مجموع|جمع|कुल|योग|মোট|รวม',
+  '合計|合计|計|总计|總計|総計|集計|汇总|합계|총계|계',
+].join('|');
+
+const CERTAIN = [
+  '(grand|sub|page|running|report)[- ]?totals?|totals? (for|of|pour|für|voor|para)\\s.+|sous-total|total g[ée]n[ée]ral',
+  'total geral|subtotaa?le?s?|eindtotaal|totale (generale|complessivo)|(zwischen|gesamt|end|teil)(summe|ergebnis)',
+  'gesamtbetrag|del(summa|sum)|välisumma|mezisoučet|végösszeg|(ara|genel) toplam|suma końcowa|(общий|промежуточный) итог',
+  '小計|小计|소계',
+].join('|');
+
+const BALANCE = [
+  '(opening|closing|beginning|starting|ending|previous|final) balance( (on|at|as) .+| \\d.*)?',
+  '(balance )?(brought|carried) forward|balance (forward|[bc]/[fd]|(on|at|as) .+)',
+  '(anfangs|end|schluss|eröffnungs|begin|eind|start|slut)(saldo|bestand)|(alter|neuer) (kontostand|saldo)|übertrag',
+  '(ancien|nouveau) solde|solde (initial|final|au .+)|saldo (inicial|final|anterior|iniziale|finale|początkowe|końcowe)',
+  '(ingående|utgående) (saldo|balans)|(входящий|исходящий) остаток|期[首初末](残高|余额)',
+].join('|');
+
+const COMPANY = /\b(ltd|limited|inc|llc|plc|corp|co|gmbh|ag|s\.?a|s\.?p\.?a|s\.?r\.?l|b\.?v|pty)\.?$/i;
+const STATISTIC =
+  /^(average|avg|mean|median|count|min(imum)?|max(imum)?|durchschnitt|mittelwert|moyenne|promedio|media)\b/i;
+
+const HAS_LABEL = new RegExp(
+  `^(?:${WORDS}|${CERTAIN}|${BALANCE})(?![\\p{L}\\d])|\\s(?:${WORDS}|${CERTAIN})$|[合小総][計计]$`,
+  'iu',
+);
+const IS_WORD = new RegExp(`^(?:${WORDS})$`, 'iu');
+const IS_CERTAIN = new RegExp(`^(?:${CERTAIN})$`, 'iu');
+const IS_BALANCE = new RegExp(`^(?:${BALANCE})$`, 'iu');
+
+/** `above` are the cells of the row before. A label that repeats one, as Excel's `North Total` does, is certain. */
+export function labelOf(cell: string, above: readonly string[]): Label | undefined {
+  const text = cell.replace(/^[*=>\s-]+|[*=:：\s-]+$/g, '');
+  if (!HAS_LABEL.test(text) || COMPANY.test(text)) return undefined;
+  if (IS_BALANCE.test(text)) return 'balance';
+  if (IS_CERTAIN.test(text)) return 'certain';
+  if (IS_WORD.test(text)) return text === cell ? 'word' : 'certain';
+  const rest = (name: string): string => text.replace(name, '').replace(/^[\s:-]+|[\s:-]+$/g, '');
+  return above.some((name) => name && (IS_WORD.test(rest(name)) || IS_CERTAIN.test(rest(name)))) ? 'certain' : 'phrase';
+}
+
+/** Whether the cell could label a row of statistics under a row of totals. */
+export function namesStatistic(cell: string): boolean {
+  return STATISTIC.test(cell);
+}
+
+/** What `totals_row: skip` leaves out, whatever the arithmetic says. */
+export const ENGLISH_TOTAL = /^(grand |sub-?)?totals?:?$/i;

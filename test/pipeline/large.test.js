@@ -1,0 +1,86 @@
+// Files so large that a sample decides how they are read. Whatever the sample misses must still come out right.
+import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import t from 'tap';
+import { chain, folderWith, group, limit, openRunner, sort } from './support.js';
+
+const { connection, print, lines, message, notices } = await openRunner(t, { threads: '4' });
+
+// Few rows, since those that are not clean are gone through one by one, but wide enough to make a large file.
+const ROWS = 21_000;
+const PADDING = 'x'.repeat(200);
+const row = (k, id, price) => `${k},${PADDING},${id},${price}\n`;
+const body = Array.from({ length: ROWS }, (_, at) => row(`k${(at * 5) % 7}`, at, '0.10'));
+const HEADER = 'k,note,id,price\n';
+/** `middle` goes where no sample sees it. */
+const file = (middle = '', end = '') => HEADER + body.toSpliced(ROWS * 0.53, 0, middle).join('') + end;
+
+const sums = group(['k'], { total: ['sum', 'price'] });
+const SUMS = [0, 5, 3, 1, 6, 4, 2].map((key) => `k${key},300.00`).join(' / ');
+
+/** The statements that read a whole file while `action` runs. */
+async function fullScans(action) {
+  const statements = [];
+  const { runAndReadAll } = connection;
+  connection.runAndReadAll = (sql) => {
+    statements.push(sql);
+    return runAndReadAll.call(connection, sql);
+  };
+  await action().finally(() => delete connection.runAndReadAll);
+  return statements.filter((sql) => sql.split('read_csv').length > sql.split('buffer_size').length);
+}
+
+t.test('a clean file is read once, and in parallel', async (t) => {
+  for (const [name, data] of Object.entries({
+    LF: file(),
+    'a title and CRLF': `Sales\n\n${file()}`.replaceAll('\n', '\r\n'),
+  })) {
+    const scans = await fullScans(async () => t.equal(await lines(data, [sums]), SUMS, name));
+    t.match(scans, { length: 1, 0: /UNION ALL/ });
+  }
+  t.equal(await lines(gzipSync(file()), [sums], { path: 'a.csv.gz' }), SUMS, 'gzip');
+  t.match(await message(gzipSync(file()).subarray(0, -200), [sums], { path: 'a.csv.gz' }), 'cut short');
+});
+
+t.test('what the sample does not show', async (t) => {
+  const late = row('z', 1, '1.00') + row('y', 1, '1.00');
+  t.equal(await lines(file(late), [sums]), `${SUMS} / z,1.00 / y,1.00`, 'late groups');
+  t.equal(await lines(file(late), [sums, sort('total'), limit(1)]), 'z,1.00', 'a tie among them');
+  t.match(await lines(file(row('k0', 1, '0.005')), [sums]), /^k0,300.005 /, 'more decimals');
+  const total = group([], { groups: ['count', '*'] });
+  t.equal(await lines(file(row('k0 ', 1, ' 1.00')), [sums, total]), '7', 'spaces');
+  t.equal(await lines(file(`,,,\n${HEADER}`), [sums]), SUMS, 'a blank row and a header');
+  t.equal(await lines(file(row('k0', 1, '0.00').replace('\n', '\r\n')), [sums]), SUMS, 'another line end');
+  t.equal(await lines(file('Subtotal,,,1113.00\n'), [sums]), SUMS, 'a subtotal');
+  t.match(notices[0], 'row 11132');
+  t.match(await message(file(row('k0', 1, 'N/A')), [sums]), 'column "price" of data.csv has "N/A"');
+  t.match(await message(file('k0,x\n'), [sums]), 'row 11132 of data.csv has 2 values');
+  t.match(await message(file('k0,"a,1,1.00\nk0,b",1,1.00\n'), [sums]), 'makes one value of several rows');
+});
+
+t.test('a total at the end, in any language', async (t) => {
+  t.equal(await lines(file('', 'Yhteensä,,,2100.00\n\nExported on Monday\n'), [sums]), SUMS);
+  t.match(await message(file('', row('Zbir', 5, '2100.00')), [sums]), 'totals_row');
+});
+
+t.test('order is kept', async (t) => {
+  const ordered = group(['k'], {
+    first: ['first', 'id'],
+    last: ['last', 'id'],
+    some: ['collect', 'id', { limit: 3 }],
+    all: ['join', 'id', { separator: ',' }],
+  });
+  const run = async (...nodes) =>
+    JSON.parse(
+      await print(join(folderWith({ 'a.csv': file(), 'p.yaml': chain({ path: 'a.csv' }, nodes) }), 'p.yaml'), {
+        format: 'json',
+      }),
+    );
+  const idsOf = (at) => Array.from({ length: ROWS / 7 }, (_, step) => at + step * 7);
+  const expected = [0, 1, 2, 3, 4, 5, 6].map(idsOf).map((ids) => [ids[0], ids.at(-1), ids.slice(0, 3), String(ids)]);
+  t.ok(
+    JSON.stringify((await run(ordered)).map((result) => Object.values(result).slice(1))) === JSON.stringify(expected),
+  );
+  const sorted = await run(sort('k'), limit(ROWS / 7));
+  t.ok(String(sorted.map(({ id }) => id)) === String(idsOf(0)), 'sort is stable');
+});

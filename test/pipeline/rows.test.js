@@ -1,0 +1,197 @@
+// Rows that are not data, and clean files that resemble those with such rows.
+import fc from 'fast-check';
+import t from 'tap';
+import { group, openRunner } from './support.js';
+
+const { lines, message, notices } = await openRunner(t);
+
+const overall = [group([], { total: ['sum', 'amount'], rows: ['count', '*'] })];
+/** A file, with ` / ` for each line end. */
+const file = (text) => `${text.split(' / ').join('\n')}\n`;
+const NARROW = 'k,amount / a,10.50 / a,5 / b,7';
+const WIDE = 'date,k,amount / 2026-01-02,a,10.50 / 2026-01-03,a,5 / 2026-01-04,b,7';
+const LONG = 'k,amount / a,120.15 / b,33.10 / c,871.99 / d,45.00 / e,310.72 / f,18.31';
+
+t.test('what is plainly not data is left out, with a notice', async (t) => {
+  const cases = [
+    [`${NARROW} / Total,22.50`, 'Total,22.50'],
+    [`${NARROW} / ** TOTAL **,"$22.50"`, 'TOTAL'],
+    [`${NARROW} / Total for January,22.50`, 'Total for January'],
+    ...['Gesamt', 'Yhteensä', 'Итого', '合計', 'Totaal', 'Razem', 'Toplam'].map((word) => [
+      `${NARROW} / ${word},22.50`,
+      word,
+    ]),
+    ['k,amount / Total,22.50 / a,10.50 / a,5 / b,7', 'row 2'],
+    ['k,amount / a,10.50 / a,5 / Subtotal,15.50 / b,7', 'Subtotal'],
+    ['k,amount / a,10.50 / a,5 / Total,15.50 / b,7 / Total,7 / Total,22.50', 'row 7'],
+    ['k,amount / a,10.50 / a,5 / a Total,15.50 / b,7 / b Total,7 / Grand Total,22.50', 'b Total'],
+    ['k,amount / a,10.50 / a,5 / a Ergebnis,15.50 / b,7 / b Ergebnis,7 / Gesamtergebnis,22.50', 'a Ergebnis'],
+    ['k,amount / Total a,15.50 / a,10.50 / a,5 / Total b,7 / b,7', 'Total b'],
+    ['region,k,amount / N,a,10.50 / N,b,5 / N,Total,15.50 / S,a,7 / S,Total,7', 'S,Total'],
+    ['id,k,amount / 1,a,10.50 / 2,a,5 / 3,b,7 / ,Total,22.50', 'Total'],
+    ['k,qty,amount,share / a,1,10.50,47% / a,2,5,22% / b,4,7,31% / Total,7,22.50,100%', 'Total'],
+    ['k;amount / a;10,50 / a;5 / b;7 / Summe;22,50', 'Summe'],
+    [`${WIDE} / ,,22.50`, ',,22.50'],
+    [`${WIDE} / Grandiosa,,22.50`, 'Grandiosa'],
+    [`${WIDE} / Total,22.50`, 'Total'],
+    [`${WIDE} / Total,,`, 'Total'],
+    [`${WIDE} / Closing balance,,122.50`, 'Closing balance'],
+    [`${WIDE.replace('amount', 'amount / Anfangssaldo,,100')} / Endsaldo,,122.50`, 'Anfangssaldo'],
+    [`${WIDE} /  /  / "For your information, and not a statement." /  / Downloaded 5 January`, 'Downloaded'],
+    [`${WIDE} /  / Errors, omissions, and so on, excepted`, 'Errors'],
+    [`${WIDE} / ,, / Exported on 5 January 2026,,`, 'Exported on'],
+    [`${WIDE} / Stand: 5. Januar,,`, 'Stand'],
+    [`${WIDE} /  / Prepared by,Ann,`, 'Prepared by'],
+    [`${NARROW} / Source: the ledger,`, 'Source'],
+    [`${NARROW} / (3 rows affected)`, '3 rows'],
+    [`${NARROW} / ---,--- / Total,22.50`, 'Total'],
+    ['# exported / k,amount / a,10.50 / # checked / a,5 / b,7 / # end', '# checked'],
+    [`\`\`\`csv / ${NARROW} / \`\`\``, '```csv'],
+    [WIDE.replace('amount', 'amount / ,,EUR'), 'EUR'],
+    [WIDE.replace('amount', 'amount / January sales,,'), 'January sales'],
+    [`Sales report,January 2026, / ${WIDE}`, 'above the header: row 1'],
+    [`Account,123 / From,2026-01-01 / To,2026-01-31 /  / ${WIDE}`, 'Account,123'],
+    ['Page 1 / k,amount / a,10.50 / a,5 /  / Page 2 / k,amount / b,7', 'repeated header'],
+  ];
+  for (const [text, named] of cases) {
+    t.equal(await lines(file(text), overall).catch(String), '22.50,3', text);
+    t.match(notices.join('\n'), named, 'is named');
+  }
+});
+
+t.test('a row that may be a total is refused, and totals_row decides it', async (t) => {
+  const cases = [
+    [NARROW, 'Total,22.51'],
+    [NARROW, 'Subtotal,15'],
+    [NARROW, 'Total sales,22.50'],
+    [NARROW, 'Closing balance,122.50'],
+    [NARROW, ',22.50'],
+    [WIDE, '2026-01-31,Total,22.50'],
+    [WIDE, '2026-01-31,Closing balance,122.50'],
+    [WIDE, ',,40'],
+    [WIDE, 'Loppusaldo,,122.50'],
+    [WIDE, 'Average,,7.50'],
+    [LONG, 'Ìsodipúpọ̀,1399.27'],
+  ];
+  for (const [rows, last] of cases) {
+    const data = file(`${rows} / ${last}`);
+    const count = rows.split(' / ').length - 1;
+    t.match(
+      await message(data, overall),
+      `row ${count + 2} of data.csv may sum up other rows: "${last}". Set "totals_row"`,
+      last,
+    );
+    t.match(await lines(data, overall, { totals_row: 'skip' }), new RegExp(`,${count}$`), 'skip');
+    t.match(await lines(data, overall, { totals_row: 'keep' }), new RegExp(`,${count + 1}$`), 'keep');
+  }
+  const elsewhere = [
+    LONG.replace('amount', 'amount / All departments,1399.27'),
+    'k,amount / a,120.15 / a,33.10 / Tol,153.25 / b,871.99 / b,45.00 / Tol,916.99',
+    'region,k,amount / N,a,10.50 / N,b,5 / N,,15.50 / S,a,7 / S,,7',
+    `${NARROW} / Total,22.50 / Average,7.50`,
+    'k,amount / Total,10 / Shell,7 / BP,5.50 / Total,22.50',
+  ];
+  for (const text of elsewhere) t.match(await message(file(text), overall), 'totals_row', text);
+  t.equal(await lines(file('k,amount / Total,1 / a,2'), overall, { totals_row: 'skip' }), '2,1', 'skip needs no sum');
+});
+
+t.test('a clean file keeps every row', async (t) => {
+  const cases = [
+    'k,amount / a,1 / b,2 / c,3',
+    'k,amount / a,1 / b,2 / ,3',
+    'k,amount / d,60 / a,10 / b,20 / c,30',
+    `${NARROW} / c,22.50`,
+    `${WIDE} / 2026-01-05,c,22.50`,
+    `${WIDE} / 2026-01-05,,22.50`,
+    `${WIDE} / ,c,4`,
+    `${WIDE} / N/A,c,4`,
+    `${WIDE} / 2026-01-05,,`,
+    'k,amount / a,1234.56 / b,2345.67 / c,100.10 / d,3680.33',
+    'k,amount / a,1 / b,1 / c,2 / d,4 / e,8 / f,16 / g,32 / h,64',
+    'k,amount / Shell,10 / BP,7 / Total,5',
+    'k,amount / Total,10 / Shell,7 / BP,5',
+    'k,amount / Shell,10 / Total,12 / BP,7',
+    'k,amount / Total,1 / Total,2',
+    'k,amount / Total,5 / Shell,7 / Total,90 / BP,1 / Total,12',
+    'id,k,amount / 1,Shell,10 / 2,BP,20 / 3,Total,30',
+    'id,k,amount / 1,Shell,10 / 2,BP,20 / 3,Total,500',
+    `${WIDE} / 2026-01-05,Total,900`,
+    `${NARROW} / Total Fitness Ltd,22.50`,
+    `${NARROW} / Total Wine,40`,
+    'k,amount / New Balance,10 / Sum Ting,7 / Totally Nuts,17',
+    'k,amount / Good,10 / Poor,4 / Average,7',
+    'size,amount / 8,1 / 10,5 / 12,2 / XL,4',
+    'year,amount / Before,40 / 2024,5 / 2025,7',
+    'k,amount / Up,5 / The Good the Bad and the Ugly,',
+    'k,amount / a,5 /  / b, / c,1',
+    'k,amount / #1,5 / # 2,7 / #3,',
+    'k,amount /  / a,5 /  / b,7 /  / Mary Jane van Doe,',
+    'k,note,amount / a,Total,5 / b,see the total,7 / c,,1',
+    'k,amount,balance / a,10,10 / b,20,30 / c,30,60',
+    'k,amount / debit,125.75 / debit,30.10 / credit,-155.85',
+    'k,amount / a,310.15 / b,-310.15 / a,88.20 / b,-88.20 / a,125.75 / c,125.75 / b,-251.50',
+    'amount / 1 / 2 / 3 / 6',
+  ];
+  for (const text of cases) {
+    const count = text.split(' / ').filter(Boolean).length - 1;
+    t.match(await lines(file(text), overall).catch(String), new RegExp(`^[\\d.]+,${count}$`), text);
+    t.strictSame(notices, [], 'in silence');
+  }
+});
+
+t.test('a random clean table keeps every row, and loses only the total that is added to it', async (t) => {
+  const row = fc.record({
+    k: fc.constantFrom('North', 'South', 'Total Wine', 'a b c d', ''),
+    qty: fc.constantFrom('1', '2', '3', '10', ''),
+    cents: fc.integer({ min: -5000, max: 99999 }),
+  });
+  const property = fc.asyncProperty(fc.array(row, { minLength: 3, maxLength: 60, size: 'max' }), async (rows) => {
+    const total = (rows.reduce((sum, { cents }) => sum + cents, 0) / 100).toFixed(2);
+    const body = rows.map(({ k, qty, cents }) => `2026-01-05,${k},${qty},${(cents / 100).toFixed(2)}\n`).join('');
+    const clean = `day,k,qty,amount\n${body}`;
+    const results = [await lines(clean, overall), await lines(`${clean},,,${total}\n`, overall)];
+    return results.every((result) => result === `${total},${rows.length}`);
+  });
+  await t.resolves(fc.assert(property, { seed: 15, numRuns: 15, endOnFailure: true }));
+});
+
+t.test('a second table is refused, and either can be chosen', async (t) => {
+  const byKey = [group(['k'], { n: ['count', '*'] })];
+  const data = file(`${NARROW} /  / Gifts / k,value / c,3 / d,4`);
+  t.match(await message(data, byKey), /header_row: 7/);
+  t.equal(await lines(data, byKey, { header_row: 7 }), 'c,1 / d,1');
+  t.equal(await lines(data, overall, { stop_at: 'Gifts' }), '22.50,3');
+  t.match(await message(data, overall), 'second table: "k,value". On the file.source, set stop_at: "Gifts"');
+  for (const second of [' / Product,Units / Desk,3', ' / k,2025,2026 / a,1,2', 'amount,k / 3,c', ' / x,y,z / 1,2,3']) {
+    t.match(await message(file(`${NARROW} / ${second}`), overall), /header/, second);
+  }
+});
+
+t.test('a header is told from details that name a field', async (t) => {
+  const count = (...by) => [group(by, { n: ['count', '*'] })];
+  t.equal(await lines(file('Region,All, / ,, / id,region,note / 1,N,x'), count('region')), 'N,1');
+  t.equal(await lines(file('city,kind / Rome,city'), count('city')), 'Rome,1');
+  t.equal(await lines(file('k,v / a,pending / b,1 / c,2'), count()), '3');
+  t.equal(await lines(file(`Sales report,January 2026, / ${WIDE}`), count()), '3');
+  t.equal(await lines(file('Sales, East / k,2026 / a,1'), [group(['k'], { n: ['sum', '2026'] })]), 'a,1');
+  t.match(await message(file('name,kind,size / Rome,city,3 / Oslo,town,1'), count('city')), 'unknown field "city"');
+
+  const statement = file('Account,Everyday / Period,January 2026 / Date,Account / 2026-01-02,a / 2026-01-03,b');
+  for (const nodes of [count('Account'), count()]) {
+    t.match(await message(statement, nodes), 'either "Account,Everyday" or "Date,Account" could be the header');
+  }
+  t.equal(await lines(statement, count('Account'), { header_row: 3 }), 'a,1 / b,1');
+});
+
+t.test('rows of another length', async (t) => {
+  t.equal(await lines(file(NARROW.replace('amount', 'amount,Approve,Reject')), overall), '22.50,3', 'all are short');
+  t.match(await message(file(`${NARROW} / c,1,5`), overall), 'row 5 of data.csv has 3 values, but the header has 2');
+  t.match(await message(`${file(WIDE)}2026-01-0`, overall), '"2026-01-0". The file may be cut short');
+  t.match(await message(`${file(NARROW)}Salt Lake Ci`, overall), 'cut short');
+  t.match(await message(`date,k,amount\n2026-01-02,a`, overall), 'cut short');
+  const ragged = file('k,amount,note / a,1,x / b,2 / c,4,y');
+  t.match(await message(ragged, overall), /row 3 .*"b,2".*"short_rows"/);
+  t.equal(await lines(ragged, overall, { short_rows: 'keep' }), '7,3');
+  t.equal(await lines(ragged, overall, { short_rows: 'skip' }), '5,2');
+  t.match(await message(file('k,amount / a;1 / b;2'), overall), 'has 1 value', 'another delimiter below the header');
+});
