@@ -29,6 +29,7 @@ export class CatalogSchema {
   /** The functions as DuckDB is told of them. Read it only once everything has been added. */
   get listing(): Listing {
     this.madeListing ??= new Listing(this.functions, {
+      schemaName: this.name,
       isPlain: this.catalog.isListedPlainly,
       macroNames: this.macros.keys(),
     });

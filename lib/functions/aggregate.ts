@@ -120,6 +120,11 @@ export interface AggregateSpec<
   ): ArrayLike<NoInfer<Result<TReturns>> | null>;
   /** Also publishes `NAME_by(columns…, key, constants…)`, a quicker spelling of `NAME(… ORDER BY key)`. */
   readonly sorted?: boolean;
+  /**
+   * Also publishes `NAME_state(args…)`, which gives the state as a BLOB, and `NAME_merge(state)`, which gives the result
+   * for many of those. Change `version` when stored states no longer mean the same. They are then refused.
+   */
+  readonly exportState?: { readonly version: string };
   readonly codec?: Codec<NoInfer<TState>>;
   /**
    * Computes window frames by hand. It is given a partition's rows, without those that `FILTER` or a NULL skips, and
@@ -161,6 +166,9 @@ export function aggregate<
   const parameters = parseParameters(spec.args ?? {}, 'column');
   refuseKinds(parameters, ['named', 'table'], 'aggregate');
   const hasColumns = parameters.some(({ isConstant }) => !isConstant);
+  if (spec.sorted && (!hasColumns || parameters.some(({ kind }) => kind === 'varargs'))) {
+    throw new TypeError('sorted needs at least one column argument, and no varargs');
+  }
   // The call that opens a stream carries no settings or secrets.
   const needsBind = Object.keys({ ...spec.settings, ...spec.secrets }).length > 0;
   return new Definition('aggregate', spec, parameters, {
@@ -174,22 +182,34 @@ export function aggregate<
   });
 }
 
+const OWN_OPTIONS = {
+  returns: 'any',
+  empty: 'any',
+  orderDependent: 'boolean',
+  distinctDependent: 'boolean',
+  initialState: 'function',
+  update: 'function',
+  updateBatch: 'function',
+  combine: 'function',
+  finalize: 'function',
+  finalizeBatch: 'function',
+  codec: 'object',
+  sorted: 'boolean',
+  exportState: 'object',
+  window: 'function',
+  streaming: 'boolean',
+  sameWindow: 'boolean',
+} as const;
+
+/** The options that a function derived from an aggregate shares with it, such as its settings. @internal */
+export function commonOptionsOf(spec: AggregateSpec): object {
+  const unshared = [...Object.keys(OWN_OPTIONS), 'name', 'examples', 'args', 'nullHandling', 'onBind'];
+  return Object.fromEntries(Object.entries(spec).filter(([option]) => !unshared.includes(option)));
+}
+
 function checkSpec(spec: AggregateSpec): void {
   checkOptions('aggregate', spec, {
-    returns: 'any',
-    empty: 'any',
-    orderDependent: 'boolean',
-    distinctDependent: 'boolean',
-    initialState: 'function',
-    update: 'function',
-    updateBatch: 'function',
-    combine: 'function',
-    finalize: 'function',
-    finalizeBatch: 'function',
-    sorted: 'boolean',
-    sameWindow: 'boolean',
-    codec: 'object',
-    window: 'function',
+    ...OWN_OPTIONS,
     streaming: typeof spec.streaming === 'object' ? 'object' : 'boolean',
   });
   requireOneOf('aggregate', spec, 'initialState');
@@ -199,6 +219,14 @@ function checkSpec(spec: AggregateSpec): void {
   if (spec.updateBatch && !spec.combine) throw new TypeError('aggregate() needs combine when it has updateBatch');
   if (spec.codec && !(typeof spec.codec.encode === 'function' && typeof spec.codec.decode === 'function')) {
     throw new TypeError('The codec of aggregate() needs the functions encode and decode');
+  }
+  if (spec.exportState) {
+    checkKeys('exportState', spec.exportState, { version: 'string' });
+    if (!spec.exportState.version) throw new TypeError("exportState needs a version, such as '1'");
+    if (!spec.combine) throw new TypeError('aggregate() needs combine when it has exportState');
+    if (typeof spec.returns === 'function') {
+      throw new TypeError('exportState needs a fixed type in returns, because a BLOB cannot choose one');
+    }
   }
   if (typeof spec.streaming === 'object') {
     checkKeys('streaming', spec.streaming, { open: 'function', chunk: 'function', close: 'function' });

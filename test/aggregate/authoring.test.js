@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'hdr-histogram-js';
 import t from 'tap';
@@ -50,6 +50,16 @@ await t.test('constants are cast, reach their phase, and may be large', async (t
   await db.fails(t, 'SELECT vgi_percentile(x, i / 3000) FROM t', 'percentile must be a constant value');
   await db.fails(t, 'SELECT vgi_percentile(x, 2) FROM t', 'vgi_percentile (onBind): percentile must be in [0, 1]');
   await db.fails(t, 'SELECT vgi_percentile(x, NULL) FROM t', 'percentile cannot be NULL');
+});
+
+await t.test('a large constant for finalize is sent once, and a small one keeps every clause', async (t) => {
+  const record = join(temporaryDirectory(), 'traffic');
+  const recorded = await open(t, FUNCTIONS, { threads: 1, transport: 'stdio', args: ['--record', record] });
+  const lengthOf = (count) => `(SELECT large_constant(i, repeat('x', ${count})) FROM range(2000) r(i))`;
+  t.strictSame(await recorded.value(`SELECT [${lengthOf(5000)}, ${lengthOf(5001)}]`), [5000, 5001]);
+  const bytes = readdirSync(record).reduce((sum, name) => sum + statSync(join(record, name)).size, 0);
+  t.ok(bytes > 5000 && bytes < 2000 * 500, `${bytes} bytes went either way`);
+  t.equal(await db.value('SELECT vgi_percentile(DISTINCT i, 1 ORDER BY i) FILTER (i < 9) FROM parts'), 8);
 });
 
 await t.test('subqueries that differ only in a constant are both computed', async (t) => {
@@ -154,6 +164,11 @@ await t.test("an author's mistake is an error that says what to do", async (t) =
   await db.fails(t, faulty('nothing'), 'faulty (update): it must return the state');
   await db.fails(t, faulty('promise'), 'cannot be async');
   await db.fails(t, faulty('result'), 'faulty, result: expected BIGINT but got the number 1.5');
+  await db.fails(
+    t,
+    'SELECT short_batch(i) FROM t GROUP BY i % 3',
+    /short_batch \(finalizeBatch\): expected an array of/,
+  );
   for (const rows of [1, 10_000]) {
     await db.fails(t, faulty('class', rows), /faulty \(state\): an instance of Tally cannot be stored.*codec/);
   }
@@ -165,6 +180,12 @@ await t.test('a definition is checked when it is made', async (t) => {
   t.throws(() => aggregate({ ...spec, finalize: undefined }), /needs finalize/);
   t.throws(() => aggregate({ ...spec, updateBatch() {} }), /update or updateBatch, not both/);
   t.throws(() => aggregate({ ...spec, update: undefined, updateBatch() {} }), /needs combine/);
+  t.throws(() => aggregate({ ...spec, finalizeBatch: (all) => all }), /finalize or finalizeBatch, not both/);
+  t.throws(() => aggregate({ ...spec, sorted: true }), /at least one column/);
+  t.throws(() => aggregate({ ...spec, exportState: {} }), /needs a version/);
+  const exporting = { ...spec, exportState: { version: '1' } };
+  t.throws(() => aggregate(exporting), /needs combine when it has exportState/);
+  t.throws(() => aggregate({ ...exporting, combine: (n) => n, returns: () => BIGINT }), /a fixed type in returns/);
   t.throws(() => aggregate({ ...spec, codec: {} }), /needs the functions encode and decode/);
   t.throws(() => aggregate({ ...spec, streaming: { open() {} } }), /needs open and chunk/);
   t.throws(() => aggregate({ ...spec, args: { by: named(BIGINT) } }), /cannot take by as a named argument/);

@@ -57,15 +57,25 @@ await t.test('generated frames', async (t) => {
   }
 });
 
-await t.test('an exponential moving average needs no combine', async (t) => {
-  const values = await db.column('SELECT x FROM t WHERE i < 300 ORDER BY i');
-  let mean = null;
-  const means = values.map((x) => {
-    if (x !== null) mean = mean === null ? x : 0.25 * x + 0.75 * mean;
-    return mean;
-  });
-  t.strictSame(await db.column('SELECT ema(x, 0.25) OVER (ORDER BY i) FROM t WHERE i < 300 ORDER BY i'), means);
-  t.equal(await db.value('SELECT ema(x, 0.25 ORDER BY i) FROM parts WHERE i < 300 GROUP BY i < 300'), mean);
+await t.test('an exponential moving average needs no combine, and streams with its constant', async (t) => {
+  const values = await db.column('SELECT x FROM t ORDER BY i');
+  const meansWith = (alpha) => {
+    let mean = null;
+    return values.map((x) => {
+      if (x !== null) mean = mean === null ? x : alpha * x + (1 - alpha) * mean;
+      return mean;
+    });
+  };
+  const running = (calls, rows) => `SELECT [${calls}] FROM t WHERE i < ${rows} WINDOW w AS (ORDER BY i) ORDER BY i`;
+  const [quarter, half] = [0.25, 0.5].map(meansWith);
+  t.equal(String(await db.column(running('ema(x, 0.25) OVER w', 300))), String(quarter.slice(0, 300)));
+  t.equal(await db.value('SELECT ema(x, 0.25 ORDER BY i) FROM parts WHERE i < 300 GROUP BY i < 300'), quarter[299]);
+
+  await db.run('SET vgi_streaming_window = true');
+  const both = running('ema(x, 0.25) OVER w, ema(x) OVER w, ema(x, 0.5) OVER w', 5000);
+  t.match((await db.rows(`EXPLAIN ${both}`))[0].explain_value, 'VGI_STREAMING_WINDOW');
+  t.ok(String(await db.column(both)) === String(quarter.map((mean, row) => [mean, half[row], half[row]])));
+  await db.fails(t, running('ema(x, i // 2048) OVER w', 5000), 'ema: alpha must be a constant value');
 });
 
 await t.test('streaming', async (t) => {
@@ -87,6 +97,9 @@ await t.test('streaming', async (t) => {
   }
   await db.same(t, ...bothWays(['careless', 'batchSum'], over(40), { suffix: 'OVER (ORDER BY i)' }));
   t.strictSame(await db.column("SELECT describe_type('a') OVER (ORDER BY i) FROM range(1) r(i)"), ['VARCHAR string']);
+
+  const twice = (sum) => `SELECT i, ${sum} OVER w::BIGINT, ${sum} OVER w::BIGINT FROM t WINDOW w AS (ORDER BY i)`;
+  await sameDigest(t, db, [twice('repeatable_sum(n)'), twice('sum(n)')], 'the same call twice, with sameWindow');
 
   await db.run("CALL enable_logging(level = 'debug')");
   await db.run(running('session_sum(n)', 'PARTITION BY i % 3 ORDER BY i'));

@@ -4,6 +4,8 @@ import { attachStatement } from '#lib/duckdb/attach';
 import { loadExtension, openEngine } from '#lib/duckdb/engine';
 
 export const FUNCTIONS = 'fixtures/bench/functions.ts';
+/** Those that release 0.1.0 could not load. */
+export const AGGREGATES = 'fixtures/bench/aggregates.ts';
 
 /** These two cost the engine the same whatever a worker does, so they would hide the difference between workers. */
 const ENGINE_EXTRAS_OFF = 'SET vgi_exchange_input_dedup = false; SET vgi_result_cache = false';

@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { Argument, program } from 'commander';
-import { aggregates } from './aggregates.js';
+import { aggregateOptions, aggregates } from './aggregates.js';
 import { arrow } from './arrow.js';
 import { chart } from './chart.js';
 import { compare, compareWithDefaults } from './compare.js';
@@ -11,7 +11,16 @@ import { memory, scaling, transports } from './scaling.js';
 import { workloads } from './workloads.js';
 
 const COMPARED = [...Object.keys(workloads), 'cold-start'];
-const SECTIONS = { defaults: compareWithDefaults, aggregates, scaling, memory, transports, pipeline, arrow };
+const SECTIONS = {
+  defaults: compareWithDefaults,
+  aggregates,
+  'aggregate-options': aggregateOptions,
+  scaling,
+  memory,
+  transports,
+  pipeline,
+  arrow,
+};
 const EVERYTHING = [...COMPARED, ...Object.keys(SECTIONS)];
 
 function count(text) {
@@ -24,7 +33,7 @@ program
   .addArgument(new Argument('[names...]', 'what to run; by default, everything').choices(EVERYTHING))
   .option('--threads <counts>', "DuckDB's threads in the comparison", (list) => list.split(',').map(count), [1, 2])
   .option('--runs <count>', 'timed runs of each query; slow ones stop after three', count, 5)
-  .option('--only <pattern>', 'of the aggregates, those whose title and thread count match')
+  .option('--only <pattern>', 'of the aggregates and the memory cases, the rows that match')
   .option('--no-peer', 'leave out the official SDK, which is otherwise installed into .bench/')
   .option('--chart <file>', 'draw the comparison at the first thread count as SVG')
   .parse();

@@ -1,10 +1,10 @@
 // How time, memory and the store grow with the input, and what each transport costs.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { needing, startTransport, TRANSPORTS } from '../support/servers.js';
-import { FUNCTIONS, openBench } from './engine.js';
+import { AGGREGATES, FUNCTIONS, openBench } from './engine.js';
 import { directorySize, takeTurns, watch } from './measure.js';
 import { figure, ratio, startTable } from './report.js';
-import { lists, workloads } from './workloads.js';
+import { largeStates, lists, workloads } from './workloads.js';
 
 const THREADS = 2;
 const SIZES = [2_000_000, 20_000_000];
@@ -12,7 +12,7 @@ const SIZES = [2_000_000, 20_000_000];
 const SETTLE_MS = 1500;
 
 async function onNewWorker(workload, rows, runs) {
-  const ours = await startTransport('stdio', { functions: FUNCTIONS });
+  const ours = await startTransport('stdio', { functions: [FUNCTIONS, AGGREGATES] });
   const bench = await openBench({ ours }, { threads: THREADS });
   const query = await bench.query('ours', workload, rows);
   const peaks = await watch(query, ours.stateDir);
@@ -40,14 +40,16 @@ export async function scaling({ runs }) {
   }
 }
 
-export async function memory() {
+export async function memory({ only = '' }) {
   const printRow = startTable('Memory', ['Case', 'Peak MB of a worker', 'Peak MB of the store', 'KB left behind']);
   const kilobyteRows = { ...workloads.buffering, columns: `i, repeat(md5(i::VARCHAR), 32) AS s` };
   const cases = [
     ['Idle, after one scalar call', workloads.numeric, 1],
     ['Buffering 1 GB', kilobyteRows, 1 << 20],
+    ['An aggregate with 1,000 states of 1 MB', largeStates, largeStates.rows],
   ];
   for (const [title, workload, rows] of cases) {
+    if (!new RegExp(only).test(title)) continue;
     const { memory, store, left } = await onNewWorker(workload, rows, 0);
     printRow(title, figure(memory), figure(store), figure(left * 1024));
   }

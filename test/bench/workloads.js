@@ -84,6 +84,42 @@ export const againstRelease = [
   { workload: { ...workloads.window, title: 'A window of 100 rows over 50,000' }, threadCounts: [1, 2, 8] },
 ];
 
+const BY_2000 = 'FROM t GROUP BY i % 2000';
+const spelled = (sql, builtIn, rows) => ({ columns: BASE, sql, builtIn, rows });
+const sumOver = (call, rest = 'FROM t') => `SELECT round(sum(v)) FROM (SELECT ${call} AS v ${rest})`;
+const funnel = (call) => spelled(sumOver(`fns.main.${call}`, BY_2000), sumOver('avg(x)', BY_2000), 20_000);
+const running = (call) => spelled(sumOver(`fns.main.${call} OVER (ORDER BY i)`), sumOver('x'), 200_000);
+const labelled = (bytes) =>
+  spelled(`SELECT fns.labelled_count(x, repeat('x', ${bytes})) FROM t`, `SELECT count(x) + ${bytes} FROM t`, 200_000);
+const costly = spelled(sumOver('fns.costly_mean(x)', BY_2000), sumOver('avg(x)', BY_2000), 500_000);
+
+/** Two ways to ask for one thing. Each is a workload and a thread count. */
+export const spellings = {
+  '`ORDER BY` in the call, then `f_by`': [
+    [funnel('mean(x ORDER BY i)'), 2],
+    [funnel('mean_by(x, i)'), 2],
+  ],
+  'A streaming moving average with no `alpha`, then with one': [
+    [running('latest(x)'), 1],
+    [running('ema(x, 1)'), 1],
+  ],
+  'A `finalize` constant of 50 kB, then of 1 byte': [
+    [labelled(50_000), 1],
+    [labelled(1), 1],
+  ],
+  'An `update` of 5 µs a row on one thread, then on two': [
+    [costly, 1],
+    [costly, 2],
+  ],
+};
+
+/** Each group has a state of 1 MB. */
+export const largeStates = spelled(
+  sumOver('fns.bulky_count(i)', 'FROM t GROUP BY i % 1000'),
+  sumOver('count(i)::DOUBLE', 'FROM t GROUP BY i % 1000'),
+  250_000,
+);
+
 /** Shown beside `numeric` under default settings, where it escapes the removal of duplicate inputs. */
 export const volatile = numeric('Numeric scalar, declared volatile', 'volatile_plus(x, x)');
 

@@ -1,4 +1,5 @@
 // A state directory that fails, and an author who is careless.
+import { spawnSync } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
@@ -66,6 +67,19 @@ await t.test('with no room to write, the store gives an error and the code cache
   await attachWith('full', env, { before: 'ulimit -f 0; ' });
   await db.fails(t, queryOf('subtotals'), STATE_ERROR);
   t.equal(await outcomeOf(db, queryOf('same')), RIGHT);
+});
+
+const unshare = (...command) => spawnSync('unshare', ['--map-root-user', '--mount', ...command], { encoding: 'utf8' });
+const needsMounts = { skip: unshare('mount', '-t', 'tmpfs', 'none', scratch).status !== 0 && 'needs user namespaces' };
+
+await t.test('a query that fills the disk gives the room back', needsMounts, async (t) => {
+  const { stdout, stderr } = unshare(process.execPath, projectPath('test/faults/full-disk.js'));
+  const reports = stdout.split('\n').filter(Boolean).map(JSON.parse);
+  t.equal(reports.length, 4, stderr);
+  for (const { sql, outcome, next } of reports) {
+    t.match(outcome, STATE_ERROR, sql);
+    t.equal(next, 'right', 'the next query');
+  }
 });
 
 await t.test('a secret stays out of the console, and out of an error that shows only its start', async (t) => {

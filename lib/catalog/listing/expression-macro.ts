@@ -11,14 +11,22 @@ import { MacroParameter, type MacroTools, macroHead, withArgumentsReceived } fro
 /**
  * A scalar needs a macro to keep its constants, to see the true type of an ANY, and to take arguments by name: the
  * extension goes by position. An aggregate behind a macro loses `ORDER BY`, `DISTINCT` and `FILTER`, so it has one only
- * if its constants are needed before its first row.
+ * if its constants are needed before its first row, or could be too large to send with every row.
  */
 export function needsExpressionMacro(definitions: readonly AnyDefinition[]): boolean {
   return definitions.some(({ shape, spec, parameters }) =>
     shape === 'scalar'
       ? parameters.length > 1 || parameters.some(({ isConstant, type }) => isConstant || type.id === 'ANY')
-      : shape === 'aggregate' && parameters.some(isConstant) && mayReadArgs(spec.returns),
+      : shape === 'aggregate' &&
+        (parameters.some(isCarriedOnce) || (parameters.some(isConstant) && mayReadArgs(spec.returns))),
   );
+}
+
+const UNBOUNDED_TYPES = new Set('ANY ARRAY BIGNUM BIT BLOB GEOMETRY JSON LIST MAP STRUCT UNION VARCHAR'.split(' '));
+
+/** A number or a date adds so little to a row that it is not worth the clauses that a macro would cost. */
+function isCarriedOnce({ phase, type }: Parameter): boolean {
+  return phase === 'finalize' && UNBOUNDED_TYPES.has(type.id);
 }
 
 /** Judges by the source text. If it wrongly says no, reading a constant is an error that says what to change. */

@@ -5,12 +5,14 @@ import type { AnyDefinition } from '../../functions/definition.js';
 import { sqlName } from '../../quote.js';
 import { type FunctionKind, kindOf, type Overload } from '../overloads.js';
 import { withConstantsAsColumns } from './constants-as-columns.js';
+import { derivedFrom } from './derived-functions.js';
 import { type Entry, type ListedFunction, type ListedMacro, listedAs, type Signature } from './entry.js';
 import { expressionMacro, fitsExpressionMacro, needsExpressionMacro } from './expression-macro.js';
 import { TypeCheck, withExactTypes } from './flattened-types.js';
 import { needsTableMacro, tableMacro } from './table-macro.js';
 
 interface ListingOptions {
+  readonly schemaName: string;
   /** Whether to list every function as it is defined. */
   readonly isPlain: boolean;
   /** The names of the author's own macros, in lower case. */
@@ -25,11 +27,18 @@ export class Listing {
   private readonly unlisted: ListedFunction[] = [];
   private readonly takenNames: Set<string>;
   private readonly typeCheck = new TypeCheck((wanted) => this.uniqueName(wanted));
+  private readonly tools = { uniqueName: (wanted: string) => this.uniqueName(wanted), typeCheck: this.typeCheck };
 
   /** @param overloadsByName the author's functions, by name in lower case */
-  constructor(overloadsByName: ReadonlyMap<string, readonly Overload[]>, { isPlain, macroNames }: ListingOptions) {
+  constructor(overloadsByName: ReadonlyMap<string, readonly Overload[]>, options: ListingOptions) {
+    const { schemaName, isPlain, macroNames } = options;
     this.takenNames = new Set([...overloadsByName.keys(), ...macroNames]);
-    for (const overloads of overloadsByName.values()) {
+    const derived = [...overloadsByName.values()].flatMap((overloads) => derivedFrom(schemaName, overloads));
+    for (const { name } of derived) {
+      if (this.uniqueName(name) !== name) throw new Error(`${name} is defined, and is also derived from an aggregate`);
+    }
+    const likeDefined = derived.flatMap((one) => ('overloads' in one ? [one.overloads] : []));
+    for (const overloads of [...overloadsByName.values(), ...likeDefined]) {
       for (const kind of ['TABLE', 'SCALAR', 'AGGREGATE']) {
         const ofKind = overloads.filter(({ definition }) => kindOf(definition) === kind);
         const name = ofKind[0]?.name;
@@ -42,6 +51,10 @@ export class Listing {
         this.macros.push(macro);
         this.unlisted.push(listedAs(name, ofKind));
       }
+    }
+    for (const { functions, macro } of derived.flatMap((one) => ('entry' in one ? [one.entry(this.tools)] : []))) {
+      this.functions.push(...functions);
+      if (macro) this.macros.push(macro);
     }
     this.functions.push(...this.typeCheck.functions);
   }
@@ -64,7 +77,7 @@ export class Listing {
   private entry(name: string, overloads: readonly Overload[]): Entry {
     const definitions = [...new Set(overloads.map(({ definition }) => definition))];
     const [first, second] = definitions as [AnyDefinition, ...AnyDefinition[]];
-    const tools = { uniqueName: (wanted: string) => this.uniqueName(wanted), typeCheck: this.typeCheck };
+    const { tools } = this;
     if (kindOf(first) === 'TABLE') {
       if (!second && needsTableMacro(first)) return tableMacro(name, first, tools);
       return { functions: [listedAs(name, withExactTypes(overloads))] };

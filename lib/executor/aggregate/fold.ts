@@ -1,9 +1,11 @@
+import { requireState } from '../../functions/aggregate-callbacks.js';
 import { decodeState, encodeState } from '../../state/codec.js';
 import { copyValue } from '../../state/portable.js';
-import { batchArguments, keptRows, pickRows, rowSource, type Vectors } from '../batches/arguments.js';
+import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
+import { batchArguments, keptRows, rowSource, type Vectors } from '../batches/arguments.js';
 import { compile } from '../batches/codegen.js';
 import { GroupTable } from './group-table.js';
-import { type BoundAggregate, inPhase, type Partials, requireState, type States } from './states.js';
+import { type BoundAggregate, inPhase, type Partials, type States } from './states.js';
 
 /** Adds rows `from` up to `to`, each to its group in `table`. Without `ids`, all go to group 0. */
 export type AddRows = (
@@ -104,7 +106,11 @@ function batchForm(states: States): AddRows {
   const bound = inPhase(states.bound, 'update');
   return (table, ids, whole, from, to) => {
     const vectors = whole.map((vector) => sliceOf(vector, from, to));
-    const rows = keptRows(bound, vectors, to - from);
+    // Numbers come in a plain array if there were NULLs among them, and picking rows makes the typed one that is promised.
+    const isUntyped = bound.inputs.some(
+      ({ type }, column) => type.id in VECTOR_CLASSES && Array.isArray(vectors[column]),
+    );
+    const rows = keptRows(bound, vectors, to - from) ?? (isUntyped ? [...Array(to - from).keys()] : undefined);
     const rowCount = rows?.length ?? to - from;
     if (rowCount === 0) return;
 
@@ -149,11 +155,8 @@ function rowLists(bound: BoundAggregate, appendRows: AppendRows): Pick<Fold, 'ke
     },
     replay(state, rows) {
       const values = rows as unknown[];
-      const rowCount = values.length / width;
-      const arrays = bound.inputs.map((_, column) => values.filter((_, index) => index % width === column));
-      // `updateBatch` is promised typed arrays.
-      const vectors = bound.spec.updateBatch ? pickRows(bound, arrays, [...Array(rowCount).keys()]) : arrays;
-      return appendRows(state, vectors, 0, rowCount);
+      const vectors = bound.inputs.map((_, column) => values.filter((_, index) => index % width === column));
+      return appendRows(state, vectors, 0, values.length / width);
     },
   };
 }

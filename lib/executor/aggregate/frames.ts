@@ -1,9 +1,10 @@
 import type { RowRange } from '../../functions/aggregate.js';
+import { requireSync } from '../../functions/aggregate-callbacks.js';
 import { copyValue } from '../../state/portable.js';
-import { keptRows, pickRows, rowSource, type Vectors } from '../batches/arguments.js';
+import { keptRows, rowSource, type Vectors } from '../batches/arguments.js';
 import { compile } from '../batches/codegen.js';
 import { type Fold, sliceOf } from './fold.js';
-import { requireSync, type States } from './states.js';
+import type { States } from './states.js';
 
 /** Gives the unchecked result for one frame of a partition. */
 export type EvaluateFrame = (frame: readonly RowRange[]) => unknown;
@@ -26,7 +27,7 @@ export function frameEvaluator(
   const { states } = fold;
   const { vectors: all, rowCount, isIncluded } = partition;
   const kept = (keptRows(states.bound, all, rowCount) ?? [...Array(rowCount).keys()]).filter(isIncluded);
-  const vectors = kept.length === rowCount ? all : pickRows(states.bound, all, kept);
+  const vectors = kept.length === rowCount ? all : all.map((vector) => kept.map((row) => vector[row]));
   const keptBefore = new Int32Array(rowCount + 1);
   for (const row of kept) keptBefore[row + 1] = 1;
   for (let row = 0; row < rowCount; row++) keptBefore[row + 1] = (keptBefore[row + 1] ?? 0) + (keptBefore[row] ?? 0);

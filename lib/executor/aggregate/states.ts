@@ -4,12 +4,18 @@
 import { isWorkerError } from '../../../protocol/errors.js';
 import { attribute } from '../../errors.js';
 import type { AggregateSpec } from '../../functions/aggregate.js';
+import {
+  constantsInPhase,
+  decodeWith,
+  encodeWith,
+  requireState,
+  requireSync,
+} from '../../functions/aggregate-callbacks.js';
 import type { Phase } from '../../functions/arguments.js';
 import type { AnyBindContext } from '../../functions/definition.js';
 import { decodeState, encodeState } from '../../state/codec.js';
 import { copyValue, sharesContainers, toPortable } from '../../state/portable.js';
 import type { SqlType } from '../../types/sql-type.js';
-import { describeValue } from '../../types/values/describe.js';
 import { requireOnePerRow } from '../batches/vectors.js';
 import type { Bound } from '../binding/bind.js';
 import { type Channel, createContext } from '../binding/context.js';
@@ -36,8 +42,7 @@ const GLANCES_PER_CHECK = 256;
 
 /** The bind without the constants of another phase. */
 export function inPhase(bound: BoundAggregate, phase: Phase): BoundAggregate {
-  const seen = bound.definition.parameters.filter((one) => one.phase === phase || one.phase === 'all');
-  return { ...bound, args: Object.fromEntries(seen.map(({ name }) => [name, bound.args[name]])) };
+  return { ...bound, args: constantsInPhase(bound.definition.parameters, bound.args, phase) };
 }
 
 /** The states of one call of an aggregate. */
@@ -128,11 +133,7 @@ export class States implements Partials {
   encode(state: unknown): Uint8Array {
     const { codec } = this.spec;
     try {
-      if (!codec) return encodeState(state);
-      const bytes = requireSync(codec.encode(state));
-      if (!(bytes instanceof Uint8Array)) throw new TypeError(`expected a Uint8Array but got ${describeValue(bytes)}`);
-      // The codec may write into one buffer each time.
-      return new Uint8Array(bytes);
+      return codec ? encodeWith(codec, state) : encodeState(state);
     } catch (error) {
       throw this.failure(error, codec ? 'codec.encode' : 'state');
     }
@@ -141,8 +142,7 @@ export class States implements Partials {
   decode(bytes: Uint8Array): unknown {
     const { codec } = this.spec;
     try {
-      // The copy is aligned and fills its buffer, and the state may keep it.
-      return codec ? requireState(codec.decode(new Uint8Array(bytes))) : decodeState(bytes);
+      return codec ? decodeWith(codec, bytes) : decodeState(bytes);
     } catch (error) {
       throw this.failure(error, codec ? 'codec.decode' : 'state');
     }
@@ -194,17 +194,4 @@ function isSimple(value: unknown): boolean {
   return (
     typeof value === 'number' || typeof value === 'bigint' || typeof value === 'string' || typeof value === 'boolean'
   );
-}
-
-export function requireState(state: unknown): unknown {
-  if (state === undefined) throw new TypeError('it must return the state, but returned undefined');
-  return requireSync(state);
-}
-
-export function requireSync<T>(result: T): T {
-  if (result instanceof Promise) {
-    result.catch(() => {});
-    throw new TypeError('it returned a promise, but the callbacks of an aggregate cannot be async');
-  }
-  return result;
 }

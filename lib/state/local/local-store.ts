@@ -13,6 +13,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { sqliteInstallCommand } from '../../own-package.js';
 import { hasCode } from '../../system.js';
 import { type Lists, type LocalStore, requireExecutionId, SECRET_BYTES, stateGone, storeFailure } from '../store.js';
 import { StateDirectory } from './directory.js';
@@ -26,10 +27,8 @@ export function openLocalStore(location: string | undefined): LocalStore {
 function loadSqlite(): Promise<typeof import('./sqlite-lists.js')> {
   return import('./sqlite-lists.js').catch((error: Error) => {
     throw storeFailure(`This query stores state with the sqlite3 package, which did not load: ${error.message.split(/ Tried:|\n/)[0]}
-To build it, run in the project where vgi-worker is installed:
-  npm pkg set allowScripts.sqlite3=true --json && npm rebuild vgi-worker sqlite3 --ignore-scripts=false
-or for a global install:
-  npm rebuild --global vgi-worker sqlite3 --allow-scripts=sqlite3 --ignore-scripts=false`);
+To repair it, run:
+  ${sqliteInstallCommand()}`);
   });
 }
 
