@@ -107,6 +107,7 @@ t.test('Ctrl-C ends a session that is still waiting for its debugger', async (t)
     'fixtures/frames/functions.ts',
     'SELECT 1',
   ]);
+  t.teardown(() => child.kill());
   await until('stderr', /Debugger listening/);
   child.kill('SIGINT');
   t.match(await ended, { status: 130, stdout: /^$/ });

@@ -10,11 +10,8 @@ import { workerCommand } from '../../duckdb/location.js';
 import { sqlString } from '../../quote.js';
 import { cancellable } from '../interrupt.js';
 
-/**
- * Runs a command until stdin closes, which it does however this process ends, and then removes the directory `$0`.
- * It kills the whole group, because a process that is paused, or waiting for its debugger, does not stop when asked.
- */
-const WHILE_WE_LIVE = '"$@" & exec >&-; cat >/dev/null; rm -r "$0"; kill -KILL 0';
+/** Runs a command until stdin closes, which it does however this process ends. It then removes the directory `$0`. */
+const WHILE_WE_LIVE = '"$@" & exec >&-; cat >/dev/null; kill $! 2>/dev/null; wait; rm -r "$0"';
 
 /** Starts a server that ends with this process, and attaches it once a debugger has let its functions load. */
 export async function attachDebuggableWorker(
@@ -33,7 +30,7 @@ export async function attachDebuggableWorker(
       VGI_WORKER_INSPECT: String(port),
     },
     stdio: ['pipe', 'pipe', 'inherit'],
-    // In a group of its own, which also keeps Ctrl-C for cancelling a query.
+    // Ctrl-C is to cancel a query, and not to stop the server.
     detached: true,
   });
 
