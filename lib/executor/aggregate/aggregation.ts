@@ -114,11 +114,12 @@ export class Aggregation {
 
   /** The callbacks with these constants, which `onBind` sees first. */
   foldWith(constants: Constants, call: Call): Promise<Fold> {
-    if (this.latest?.constants !== constants) this.latest = { constants, fold: this.newFold(constants, call) };
-    const { fold } = this.latest;
-    // A refusal may depend on more than the constants, so the next run asks again.
-    fold.catch(() => (this.latest = undefined));
-    return fold;
+    if (this.latest?.constants !== constants) {
+      this.latest = { constants, fold: this.newFold(constants, call) };
+      // A refusal may depend on more than the constants, so the next run asks again.
+      this.latest.fold.catch(() => (this.latest = undefined));
+    }
+    return this.latest.fold;
   }
 
   /** The error for rows of one query whose constants differ. */

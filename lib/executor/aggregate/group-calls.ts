@@ -44,15 +44,11 @@ export class GroupCalls {
 
   finalize(batch: Uint8Array, call: Call): Promise<Uint8Array> {
     const named = readGroupIds(batch);
-    const takeHere = async (groups: Groups, from: number): Promise<Taken> => {
-      const { fold, partials } = await groups.take(named.ids.subarray(from), named, call);
-      // A small input is never stored or sent, and must fare as a large one would.
-      return { fold, partials: partials.map((partial) => fold?.partials.check(partial)) };
-    };
     return this.execution.serve(
       call,
       named,
-      (groups) => this.finish(groups.aggregation, named, call, (from) => takeHere(groups, from)),
+      (groups) =>
+ this.finish(groups.aggregation, named, call, (from) => groups.take(named.ids.subarray(from), named, call)),
       async () => {
         const aggregation = await this.execution.aggregation(call);
         return this.finish(aggregation, named, call, (from) => this.takeFromOwner(aggregation, named, from, call));
@@ -99,7 +95,8 @@ export class GroupCalls {
     this.portion.note(count, body.length);
     const fold = constants === undefined ? undefined : await aggregation.foldWith(constants, call);
     const segment = fold && new Segment(body, fold.partials);
-    return { fold, partials: Array.from({ length: count }, (_, slot) => segment?.read(slot)) };
+    const partials = Array.from({ length: count }, (_, slot) => segment?.read(slot));
+    return { fold, partials, wereEncoded: true };
   }
 
   /** Gives the results for the ids. `take` gives the partials of some of them, from the one at `from` on. */
@@ -111,14 +108,16 @@ export class GroupCalls {
   ): Promise<Uint8Array> {
     return aggregation.results(ids.length, async (emit) => {
       for (let done = 0; done < ids.length; ) {
-        const { fold, partials } = await take(done);
+        const { fold, partials, wereEncoded } = await take(done);
         done += partials.length;
         if (!fold) {
           for (const _ of partials) emit(aggregation.bound.spec.empty ?? null);
           continue;
         }
         this.finishPacer ??= new Pacer(fold.finishesInBatches);
-        const finishSlice = (from: number, to: number): void => fold.finish(partials.slice(from, to), emit);
+        // A small input is never stored or sent, and must fare as a large one would.
+        const checked = (partial: unknown): unknown => (wereEncoded ? partial : fold.partials.check(partial));
+        const finishSlice = (from: number, to: number): void => fold.finish(partials.slice(from, to).map(checked), emit);
         for (let row = 0; row < partials.length; ) {
           // If this process is the owner, its peers are waiting for partials of their own.
           if (row > 0) await nextTurn();

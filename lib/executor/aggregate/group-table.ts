@@ -1,11 +1,12 @@
 /** Group ids are dense, so they are kept and stored in pages of this many. */
 export const PAGE_SIZE = 512;
+const PAGE_BITS = 9;
 
 /** A value for each slot, or `undefined`. */
 type Page = unknown[];
 
 export function pageNumberOf(id: number): number {
-  return Math.floor(id / PAGE_SIZE);
+  return id < 2 ** 31 ? id >> PAGE_BITS : Math.floor(id / PAGE_SIZE);
 }
 
 export function slotOf(id: number): number {

@@ -42,6 +42,7 @@ interface SavedRun extends Pick<Run, 'constants' | 'highestFilledId'> {
 export interface Taken {
   readonly fold: Fold | undefined;
   readonly partials: unknown[];
+  readonly wereEncoded?: boolean;
 }
 
 /** The groups of an execution, in the process that owns it. */
@@ -86,7 +87,7 @@ export class Groups implements Holdings {
   async update(rows: GroupedRows, call: Call, { firstRow = 0, mayReturn = false } = {}): Promise<number> {
     const { ids } = rows;
     const { vectors, constants } = this.aggregation.read(rows.fields, rows.columns);
-    const run = await this.runFor(constants, rows, call);
+    const run = this.continuedRun(constants, rows) ?? (await this.runFor(constants, rows, call));
     const { fold, pacer } = run;
     const add = (from: number, to: number): void => {
       if (run.backlog) fold.keepRows(run.backlog, ids, vectors, from, to);
@@ -166,16 +167,23 @@ export class Groups implements Holdings {
     this.run = undefined;
   }
 
-  /** The run to which rows for these ids belong. Other constants begin a new run, which has none of the earlier ids. */
-  private async runFor(constants: Constants, { lowest, highest }: IdRange, call: Call): Promise<Run> {
-    const fold = this.run?.constants === constants ? this.run.fold : await this.aggregation.foldWith(constants, call);
+  /** The current run, if rows with these constants belong to it. */
+  private continuedRun(constants: Constants, { highest }: IdRange): Run | undefined {
+    const { run } = this;
+    if (run?.constants !== constants) return undefined;
+    run.highestFilledId = Math.max(run.highestFilledId, highest);
+    return run;
+  }
+
+  /** The run to which rows belong. Other constants begin a new run, which has none of the earlier ids. */
+  private async runFor(constants: Constants, ids: IdRange, call: Call): Promise<Run> {
+    const fold = await this.aggregation.foldWith(constants, call);
     if (this.run && this.run.constants !== constants) {
       const varying = this.aggregation.varyingConstant(this.run.constants, constants);
-      if (lowest <= this.run.highestFilledId) throw varying;
+      if (ids.lowest <= this.run.highestFilledId) throw varying;
       this.host.drop(this.run.highestFilledId, varying);
     }
-    this.run ??= newRun(constants, fold, highest);
-    this.run.highestFilledId = Math.max(this.run.highestFilledId, highest);
+    this.run = this.continuedRun(constants, ids) ?? newRun(constants, fold, ids.highest);
     return this.run;
   }
 

@@ -154,7 +154,7 @@ export class Owner<Held extends Holdings> implements Host {
       const { progress } = this;
       progress.spillNumber++;
       progress.isSpilled = true;
-      this.files.record.write(progress);
+      this.writeProgress();
       this.openLists = this.aggregation.store.create(this.listsName);
     }
     return this.openLists;
@@ -183,10 +183,10 @@ export class Owner<Held extends Holdings> implements Host {
   /** Takes over what the previous owner left. */
   private async resume(): Promise<void> {
     const { progress, aggregation } = this;
-    this.failure = this.ownership.takeFailure();
+    this.failure = aggregation.store.directory.explained(() => this.ownership.takeFailure());
     if (progress.isInMemory) this.drop(progress.highestId, this.failure ? undefined : PROCESS_ENDED);
     progress.isInMemory = true;
-    this.files.record.write(progress);
+    this.writeProgress();
     if (progress.isSpilled) {
       try {
         this.openLists = aggregation.store.open(this.listsName);
@@ -248,19 +248,15 @@ export class Owner<Held extends Holdings> implements Host {
     work: (holdings: Held) => Promise<Result>,
     ready: Promise<unknown> = this.resumed,
   ): Promise<Result> {
-    const { progress, files } = this;
-    await ready.catch((error) => Promise.reject(this.aggregation.store.directory.explain(error)));
-    if (!files.claim.isHeld()) {
-      void this.release();
-      throw attribute(stateGone(), this.aggregation.name);
-    }
+    const { progress } = this;
+    await ready;
     this.requireIntact(ids);
     let result: Result;
     try {
       progress.isDestructed = false;
       if (ids.highest > progress.highestId) {
         progress.highestId = ids.highest;
-        files.record.write(progress);
+        this.writeProgress();
       }
       result = await work(this.holdings);
     } catch (error) {
@@ -273,19 +269,29 @@ export class Owner<Held extends Holdings> implements Host {
     return result;
   }
 
+  /** If the claim was deleted, a successor has dropped the ids that are on record, and may be serving higher ones. */
+  private writeProgress(): void {
+    if (!this.files.claim.isHeld()) {
+      void this.release();
+      throw stateGone();
+    }
+    this.files.record.write(this.progress);
+  }
+
   private requireIntact({ lowest }: IdRange): void {
     if (lowest <= this.progress.droppedUpTo) throw describedError(this.failure ?? this.describe(stateGone()));
   }
 
   private dropLostCalls(): void {
-    this.ownership.collectLostCalls((highestId) => {
-      const { progress } = this;
+    const { progress } = this;
+    const onLost = (highestId: number): void => {
       if (highestId <= progress.droppedUpTo) return;
       // Higher ids may belong to a later run.
       if (highestId < progress.highestId) this.markDropped(highestId, PROCESS_ENDED);
       else this.drop(highestId, PROCESS_ENDED);
-      this.files.record.write(progress);
-    });
+      this.writeProgress();
+    };
+    this.aggregation.store.directory.explained(() => this.ownership.collectLostCalls(onLost));
   }
 
   /** This reaches the plan record with its next write. Until then, the record says that everything is in memory. */
@@ -354,7 +360,7 @@ export class Owner<Held extends Holdings> implements Host {
       if (progress.isDestructed) await aggregation.store.release(this.listsName);
     }
     progress.isInMemory = false;
-    this.files.record.write(progress);
+    this.writeProgress();
   }
 
   /** If a callback ends the process, the peer whose rows it had would not otherwise learn why. */

@@ -4,7 +4,8 @@ import { getHeapStatistics } from 'node:v8';
 
 const BURST_MS = 1;
 const FIRST_SLICE_ROWS = 16;
-const MAX_ROW_SLICE = 64;
+/** Reading the clock costs as much as dozens of quick rows. */
+const MAX_SLICE_ROWS = { slow: 32, quick: 256 };
 /** From this cost, a row is worth folding in the process where it arrived. */
 const SLOW_ROW_MS = 0.001;
 const SLICE_OVERHEAD_MS = 0.02;
@@ -50,7 +51,8 @@ export class Pacer {
     const isSlow = ms > SLICE_OVERHEAD_MS + rows * SLOW_ROW_MS;
     this.slowSlices = isSlow ? this.slowSlices + 1 : 0;
     this.slowMs = isSlow ? this.slowMs + ms : 0;
-    if (rows === this.sliceRows && (this.isBatched || rows < MAX_ROW_SLICE)) this.sliceRows *= 2;
+    const limit = this.isBatched ? Infinity : MAX_SLICE_ROWS[isSlow ? 'slow' : 'quick'];
+    if (rows === this.sliceRows) this.sliceRows = Math.min(2 * rows, limit);
   }
 }
 
