@@ -1,7 +1,7 @@
 import { NO_BYTES } from '../../protocol/ipc/bytes.js';
 import type { ReplyOf, RequestOf } from '../../protocol/service.js';
 import type { Setting } from '../functions/environment.js';
-import { newExecutionId } from '../state/new-execution-id.js';
+import { newExecutionId } from '../state/execution-id.js';
 import { encodeAttachment, readSettings } from './attachment.js';
 import { mergeSettings, secretTypeRecords, settingRecord } from './declarations.js';
 import { DEFAULT_NAME, MAIN_SCHEMA, type Registry } from './registry.js';

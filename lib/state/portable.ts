@@ -1,5 +1,6 @@
 // msgpackr quietly changes -0, class instances, functions, lone surrogates and `__proto__` keys. So it only ever sees
 // a portable tree: values that it keeps exactly, and arrays whose first item says what they stand for.
+// Exported states are kept in this form, so the tags and the lists of classes may only grow at the end.
 import { WorkerError } from '../../protocol/errors.js';
 import { ExactValue } from '../types/values/exact-value.js';
 import { Decimal, Interval, SqlDate, Time, Timestamp, TimeTz } from '../types/values/index.js';

@@ -1,5 +1,5 @@
 import { decodeState, encodeState } from './codec.js';
-import type { Entry, Lists } from './store.js';
+import type { Entry, ExecutionStore } from './store.js';
 
 /**
  * Values shared by every process of one execution, and dropped after it. A value is anything that an aggregate's state
@@ -25,7 +25,7 @@ const QUEUE = 'queue';
  * @param lists called for each operation, so that an execution which stores nothing need not load the store
  * @param scope keeps these keys apart from those of other users of the same lists
  */
-export function createStorage(lists: () => Promise<Lists>, scope = 'author'): Storage {
+export function createStorage(lists: () => Promise<ExecutionStore>, scope = 'author'): Storage {
   const listKey = (kind: string, key: string): string => {
     if (typeof key !== 'string') throw new TypeError(`A storage key must be a string, not of type ${typeof key}`);
     return JSON.stringify([scope, kind, key]);
@@ -63,7 +63,7 @@ export function createStorage(lists: () => Promise<Lists>, scope = 'author'): St
 }
 
 /** A list's entries past position `after`, in order, holding one page of them at a time. */
-export async function* scanEntries(lists: Lists, key: string, after = 0): AsyncGenerator<Entry, void> {
+export async function* scanEntries(lists: ExecutionStore, key: string, after = 0): AsyncGenerator<Entry, void> {
   let page = await lists.page(key, after, PAGE_BYTES);
   for (let last = page.at(-1); last; last = page.at(-1)) {
     yield* page;
@@ -72,6 +72,6 @@ export async function* scanEntries(lists: Lists, key: string, after = 0): AsyncG
 }
 
 /** A list's values, as they were appended. */
-export async function* scanBytes(lists: Lists, key: string): AsyncGenerator<Uint8Array, void> {
+export async function* scanBytes(lists: ExecutionStore, key: string): AsyncGenerator<Uint8Array, void> {
   for await (const { value } of scanEntries(lists, key)) yield value;
 }

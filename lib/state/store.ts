@@ -9,9 +9,9 @@ import type { StateDirectory } from './local/directory.js';
  */
 export interface Store {
   /** Creates an execution's lists, all empty. If they exist, opens them as they are. */
-  create(executionId: string): Promise<Lists>;
+  create(executionId: string): Promise<ExecutionStore>;
   /** Rejects unless the execution was created and is still there. */
-  open(executionId: string): Promise<Lists>;
+  open(executionId: string): Promise<ExecutionStore>;
   /** Deletes the execution's lists now, if it has any. Handles that are still open fail from then on. */
   remove(executionId: string): Promise<void>;
   /** Lets a sweep delete the lists a short grace after their last handle closes, unless they are opened again first. */
@@ -41,7 +41,7 @@ export interface Entry {
 }
 
 /** One execution's lists of bytes, by key. Calls on a handle take effect in the order in which they were made. */
-export interface Lists {
+export interface ExecutionStore {
   /** Adds each value to the end of its list. The values must stay unchanged until this resolves. */
   append(items: readonly (readonly [key: string, value: Uint8Array])[]): Promise<void>;
   /** Makes `value` the only entry of its list, at a new position. */
@@ -53,12 +53,12 @@ export interface Lists {
   /** Removes and returns the first entry's value. */
   take(key: string): Promise<Uint8Array | undefined>;
   /** A back end offers this if it can keep bulk input more cheaply than in a list. The key must serve nothing else. */
-  tape?(key: string): Promise<Tape>;
+  spoolFile?(key: string): Promise<SpoolFile>;
   close(): Promise<void>;
 }
 
 /** Arrow streams that are only appended, and then read through once all writers are done. It goes with its lists. */
-export interface Tape {
+export interface SpoolFile {
   append(value: Uint8Array): Promise<void>;
   read(): AsyncIterable<Uint8Array>;
 }

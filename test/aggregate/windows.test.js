@@ -101,6 +101,10 @@ await t.test('streaming', async (t) => {
   const twice = (sum) => `SELECT i, ${sum} OVER w::BIGINT, ${sum} OVER w::BIGINT FROM t WINDOW w AS (ORDER BY i)`;
   await sameDigest(t, db, [twice('repeatable_sum(n)'), twice('sum(n)')], 'the same call twice, with sameWindow');
 
+  const example = await open(t, 'fixtures/example/index.ts', { name: 'example', threads: 1 });
+  await createTables(example, 2500);
+  await sameDigest(t, example, [twice('vgi_streaming_sum(n)'), twice('sum(n)')], 'and in the example catalog');
+
   await db.run("CALL enable_logging(level = 'debug')");
   await db.run(running('session_sum(n)', 'PARTITION BY i % 3 ORDER BY i'));
   t.equal(await db.value("SELECT count(*) FROM duckdb_logs WHERE message LIKE '%closed after 3 partitions%'"), 1n);

@@ -1,11 +1,12 @@
 // Runs mixed queries at 8 threads while killing workers at random, and checks each against DuckDB's own answer.
 // Linux only. `npm run soak`, or `npm run soak -- QUERIES SEED`.
 import { readdirSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isMakerRunning } from '#lib/state/local/processes';
 import { GRACE_MS } from '#lib/state/store';
 import { createTables } from '../aggregate/support.js';
-import { filesIn, ledgerBytes } from '../state/aging.js';
+import { filesIn, filesUnder } from '../state/aging.js';
 import { open } from '../support/sql.js';
 import { fuseBox, processesOf, procFile, SHAPES, seededRandom } from './support.js';
 
@@ -13,9 +14,7 @@ const [count = 10_000, seed = 1] = process.argv.slice(2).map(Number);
 const KILL_CHANCE = 0.03;
 const MAX_ROWS = 2500;
 const HANG_MS = 60_000;
-/** By this age, a sweep has met whatever nobody is using. */
-const SWEPT_MS = 2 * GRACE_MS;
-const LEDGER_BYTES_PER_PLAN = 40;
+const BYTES_PER_PLAN = 42;
 const KILLED = /IO Error|a worker process ended/;
 
 const input = (rows) => `(SELECT i AS n FROM parts WHERE i < ${rows})`;
@@ -36,6 +35,11 @@ const KINDS = [
   [
     2,
     (rows) => both((f) => `SELECT (${f}(n) OVER (ORDER BY i))::BIGINT FROM t WHERE i < ${rows % 40}`, 'total', 'sum'),
+  ],
+  [
+    2,
+    (rows) =>
+      both((f) => `SELECT ${f}(n ORDER BY i)::BIGINT FROM parts WHERE i < ${rows} GROUP BY i % 9`, 'total', 'sum'),
   ],
   [1, (rows) => both((f) => `FROM ${f}(1000000) LIMIT ${rows}`, 'numbers', 'range')],
 ].flatMap(([weight, kind]) => Array(weight).fill(kind));
@@ -63,11 +67,6 @@ function orZero(measure) {
 function measure() {
   const megabytes = (pid) => Math.round(Number(/VmRSS:\s+(\d+)/.exec(procFile(pid, 'status'))?.[1] ?? 0) / 1024);
   const descriptors = (pid) => orZero(() => readdirSync(`/proc/${pid}/fd`).length);
-  const stored = (part) => {
-    const root = join(db.stateDir, 'vgi-state-1', part);
-    const names = orZero(() => readdirSync(root, { recursive: true })) || [];
-    return names.reduce((sum, name) => sum + orZero(() => statSync(join(root, name)).blocks / 2), 0);
-  };
   const pids = workers();
   return {
     workers: pids.length,
@@ -75,26 +74,26 @@ function measure() {
     'worker fds': Math.max(0, ...pids.map(descriptors)),
     'host MB': megabytes('self'),
     'host fds': descriptors('self'),
-    'state kB': stored('lists'),
-    'plans kB': stored('rosters'),
-    'ledger kB': stored('ledger'),
-    'old states': oldFiles('lists'),
-    'old plans': oldFiles('rosters'),
+    'state kB': Math.round(bytesIn('lists') / 1024),
+    'plans kB': Math.round(bytesIn('plans') / 1024),
   };
 }
 
-function oldFiles(folder) {
-  const isOld = (path) => orZero(() => Date.now() - statSync(path).mtimeMs > SWEPT_MS);
-  return orZero(() => filesIn(db.stateDir, folder).filter(isOld).length);
+function bytesIn(folder) {
+  return filesUnder(db.stateDir, folder).reduce((sum, path) => sum + orZero(() => statSync(path).size), 0);
 }
 
 /** Once all is quiet and swept, there may be a few bytes for each plan, and the state of queries that were hit by a kill. */
 async function isDiskFlat() {
   await sleep(GRACE_MS + 10_000);
   await db.run('EXPLAIN SELECT total(n) FROM t');
+  const ofProcesses = [
+    ...filesUnder(db.stateDir, 'owners'),
+    ...['notes', 'sockets'].flatMap((one) => filesIn(db.stateDir, one)),
+  ];
   const left = {
-    'plan files': [filesIn(db.stateDir, 'rosters').length, 1],
-    'ledger bytes': [ledgerBytes(db.stateDir), plans * LEDGER_BYTES_PER_PLAN],
+    'files of dead processes': [ofProcesses.filter((path) => !isMakerRunning(basename(path))).length, 0],
+    'bytes of plans': [bytesIn('plans'), (plans + 1) * BYTES_PER_PLAN],
     states: [filesIn(db.stateDir, 'lists').length, tally.kills],
   };
   for (const [name, [found, limit]] of Object.entries(left)) console.log(`${name} left: ${found}, of at most ${limit}`);

@@ -27,12 +27,12 @@ async function filled(store, id, value = Buffer.alloc(50_000, 'x')) {
 
 await t.test('the contract', (t) => storeContract(t, join(parent, 'contract')));
 
-await t.test('a tape gives back what every handle appended, or says that it cannot', async (t) => {
-  const { root, store } = await storeIn('tapes');
+await t.test('a spool file gives back what every handle appended, or says that it cannot', async (t) => {
+  const { root, store } = await storeIn('spools');
   const values = ['first', 'second', 'third'].map((word) => Buffer.alloc(10_000, word));
   const readAll = async (lists) => {
     const read = [];
-    for await (const value of (await lists.tape('k')).read()) read.push(value);
+    for await (const value of (await lists.spoolFile('k')).read()) read.push(value);
     return Buffer.concat(read).toString();
   };
   const cases = [
@@ -45,13 +45,13 @@ await t.test('a tape gives back what every handle appended, or says that it cann
   ];
   for (const [name, damage, expected] of cases) {
     const handles = [await store.create(name), await store.open(name)];
-    const tapes = await Promise.all(handles.map((lists) => lists.tape('k')));
-    for (const [index, tape] of tapes.entries()) await tape.append(values[index]);
-    const path = pathsUnder(root).find((path) => path.includes(name) && path.endsWith('.tape'));
+    const files = await Promise.all(handles.map((lists) => lists.spoolFile('k')));
+    for (const [index, file] of files.entries()) await file.append(values[index]);
+    const path = pathsUnder(root).find((path) => path.includes(name) && path.endsWith('.spool'));
     t.equal(fs.statSync(path).mode & 0o777, 0o600);
     damage(path);
     const finish = async () => {
-      await (await handles[0].tape('k')).append(values[2]);
+      await (await handles[0].spoolFile('k')).append(values[2]);
       return readAll(handles[1]);
     };
     if (expected) await t.rejects(finish(), expected, name);

@@ -7,10 +7,9 @@ import { createHash } from 'node:crypto';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { NO_BYTES } from '../../../protocol/ipc/bytes.js';
 import { decodeState, encodeState } from '../../state/codec.js';
+import { EXECUTION_ID_BYTES, storeNameOf } from '../../state/execution-id.js';
 import type { StateDirectory } from '../../state/local/directory.js';
 import { addPlanRecord, PLACE_BYTES, PlanRecord } from '../../state/local/plan-record.js';
-import { EXECUTION_ID_BYTES } from '../../state/new-execution-id.js';
-import { storeNameOf } from '../execution/execution-id.js';
 import { foreignId, newSealingId, SEALING_ID_BYTES, seal, unseal } from '../execution/sealing.js';
 
 /** The id comes back with every call. */

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../../protocol/call.js';
+import { storeNameOf } from '../../state/execution-id.js';
 import { type CallMarker, Ownership } from '../../state/local/ownership.js';
 import { pidOfMaker } from '../../state/local/processes.js';
 import type { LocalStore } from '../../state/store.js';
-import { storeNameOf } from '../execution/execution-id.js';
 import type { Aggregation } from './aggregation.js';
 import type { IdRange } from './group-ids.js';
 import { Link, type Reply, type Request } from './link.js';

@@ -48,7 +48,7 @@ export class GroupCalls {
       call,
       named,
       (groups) =>
- this.finish(groups.aggregation, named, call, (from) => groups.take(named.ids.subarray(from), named, call)),
+        this.finish(groups.aggregation, named, call, (from) => groups.take(named.ids.subarray(from), named, call)),
       async () => {
         const aggregation = await this.execution.aggregation(call);
         return this.finish(aggregation, named, call, (from) => this.takeFromOwner(aggregation, named, from, call));
@@ -117,7 +117,8 @@ export class GroupCalls {
         this.finishPacer ??= new Pacer(fold.finishesInBatches);
         // A small input is never stored or sent, and must fare as a large one would.
         const checked = (partial: unknown): unknown => (wereEncoded ? partial : fold.partials.check(partial));
-        const finishSlice = (from: number, to: number): void => fold.finish(partials.slice(from, to).map(checked), emit);
+        const finishSlice = (from: number, to: number): void =>
+          fold.finish(partials.slice(from, to).map(checked), emit);
         for (let row = 0; row < partials.length; ) {
           // If this process is the owner, its peers are waiting for partials of their own.
           if (row > 0) await nextTurn();

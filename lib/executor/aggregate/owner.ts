@@ -4,11 +4,11 @@ import { createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Call } from '../../../protocol/call.js';
 import { attribute, describeError } from '../../errors.js';
+import { storeNameOf } from '../../state/execution-id.js';
 import type { Claim, Ownership } from '../../state/local/ownership.js';
 import type { PlanRecord, Progress } from '../../state/local/plan-record.js';
 import { newProcessFileName } from '../../state/local/processes.js';
-import { type Lists, stateGone } from '../../state/store.js';
-import { storeNameOf } from '../execution/execution-id.js';
+import { type ExecutionStore, stateGone } from '../../state/store.js';
 import { seal, unseal } from '../execution/sealing.js';
 import type { Aggregation } from './aggregation.js';
 import type { IdRange } from './group-ids.js';
@@ -38,7 +38,7 @@ export interface Holdings {
 /** What holdings may ask of their owner. */
 export interface Host {
   /** The execution's place in the store. It is made on first use, and removed when the holdings are cleared. */
-  lists(): Promise<Lists>;
+  lists(): Promise<ExecutionStore>;
   countReads(count: number): void;
   /** Clears the holdings. From now on, a call that names an id up to `highestId` fails with `reason`. */
   drop(highestId: number, reason: unknown): void;
@@ -66,7 +66,7 @@ export class Owner<Held extends Holdings> implements Host {
   private readonly idleTimer: NodeJS.Timeout;
   private lastRequestAt = performance.now();
   private lastCalledAt = performance.now();
-  private openLists: Promise<Lists> | undefined;
+  private openLists: Promise<ExecutionStore> | undefined;
   private removals: Promise<unknown> = Promise.resolve();
   /** Why ids were dropped, as the user should read it. */
   private failure: string | undefined;
@@ -149,7 +149,7 @@ export class Owner<Held extends Holdings> implements Host {
     return this.released;
   }
 
-  lists(): Promise<Lists> {
+  lists(): Promise<ExecutionStore> {
     if (!this.openLists) {
       const { progress } = this;
       progress.spillNumber++;

@@ -1,6 +1,6 @@
 // Each page of ids is a list of segments in the store. A group's spilled partial is its parts in them, combined in order.
 import { LRUCache } from 'lru-cache';
-import { type Lists, stateGone } from '../../state/store.js';
+import { type ExecutionStore, stateGone } from '../../state/store.js';
 import { type GroupTable, PAGE_SIZE, pageNumberOf, slotOf } from './group-table.js';
 import { Reference, Segment, writeEncoded, writeRows } from './segment.js';
 import type { Partials } from './states.js';
@@ -41,7 +41,7 @@ export class SpilledGroups {
   private unwrittenBytes = 0;
 
   constructor(
-    private readonly lists: Lists,
+    private readonly lists: ExecutionStore,
     private readonly partials: Partials,
     readonly index: SpillIndex = { pages: new Map(), largeCount: 0 },
   ) {}

@@ -7,8 +7,8 @@ import { decodeStream } from '../../../protocol/ipc/stream.js';
 import type { RequestOf } from '../../../protocol/service.js';
 import { attributed } from '../../errors.js';
 import { decodeState, encodeState } from '../../state/codec.js';
+import { storeNameOf } from '../../state/execution-id.js';
 import { type LocalStore, stateGone } from '../../state/store.js';
-import { storeNameOf } from '../execution/execution-id.js';
 import type { Aggregation } from './aggregation.js';
 import { type EvaluateFrame, frameEvaluator } from './frames.js';
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Call } from '../../../protocol/call.js';
-import { newExecutionId } from '../../state/new-execution-id.js';
+import { newExecutionId } from '../../state/execution-id.js';
 import type { Storage } from '../../state/storage.js';
 import type { Execution } from '../execution/execution.js';
 

@@ -1,8 +1,7 @@
 import type { ExecutionContext } from '../../functions/context.js';
-import { newExecutionId } from '../../state/new-execution-id.js';
+import { newExecutionId, storeNameOf } from '../../state/execution-id.js';
 import { createStorage, type Storage } from '../../state/storage.js';
-import type { Lists, StoreSource } from '../../state/store.js';
-import { storeNameOf } from './execution-id.js';
+import type { ExecutionStore, StoreSource } from '../../state/store.js';
 
 const COUNTERS = 'counters';
 
@@ -37,7 +36,7 @@ class Execution {
   readonly key: string;
   /** For the executor's own use: an author's keys cannot reach it. */
   readonly internal: Storage = createStorage(() => this.lists(), 'executor');
-  private opening: Promise<Lists> | undefined;
+  private opening: Promise<ExecutionStore> | undefined;
   private isStored: boolean;
   private readonly unsavedCounts = new Map<string, number>();
   private hasCounted = false;
@@ -64,7 +63,7 @@ class Execution {
     };
   }
 
-  lists(): Promise<Lists> {
+  lists(): Promise<ExecutionStore> {
     if (!this.opening) {
       const { isStored, key } = this;
       this.opening = this.store().then((store) => (isStored ? store.open(key) : store.create(key)));

@@ -3,7 +3,7 @@
 
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { decodeState, encodeState } from '../../state/codec.js';
-import { EXECUTION_ID_BYTES } from '../../state/new-execution-id.js';
+import { EXECUTION_ID_BYTES } from '../../state/execution-id.js';
 import { storeFailure } from '../../state/store.js';
 
 const KEY_BYTES = 16;

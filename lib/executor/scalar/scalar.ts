@@ -7,7 +7,7 @@ import type { DecodedBatch } from '../../../protocol/ipc/stream.js';
 import type { Stream } from '../../../protocol/service.js';
 import { attributed, attributeToRow } from '../../errors.js';
 import type { ScalarSpec } from '../../functions/scalar.js';
-import { newExecutionId } from '../../state/new-execution-id.js';
+import { newExecutionId } from '../../state/execution-id.js';
 import { fromField, toField } from '../../types/arrow.js';
 import { ValueError } from '../../types/columns/value-error.js';
 import { type ColumnBuilder, columnBuilder } from '../../types/columns/write.js';

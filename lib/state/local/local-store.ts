@@ -15,7 +15,14 @@ import {
 import { join } from 'node:path';
 import { sqliteInstallCommand } from '../../own-package.js';
 import { hasCode } from '../../system.js';
-import { type Lists, type LocalStore, requireExecutionId, SECRET_BYTES, stateGone, storeFailure } from '../store.js';
+import {
+  type ExecutionStore,
+  type LocalStore,
+  requireExecutionId,
+  SECRET_BYTES,
+  stateGone,
+  storeFailure,
+} from '../store.js';
 import { StateDirectory } from './directory.js';
 import { RELEASED, sweep } from './sweep.js';
 
@@ -35,7 +42,7 @@ To repair it, run:
 class DirectoryStore implements LocalStore {
   constructor(readonly directory: StateDirectory) {}
 
-  create(executionId: string): Promise<Lists> {
+  create(executionId: string): Promise<ExecutionStore> {
     return this.use(async () => {
       sweep(this.directory);
       const folder = this.listsFolder(executionId);
@@ -44,7 +51,7 @@ class DirectoryStore implements LocalStore {
     });
   }
 
-  open(executionId: string): Promise<Lists> {
+  open(executionId: string): Promise<ExecutionStore> {
     return this.use(() => this.openFolder(this.listsFolder(executionId)));
   }
 
@@ -107,7 +114,7 @@ class DirectoryStore implements LocalStore {
     }
   }
 
-  private async openFolder(folder: string): Promise<Lists> {
+  private async openFolder(folder: string): Promise<ExecutionStore> {
     const { openListsFile } = await loadSqlite();
     try {
       const name = readdirSync(folder).find((file) => file.endsWith('.db'));

@@ -1,10 +1,10 @@
 import { existsSync, utimes, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
-import { type Entry, GRACE_MS, type Lists, stateGone, type Tape } from '../store.js';
+import { type Entry, type ExecutionStore, GRACE_MS, type SpoolFile, stateGone } from '../store.js';
 import type { StateDirectory } from './directory.js';
+import { LocalSpoolFile } from './spool-file.js';
 import { type Database, openDatabase, type Parameter } from './sqlite.js';
-import { TapeFile } from './tape-file.js';
 
 // State need not outlive the machine, so nothing waits for the disk. The log still undoes a killed process's half write.
 const SESSION = 'PRAGMA synchronous = OFF; PRAGMA journal_size_limit = 16777216;';
@@ -53,11 +53,11 @@ export async function createListsFile(path: string): Promise<void> {
   await (await openDatabase(path, SCHEMA)).close();
 }
 
-export async function openListsFile(path: string, directory: StateDirectory): Promise<Lists> {
+export async function openListsFile(path: string, directory: StateDirectory): Promise<ExecutionStore> {
   return new SqliteLists(await openDatabase(path, SESSION), path, directory);
 }
 
-class SqliteLists implements Lists {
+class SqliteLists implements ExecutionStore {
   private closing: Promise<void> | undefined;
   /** Keeps the sweep away for as long as the handle is open. */
   private readonly heartbeat: NodeJS.Timeout;
@@ -106,14 +106,14 @@ class SqliteLists implements Lists {
   }
 
   /** SQLite would write each value twice, on another thread. The list only records that the file must exist. */
-  async tape(key: string): Promise<Tape> {
-    const tape = new TapeFile(`${this.path}.${Buffer.from(key).toString('hex')}.tape`, this.directory);
+  async spoolFile(key: string): Promise<SpoolFile> {
+    const file = new LocalSpoolFile(`${this.path}.${Buffer.from(key).toString('hex')}.spool`, this.directory);
     const [marks = []] = await this.read([key]);
     if (marks.length === 0) {
-      tape.start();
+      file.start();
       await this.put(key, new Uint8Array());
     }
-    return tape;
+    return file;
   }
 
   close(): Promise<void> {

@@ -1,7 +1,7 @@
 // All of an execution's lists are one hash, so expiry and eviction take everything or nothing. A list's entries have
 // consecutive positions, from the field `first KEY` to the field `last KEY`.
 import { randomBytes } from 'node:crypto';
-import { type Entry, GRACE_MS, LISTS_AGE_MS, type Lists, stateGone } from '../store.js';
+import { type Entry, type ExecutionStore, GRACE_MS, LISTS_AGE_MS, stateGone } from '../store.js';
 import { type Argument, ignore, type Session } from './session.js';
 
 const OPEN = `
@@ -65,7 +65,7 @@ const TAKE = onLists(`
 
 type Row = [position: number, value: Buffer];
 
-export async function openLists(session: Session, hash: string, { create = false } = {}): Promise<Lists> {
+export async function openLists(session: Session, hash: string, { create = false } = {}): Promise<ExecutionStore> {
   const birth = await session.evaluate<Buffer | null>(OPEN, hash, create ? [randomBytes(8).toString('hex')] : []);
   if (!birth) throw stateGone();
   return new RedisLists(session, hash, String(birth));
@@ -75,7 +75,7 @@ export async function releaseLists(session: Session, hash: string): Promise<void
   await session.evaluate(RELEASE, hash, []);
 }
 
-class RedisLists implements Lists {
+class RedisLists implements ExecutionStore {
   /** Keeps the lists from expiring, even released ones, for as long as the handle is open. */
   private readonly heartbeat = setInterval(() => this.run(TOUCH, []).catch(ignore), GRACE_MS / 3).unref();
   private isClosed = false;

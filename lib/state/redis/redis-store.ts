@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { openLocalStore } from '../local/local-store.js';
-import { type Lists, type LocalStore, requireExecutionId, SECRET_BYTES, type Store } from '../store.js';
+import { type ExecutionStore, type LocalStore, requireExecutionId, SECRET_BYTES, type Store } from '../store.js';
 import { openLists, releaseLists } from './redis-lists.js';
 import { ignore, Session } from './session.js';
 
@@ -13,11 +13,11 @@ export class RedisStore implements Store {
 
   constructor(private readonly location: string) {}
 
-  create(executionId: string): Promise<Lists> {
+  create(executionId: string): Promise<ExecutionStore> {
     return this.use(executionId, (session, key) => openLists(session, key, { create: true }));
   }
 
-  open(executionId: string): Promise<Lists> {
+  open(executionId: string): Promise<ExecutionStore> {
     return this.use(executionId, openLists);
   }
 

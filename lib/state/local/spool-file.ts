@@ -1,24 +1,24 @@
-// A tape is a file of records, each its length, its checksum and its bytes. Appending is atomic, so writers need no lock.
+// A spool file is a file of records, each its length, its checksum and its bytes. Appending is atomic, so writers need no lock.
 // The first record is an opening mark, which tells a file that was emptied from one that is new.
 
 import { closeSync, constants, fstatSync, openSync, readSync, writevSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { hasCode } from '../../system.js';
-import { stateGone, type Tape } from '../store.js';
+import { type SpoolFile, stateGone } from '../store.js';
 import { cutShort, type StateDirectory } from './directory.js';
 
 const HEADER_BYTES = 8;
-const OPENING = Buffer.from('vgi-worker tape');
+const OPENING = Buffer.from('vgi-worker spool');
 const APPEND = constants.O_WRONLY | constants.O_APPEND;
 
-export class TapeFile implements Tape {
+export class LocalSpoolFile implements SpoolFile {
   constructor(
     private readonly path: string,
     private readonly directory: StateDirectory,
   ) {}
 
-  /** Does no harm to a tape that another process has just started. */
+  /** Does no harm to a spool file that another process has just started. */
   start(): void {
     this.write(APPEND | constants.O_CREAT, OPENING);
   }

@@ -4,3 +4,8 @@ export const EXECUTION_ID_BYTES = 16;
 export function newExecutionId(): Buffer {
   return Buffer.from(Array.from({ length: EXECUTION_ID_BYTES }, () => Math.random() * 256));
 }
+
+/** The store's name for an execution. An id may carry more after it. */
+export function storeNameOf(executionId: Uint8Array): string {
+  return Buffer.from(executionId.subarray(0, EXECUTION_ID_BYTES)).toString('hex');
+}
