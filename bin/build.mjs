@@ -36,7 +36,7 @@ async function buildModules() {
 
 /** Returns a digest of the bundle. */
 async function buildBundle() {
-  const contents = [...publicEntries, ['cli', './lib/cli/main.ts']]
+  const contents = [...publicEntries, ['cli', './lib/cli/main.ts'], ['relay', './lib/duckdb/in-process/relay.ts']]
     .map(([name, source]) => `exports.${name} = () => require('${source}');`)
     .join('\n');
   const { outputFiles, metafile } = await build({

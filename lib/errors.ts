@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
-import { isWorkerError, WorkerError } from '../protocol/errors.js';
+import { type ErrorCode, isWorkerError, WorkerError } from '../protocol/errors.js';
 import { redact } from './redaction.js';
 
 const MAX_FRAMES = 3;
@@ -12,21 +12,25 @@ function isAttributed(error: unknown): error is WorkerError {
   return isWorkerError(error, 'callback_failed', 'row_failed');
 }
 
-/** Marks anything thrown with where it happened. The innermost attribution stands. */
-export function attribute(cause: unknown, where: string): Error {
-  return isAttributed(cause) ? cause : new WorkerError('callback_failed', where, { cause });
-}
-
-/** The arguments on which each of those errors happened. */
+/** The arguments on which each error happened, where that is known. */
 const failedRows = new WeakMap<object, string>();
 
 /**
- * As {@link attribute}, for a row's own error in a scalar. `TRY` makes NULL of that, and of no other.
- * @param row its arguments, as they should be shown
+ * Marks anything thrown with where it happened. The innermost attribution stands.
+ * @param row the arguments that the callback had, as they should be shown
  */
+export function attribute(cause: unknown, where: string, row?: string): Error {
+  return attributeAs('callback_failed', cause, where, row);
+}
+
+/** As {@link attribute}, for a row's own error in a scalar. `TRY` makes NULL of that, and of no other. */
 export function attributeToRow(cause: unknown, where: string, row?: string): Error {
+  return attributeAs('row_failed', cause, where, row);
+}
+
+function attributeAs(code: ErrorCode, cause: unknown, where: string, row: string | undefined): Error {
   if (isAttributed(cause)) return cause;
-  const error = new WorkerError('row_failed', where, { cause });
+  const error = new WorkerError(code, where, { cause });
   if (row) failedRows.set(error, row);
   return error;
 }

@@ -77,6 +77,7 @@ export type {
   OrderHint,
   Sample,
 } from './functions/pushdown.js';
+export { type Resource, type ResourceSpec, type Resources, resource } from './functions/resource.js';
 export { type ScalarContext, type ScalarSpec, scalar } from './functions/scalar.js';
 export { type ColumnStatistics, type Statistics, type TableContext, type TableSpec, table } from './functions/table.js';
 export { type TableInOutContext, type TableInOutSpec, tableInOut } from './functions/table-in-out.js';
@@ -107,7 +108,9 @@ export {
   HUGEINT,
   INTEGER,
   INTERVAL,
+  JSON_OF,
   JSON_TEXT,
+  type JsonType,
   LIST,
   type ListType,
   MAP,
@@ -117,6 +120,7 @@ export {
   type SqlType,
   type SqlTypeOf,
   STRUCT,
+  type StandardSchema,
   type StructType,
   TIME,
   TIME_NS,
@@ -140,4 +144,4 @@ export {
 } from './types/sql-type.js';
 export { Decimal, Interval, SqlDate, Time, Timestamp, type TimestampUnit, TimeTz } from './types/values/index.js';
 export { type Plain, toPlain } from './types/values/plain.js';
-export type { Result, Value, Vector } from './types/values/value-types.js';
+export type { LenientResult, Result, Value, Vector } from './types/values/value-types.js';

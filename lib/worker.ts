@@ -1,9 +1,10 @@
 import type { Service } from '../protocol/service.js';
 import { catalogHandlers } from './catalog/handlers.js';
-import type { CodeSource, LoadedCode } from './catalog/loaded-code.js';
+import type { CodeSource, Host, LoadedCode } from './catalog/loaded-code.js';
+import { OpenResources } from './catalog/open-resources.js';
 import { Registry } from './catalog/registry.js';
 import { describeError } from './errors.js';
-import type { Runtime } from './executor/runtime.js';
+import { profiled, profileWriter } from './executor/profile.js';
 import { functionService } from './executor/service.js';
 import { lazyStore } from './state/open.js';
 
@@ -11,20 +12,34 @@ interface WorkerOptions {
   readonly code: CodeSource;
   /** Where state is kept. By default, in the user's state directory. */
   readonly store?: string;
+  /** By default, what the embedded engine asks for in the environment of the workers that it starts. */
+  readonly host?: Host;
 }
 
 /** Puts the catalog and the executors together as the service that any transport can serve. */
-export function createWorker({ code, store }: WorkerOptions): Service {
-  const registries = new WeakMap<LoadedCode, Registry>();
-  const runtime: Runtime = {
-    store: lazyStore(store),
-    async registry() {
-      const loaded = await code();
-      const registry = registries.get(loaded) ?? new Registry(loaded);
-      registries.set(loaded, registry);
-      return registry;
-    },
+export function createWorker({ code, store, host = hostFromEnvironment() }: WorkerOptions): Service {
+  let current: { code: LoadedCode; registry: Registry } | undefined;
+
+  async function registry(): Promise<Registry> {
+    const loaded = await code();
+    if (current?.code !== loaded) {
+      const resources = new OpenResources(current?.registry.resources.retire());
+      current = { code: loaded, registry: new Registry(loaded, host, resources) };
+    }
+    return current.registry;
+  }
+
+  const functions = functionService({ store: lazyStore(store), registry });
+  const service: Service = {
+    ...functions,
+    handlers: { ...catalogHandlers(registry), ...functions.handlers },
+    describeError,
+    shutdown: () => functions.shutdown().finally(() => current?.registry.resources.close()),
   };
-  const functions = functionService(runtime);
-  return { ...functions, handlers: { ...catalogHandlers(runtime.registry), ...functions.handlers }, describeError };
+  return host.profile ? profiled(service, registry) : service;
+}
+
+function hostFromEnvironment(): Host {
+  const { VGI_WORKER_LOG: log, VGI_WORKER_PROFILE: profile } = process.env;
+  return { logsToStderr: log === 'stderr', profile: profile ? profileWriter(profile) : undefined };
 }

@@ -12,3 +12,11 @@ export interface LoadedCode {
 
 /** Gives the author's code as it now stands: the same object until a file changes. Rejects if a file does not load. */
 export type CodeSource = () => Promise<LoadedCode>;
+
+/** What the process that serves the code wants to be told. */
+export interface Host {
+  /** Whether `ctx.log` writes to stderr, and not to `duckdb_logs`. */
+  readonly logsToStderr?: boolean;
+  /** Set while profiling. It adds amounts to a function's counters. */
+  readonly profile?: (functionName: string, counts: Readonly<Record<string, number>>, alias?: string) => void;
+}

@@ -2,7 +2,8 @@ import { attribute } from '../errors.js';
 import { asSetting } from '../functions/environment.js';
 import { hash } from '../hash.js';
 import { type AnyCatalogSpec, Catalog } from './catalog.js';
-import type { LoadedCode } from './loaded-code.js';
+import type { Host, LoadedCode } from './loaded-code.js';
+import { OpenResources } from './open-resources.js';
 import type { Overload } from './overloads.js';
 import { CatalogSchema } from './schema.js';
 import type { Table } from './table.js';
@@ -20,7 +21,11 @@ export class Registry {
   readonly catalogs: AnyCatalogSpec[] = [];
   private readonly schemasByName = new Map([[MAIN_SCHEMA, this.main]]);
 
-  constructor({ version, modules }: LoadedCode) {
+  constructor(
+    { version, modules }: LoadedCode,
+    readonly host: Host = {},
+    readonly resources = new OpenResources(),
+  ) {
     for (const { path, exports } of modules) {
       try {
         for (const [exportName, value] of Object.entries(exports)) {

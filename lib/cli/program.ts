@@ -6,6 +6,7 @@ import { DEFAULT_NAME } from '../catalog/registry.js';
 import { attachStatement } from '../duckdb/attach.js';
 import { shellLocation, workerCommand } from '../duckdb/location.js';
 import { hasCode } from '../system.js';
+import { attachSqlCommand } from './commands/attach-sql.js';
 import { bundleCommand } from './commands/bundle.js';
 import { initCommand } from './commands/init.js';
 import { inspectCommand } from './commands/inspect.js';
@@ -19,7 +20,16 @@ import { examples, functionsOption, limitOptions, parseCount, parseSeconds, stor
 import { serveOnSocket } from './serving/supervisor.js';
 import { type StdioOptions, serveOnStdio } from './serving/worker.js';
 
-const COMMANDS = [initCommand, sqlCommand, runCommand, listCommand, bundleCommand, inspectCommand, serveCommand];
+const COMMANDS = [
+  initCommand,
+  sqlCommand,
+  runCommand,
+  listCommand,
+  attachSqlCommand,
+  bundleCommand,
+  inspectCommand,
+  serveCommand,
+];
 
 interface ProgramOptions extends Partial<StdioOptions> {
   readonly unix?: string;

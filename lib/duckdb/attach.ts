@@ -1,4 +1,3 @@
-import type { DuckDBConnection } from '@duckdb/node-api';
 import { sqlName, sqlString } from '../quote.js';
 
 export interface Attachment {
@@ -18,45 +17,55 @@ export function attachStatement({ name, catalog = name, location, options = {} }
   return `ATTACH ${sqlString(catalog)}${alias} (TYPE vgi, LOCATION ${sqlString(location)}${extras.join('')})`;
 }
 
-/** Connections may share a database, so this holds the attaching of one until that of the last has ended. */
-let lastAttach: Promise<unknown> = Promise.resolve();
-
-/**
- * Attaches a worker, unless another connection to the database already has, and makes its functions callable
- * unqualified. New tables still go to the current database.
- * @param ifTaken what to do if another catalog has the name: fail, or add a number to it
- */
-export async function attachWorker(
-  connection: DuckDBConnection,
-  attachment: Attachment,
-  ifTaken: 'fail' | 'number' = 'fail',
-): Promise<void> {
-  const attaching = lastAttach.then(() => attachOnce(connection, attachment, ifTaken));
-  lastAttach = attaching.catch(() => {});
-  const name = await attaching;
-  const current = await connection.runAndReadAll('SELECT current_database()');
-  const catalogs = [String(current.value(0, 0)), name];
-  await connection.run(`SET search_path = ${sqlString(catalogs.map((name) => `${sqlName(name)}.main`).join(','))}`);
+/** What we need of a connection. Any version of `@duckdb/node-api` has it. */
+export interface SqlConnection {
+  run(sql: string): Promise<unknown>;
+  runAndReadAll(sql: string): Promise<{ getRowsJS(): unknown[][] }>;
 }
 
-/** Gives the name that the worker has. */
-async function attachOnce(
-  connection: DuckDBConnection,
+export async function firstValue(connection: SqlConnection, sql: string): Promise<unknown> {
+  return (await connection.runAndReadAll(sql)).getRowsJS()[0]?.[0];
+}
+
+/** What to do if another catalog has the name: fail, or add a number to it. */
+type IfTaken = 'fail' | 'number';
+
+/** Attaches a worker, and makes its functions callable unqualified. */
+export async function attachWorker(
+  connection: SqlConnection,
   attachment: Attachment,
-  ifTaken: 'fail' | 'number',
-): Promise<string> {
+  ifTaken: IfTaken = 'fail',
+): Promise<void> {
+  await searchUnqualified(connection, await attachOnce(connection, attachment, ifTaken));
+}
+
+/** New tables still go to the current database. */
+export async function searchUnqualified(connection: SqlConnection, name: string): Promise<void> {
+  const catalogs = [String(await firstValue(connection, 'SELECT current_database()')), name];
+  await connection.run(`SET search_path = ${sqlString(catalogs.map((one) => `${sqlName(one)}.main`).join(','))}`);
+}
+
+/** Connections may share a database, so each attach waits for the last to end. */
+let lastAttach: Promise<unknown> = Promise.resolve();
+
+/** Attaches a worker, unless another connection to the database already has, and gives the name that it has. */
+export function attachOnce(connection: SqlConnection, attachment: Attachment, ifTaken: IfTaken): Promise<string> {
   const { catalog = attachment.name, location } = attachment;
-  const attached = await connection.runAndReadAll(
-    "SELECT lower(database_name), options['location'] FROM duckdb_databases()",
-  );
-  const locations = new Map(attached.getRowsJS().map(([name, where]) => [name, where]));
-  for (let copy = 1; ; copy++) {
-    const name = copy === 1 ? attachment.name : `${attachment.name}_${copy}`;
-    if (!locations.has(name.toLowerCase())) await connection.run(attachStatement({ ...attachment, name, catalog }));
-    else if (locations.get(name.toLowerCase()) !== location) {
-      if (ifTaken === 'number') continue;
-      throw new Error(`This database already has another catalog called ${name}: choose a different name`);
+  const attaching = lastAttach.then(async () => {
+    const attached = await connection.runAndReadAll(
+      "SELECT lower(database_name), options['location'] FROM duckdb_databases()",
+    );
+    const locations = new Map(attached.getRowsJS().map(([name, where]) => [name, where]));
+    for (let copy = 1; ; copy++) {
+      const name = copy === 1 ? attachment.name : `${attachment.name}_${copy}`;
+      if (!locations.has(name.toLowerCase())) await connection.run(attachStatement({ ...attachment, name, catalog }));
+      else if (locations.get(name.toLowerCase()) !== location) {
+        if (ifTaken === 'number') continue;
+        throw new Error(`This database already has another catalog called ${name}: choose a different name`);
+      }
+      return name;
     }
-    return name;
-  }
+  });
+  lastAttach = attaching.catch(() => {});
+  return attaching;
 }

@@ -1,52 +1,38 @@
-import { inspect } from 'node:util';
+// The two ways to put functions into a DuckDB by way of the extension: in one that we open, or in the application's own.
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { checkKeys } from '../functions/options.js';
-import { shellWord, sqlString } from '../quote.js';
-import { type Attachment, attachWorker } from './attach.js';
-import { type EngineOptions, loadExtension, openEngine } from './engine.js';
-import { shellLocation, workerCommand } from './location.js';
-import { applySettings } from './settings.js';
-import { stderrRelay } from './stderr-relay.js';
+import { sqlName, sqlString } from '../quote.js';
+import { attachOnce, firstValue, type SqlConnection, searchUnqualified } from './attach.js';
+import { type EngineOptions, loadExtension, onDisconnect, openEngine } from './engine.js';
+import { requireExtensionFits } from './engine-version.js';
+import { FAST_ATTACH_OPTIONS, settingStatements } from './settings.js';
+import { startWorker, WORKER_OPTIONS, type Worker, type WorkerOptions } from './worker.js';
 
-export interface ConnectOptions extends EngineOptions {
-  /** The files that define the functions, relative to the working directory. */
-  readonly functions: string | readonly string[];
-  /** The name that the worker is attached under: by default its catalog's `name`, or else `fns`. */
-  readonly name?: string;
-  /** Values for the catalog's attach options. */
-  readonly attachOptions?: Attachment['options'];
-  /** Environment variables for the worker, on top of this process's. */
-  readonly env?: Readonly<Record<string, string>>;
+export interface ConnectOptions extends WorkerOptions, EngineOptions {}
+
+export interface AttachOptions extends WorkerOptions {
+  /** Sets `arrow_lossless_conversion`, which keeps every type whole, but changes the application's own Arrow exports. */
+  readonly lossless?: boolean;
 }
 
-/**
- * Opens an embedded DuckDB with the worker attached and its functions callable unqualified. The functions' logs and
- * console output appear on this process's stderr. Rejects if a file does not load. End with `closeSync()`.
- */
+/** Functions that `attach` has put into a database. */
+export interface Attached {
+  /** The prefix of the functions in SQL. */
+  readonly name: string;
+  /** Takes the functions out of the database. If they run in this process, it also closes their resources. */
+  detach(): Promise<void>;
+}
+
+/** The package's `connect`, without the check that only an application needs. */
 export async function connect(options: ConnectOptions): Promise<DuckDBConnection> {
-  checkKeys('connect()', options, {
-    functions: 'any',
-    name: 'string',
-    attachOptions: 'object',
-    env: 'object',
-    database: 'string',
-    config: 'object',
-  });
-  const { functions, name, attachOptions, env, ...engine } = options;
-  const command = shellLocation(workerCommand([functions].flat()), {
-    VGI_WORKER_NODE: process.execPath,
-    VGI_WORKER_LOG: 'stderr',
-    ...(attachOptions && { VGI_WORKER_ATTACH_OPTIONS: numberFor(attachOptions) }),
-    ...env,
-  });
-  const connection = await openEngine(engine);
+  checkKeys('connect()', options, { ...WORKER_OPTIONS, database: 'string', config: 'object' });
+  const connection = await openEngine(options);
   try {
-    await loadExtension(connection, 'vgi');
-    await applySettings(connection);
-    const location = `${command} 2>${shellWord(stderrRelay())}`;
-    const catalog = String((await connection.runAndReadAll(`FROM vgi_catalogs(${sqlString(location)})`)).value(0, 0));
-    const attachment = { name: name ?? catalog, catalog, location, options: attachOptions };
-    await attachWorker(connection, attachment, name === undefined ? 'number' : 'fail');
+    const worker = await startWorker(options, { logsToStderr: true });
+    onDisconnect(connection, () => void worker.stop());
+    worker.guard?.(connection);
+    await setUpOwnEngine(connection);
+    await searchUnqualified(connection, await attachTo(connection, worker, options));
     return connection;
   } catch (error) {
     connection.closeSync();
@@ -54,12 +40,36 @@ export async function connect(options: ConnectOptions): Promise<DuckDBConnection
   }
 }
 
-const optionNumbers = new Map<string, string>();
+/** Loads the extension into a DuckDB that is ours, with every setting that makes it right and fast. */
+export async function setUpOwnEngine(connection: SqlConnection): Promise<void> {
+  await loadExtension(connection, 'vgi');
+  await connection.run([...settingStatements({ lossless: true }), 'SET GLOBAL vgi_result_cache = false'].join(';'));
+}
 
-/** Attachments are told apart by their location. It shows in errors, so it has a number in place of the options. */
-function numberFor(options: Attachment['options']): string {
-  const key = inspect(options, { sorted: true, maxStringLength: null });
-  const number = optionNumbers.get(key) ?? String(optionNumbers.size + 1);
-  optionNumbers.set(key, number);
-  return number;
+/** Puts the functions into the application's own DuckDB, for all of its connections. Call them as `fns.name(…)`. */
+export async function attach(connection: SqlConnection, options: AttachOptions): Promise<Attached> {
+  checkKeys('attach()', options, { ...WORKER_OPTIONS, lossless: 'boolean' });
+  await requireExtensionFits(connection);
+  await loadExtension(connection, 'vgi');
+  await connection.run(settingStatements({ lossless: options.lossless ?? false }).join(';'));
+  const worker = await startWorker(options, { logsToStderr: false });
+  const name = await attachTo(connection, worker, options).catch(async (error) => {
+    await worker.stop();
+    throw error;
+  });
+  return {
+    name,
+    async detach() {
+      await connection.run(`DETACH DATABASE IF EXISTS ${sqlName(name)}`);
+      await worker.stop();
+    },
+  };
+}
+
+/** Gives the name that the worker is attached under. */
+async function attachTo(connection: SqlConnection, { location }: Worker, options: WorkerOptions): Promise<string> {
+  const catalog = String(await firstValue(connection, `FROM vgi_catalogs(${sqlString(location)})`));
+  const { name = catalog, attachOptions } = options;
+  const attachment = { name, catalog, location, options: { ...FAST_ATTACH_OPTIONS, ...attachOptions } };
+  return attachOnce(connection, attachment, options.name === undefined ? 'number' : 'fail');
 }

@@ -5,6 +5,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { isMainThread } from 'node:worker_threads';
 import type { DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
 import { sqlString } from '../quote.js';
+import type { SqlConnection } from './attach.js';
 
 export interface EngineOptions {
   /** A DuckDB database file, created if it is missing. By default the database is in memory. */
@@ -46,16 +47,22 @@ export async function openEngine({ database, config }: EngineOptions = {}): Prom
     throw error;
   });
   const connection = await instance.connect();
-  const disconnect = connection.disconnectSync.bind(connection);
-  // `closeSync` calls this too.
-  connection.disconnectSync = (): void => {
-    connection.disconnectSync = disconnect;
-    disconnect();
+  onDisconnect(connection, () => {
     if (--open.connectionCount > 0) return;
     if (path) openFiles.delete(path);
     instance.closeSync();
-  };
+  });
   return connection;
+}
+
+/** Runs `listener` once, after the connection has closed. `closeSync` only calls `disconnectSync`. */
+export function onDisconnect(connection: DuckDBConnection, listener: () => void): void {
+  const disconnect = connection.disconnectSync.bind(connection);
+  connection.disconnectSync = (): void => {
+    connection.disconnectSync = disconnect;
+    disconnect();
+    listener();
+  };
 }
 
 async function createInstance(database: string | undefined, config: EngineOptions['config']): Promise<DuckDBInstance> {
@@ -74,7 +81,7 @@ function realPath(path: string): string {
 }
 
 /** Loads an extension from its npm package, `@haybarn/ext-NAME-h1-5-5`, with its usage reports turned off. */
-export async function loadExtension(connection: DuckDBConnection, name: string): Promise<void> {
+export async function loadExtension(connection: SqlConnection, name: string): Promise<void> {
   if (!isMainThread && process.env.QUERY_FARM_TELEMETRY_OPT_OUT !== '1') {
     throw new Error('Set QUERY_FARM_TELEMETRY_OPT_OUT=1 in the main thread: a worker thread cannot set it for DuckDB');
   }
@@ -82,7 +89,7 @@ export async function loadExtension(connection: DuckDBConnection, name: string):
   await connection.run(`LOAD ${sqlString(extensionPath(name))}`);
 }
 
-function extensionPath(name: string): string {
+export function extensionPath(name: string): string {
   const platform = `${process.platform}-${process.arch}`;
   const parent = `@haybarn/ext-${name}-h1-5-5`;
   try {

@@ -1,13 +1,4 @@
-import type { DuckDBConnection } from '@duckdb/node-api';
 import { sqlString } from '../quote.js';
-
-/** The values that DuckDB's own settings need, if a query that calls a worker is always to be right. */
-const SETTINGS = {
-  // Otherwise a TIMETZ or a UHUGEINT that passes through a TABLE argument is changed.
-  arrow_lossless_conversion: 'true',
-  // The extension takes -0.0 for 0.0. The worker removes duplicates itself, where that pays.
-  vgi_exchange_input_dedup: 'false',
-};
 
 const HARMFUL_OPTIMIZERS = [
   // In a prepared statement with a parameter, it loses every row.
@@ -16,10 +7,21 @@ const HARMFUL_OPTIMIZERS = [
   'empty_result_pullup',
 ];
 
-/** Applies them to the whole database, once the extension is loaded. Optimizers that were disabled stay so. */
-export async function applySettings(connection: DuckDBConnection): Promise<void> {
-  const current = await connection.runAndReadAll("SELECT current_setting('disabled_optimizers')");
-  const disabled = new Set([...String(current.value(0, 0)).split(',').filter(Boolean), ...HARMFUL_OPTIMIZERS]);
-  const all = Object.entries({ ...SETTINGS, disabled_optimizers: [...disabled].join(',') });
-  await connection.run(all.map(([name, value]) => `SET GLOBAL ${name} = ${sqlString(value)};`).join(' '));
+export interface SettingsOptions {
+  /** Without it, a TIMETZ or a UHUGEINT that passes through a TABLE is changed. It also changes Arrow exports. */
+  readonly lossless: boolean;
 }
+
+/** The statements that make queries which call a worker right and fast. They go after `LOAD`, and are global. */
+export function settingStatements({ lossless }: SettingsOptions): string[] {
+  const alreadyDisabled = "nullif(current_setting('disabled_optimizers'), '')";
+  return [
+    // The extension takes -0.0 for 0.0, and is slow about it. The worker removes duplicates itself, where that pays.
+    'SET GLOBAL vgi_exchange_input_dedup = false',
+    `SET GLOBAL disabled_optimizers = concat_ws(',', ${alreadyDisabled}, ${sqlString(HARMFUL_OPTIMIZERS.join(','))})`,
+    ...(lossless ? ['SET GLOBAL arrow_lossless_conversion = true'] : []),
+  ];
+}
+
+/** Options of `ATTACH`. With its result cache on, the extension hashes every batch of a table-in-out's input. */
+export const FAST_ATTACH_OPTIONS = { cache: false };

@@ -1,6 +1,6 @@
 import type * as duckdb from '@duckdb/node-api';
 import { decodeBit } from '../types/columns/byte-formats.js';
-import { decimalOf, TIMESTAMP_UNITS } from '../types/columns/exact.js';
+import { addEntry, decimalOf, TIMESTAMP_UNITS } from '../types/columns/exact.js';
 import * as sql from '../types/sql-type.js';
 import { Interval, SqlDate, Time, Timestamp, TimeTz } from '../types/values/index.js';
 
@@ -44,12 +44,17 @@ function nestedConverter(type: sql.SqlType): Convert | undefined {
   }
   if (type.id === 'MAP') {
     const [key, item] = [valueConverter(type.key), valueConverter(type.value)];
-    return ({ entries }: duckdb.DuckDBMapValue) => new Map(entries.map((one) => [key(one.key), item(one.value)]));
+    return ({ entries }: duckdb.DuckDBMapValue) => {
+      const map = new Map();
+      for (const entry of entries) addEntry(type, map, key(entry.key), item(entry.value));
+      return map;
+    };
   }
   if (type.id !== 'STRUCT' && type.id !== 'UNION') return undefined;
   const parts = new Map(type.entries.map(([name, part]) => [name, valueConverter(part)]));
   if (type.id === 'UNION')
-    return ({ tag, value }: duckdb.DuckDBUnionValue) => ({ tag, value: parts.get(tag)?.(value) });
+    return ({ tag, value }: duckdb.DuckDBUnionValue) =>
+      value === null ? null : { tag, value: parts.get(tag)?.(value) };
   return ({ entries }: duckdb.DuckDBStructValue) =>
     Object.fromEntries([...parts].map(([name, convert]) => [name, convert(entries[name])]));
 }

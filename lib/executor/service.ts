@@ -1,5 +1,6 @@
 import { BindRequest, type FUNCTION_METHODS } from '../../protocol/messages/functions.js';
-import type { Handlers, Service } from '../../protocol/service.js';
+import type { Handlers, Service, Stream } from '../../protocol/service.js';
+import type { OpenResources } from '../catalog/open-resources.js';
 import type { Shape } from '../functions/definition.js';
 import { aggregateService } from './aggregate/service.js';
 import { type BoundAs, bindFunction } from './binding/bind.js';
@@ -33,7 +34,7 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
 
   const handlers: Handlers<keyof typeof FUNCTION_METHODS | 'catalog_table_column_statistics_get'> = {
     async bind(request, call) {
-      const bound = await bindFunction(runtime, request, call);
+      const bound = await bindFunction(runtime, request, call, 'plan');
       return executorOf(bound).plan(bound, request, call);
     },
     ...relationHandlers(runtime),
@@ -43,8 +44,14 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
     ...aggregates,
     handlers: { ...handlers, ...aggregates.handlers },
     async init(request, call) {
-      const bound = await bindFunction(runtime, BindRequest.decode(request.bind_call), call);
-      return executorOf(bound).open(bound, request, call);
+      const bound = await bindFunction(runtime, BindRequest.decode(request.bind_call), call, 'run');
+      const stream = await executorOf(bound).open(bound, request, call);
+      return bound.spec.resources ? holding(stream, (await runtime.registry()).resources) : stream;
     },
   };
+}
+
+function holding(stream: Stream, resources: OpenResources): Stream {
+  const release = resources.hold();
+  return { ...stream, close: async (ending) => Promise.resolve(stream.close?.(ending)).finally(release) };
 }

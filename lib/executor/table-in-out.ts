@@ -71,7 +71,7 @@ async function startSubstream({
   const { name, spec } = bound;
   const execution = executionOf(store, request.execution_id, spec.parallel === true);
   const input = new InputTable(name, bound.table ?? []);
-  const output = new OutputTable(name, columns, request.projection_ids);
+  const output = new OutputTable(bound, columns, request.projection_ids);
   const ctx = relationContext({ bound, call, output, execution, input }, { state: undefined as unknown });
 
   await execution.setUp(async () => {

@@ -18,7 +18,7 @@ interface Work {
 export async function tableStream({ bound, columns, request, call, store }: RelationInit<'table'>): Promise<Stream> {
   const { name, spec, args } = bound;
   const execution = executionOf(store, request.execution_id, Boolean(spec.splits));
-  const output = new OutputTable(name, columns, request.projection_ids);
+  const output = new OutputTable(bound, columns, request.projection_ids);
   const parts = { bound, call, output, execution };
 
   async function plan(): Promise<number> {

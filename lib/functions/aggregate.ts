@@ -1,5 +1,5 @@
 import { requireSqlType, type SqlType } from '../types/sql-type.js';
-import type { Result } from '../types/values/value-types.js';
+import type { Returned } from '../types/values/value-types.js';
 import type {
   Arguments,
   ArgumentType,
@@ -17,6 +17,7 @@ import { type AtBind, type CommonSpec, Definition, type None, type Settled } fro
 import type { Secrets, Settings } from './environment.js';
 import { checkKeys, checkOptions, requireOneOf } from './options.js';
 import { parseParameters, refuseKinds } from './parameters.js';
+import type { Resources } from './resource.js';
 
 /** The arguments without the constants of another phase. */
 type InPhase<TArgs, TPhase> = {
@@ -32,8 +33,9 @@ export interface AggregateContext<
   TSettings = Settings,
   TSecrets = Secrets,
   TNulls = NullHandling,
+  TResources = Resources,
   TPhase = Phase,
-> extends BindContext<TArgs, Constants<InPhase<TArgs, TPhase>, TNulls>, TSettings, TSecrets> {
+> extends BindContext<TArgs, Constants<InPhase<TArgs, TPhase>, TNulls>, TSettings, TSecrets, TResources> {
   readonly returns: TReturns;
 }
 
@@ -70,34 +72,40 @@ export interface AggregateSpec<
   TSecrets = Secrets,
   TNulls = NullHandling,
   TSession = unknown,
+  TResources = Resources,
+  TLenient = boolean,
 > extends CommonSpec<
     TArgs,
     TSettings,
     TSecrets,
     TNulls,
-    BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets>
+    TResources,
+    TLenient,
+    BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources>
   > {
-  readonly returns: AtBind<TReturns, BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets>>;
+  readonly returns: AtBind<TReturns, BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources>>;
   /** The result for a group or frame with no rows. The default is NULL. */
-  readonly empty?: NoInfer<Result<TReturns>> | null;
+  readonly empty?: NoInfer<Returned<TReturns, TLenient>>;
   /** `false` promises that the order of rows cannot matter. DuckDB then ignores `ORDER BY` in the call. */
   readonly orderDependent?: boolean;
   /** `false` promises that repeated rows cannot matter. DuckDB then ignores `DISTINCT` in the call. */
   readonly distinctDependent?: boolean;
   /** The state of no rows. It may be called many times for one group, so combining it in must change nothing. */
-  initialState(ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>): TState;
+  initialState(ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources>): TState;
   /** Adds one row, and returns the state: the same one changed, or a new one. */
   update?(
     state: NoInfer<TState>,
     args: Values<InPhase<TArgs, 'update'>, TNulls>,
-    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'update'>,
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources, 'update'>,
   ): NoInfer<TState>;
   /** Adds each row to `states[groupIds[row]]`, by changing or replacing it. It needs `combine`. */
   updateBatch?(
     states: NoInfer<TState>[],
     groupIds: Int32Array,
     columns: Vectors<InPhase<TArgs, 'update'>, TNulls>,
-    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'update'> & { readonly rowCount: number },
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources, 'update'> & {
+      readonly rowCount: number;
+    },
   ): void;
   /**
    * Returns the state of `target`'s rows followed by `source`'s. It may change or return either. Without it, a
@@ -106,18 +114,18 @@ export interface AggregateSpec<
   combine?(
     source: NoInfer<TState>,
     target: NoInfer<TState>,
-    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>,
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources>,
   ): NoInfer<TState>;
   /** Gives the result for a group that had rows. It may change the state. */
   finalize?(
     state: NoInfer<TState>,
-    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'finalize'>,
-  ): NoInfer<Result<TReturns>> | null;
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources, 'finalize'>,
+  ): NoInfer<Returned<TReturns, TLenient>>;
   /** In place of `finalize`. Gives a result for each state, in order. It may change the states. */
   finalizeBatch?(
     states: NoInfer<TState>[],
-    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, 'finalize'>,
-  ): ArrayLike<NoInfer<Result<TReturns>> | null>;
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources, 'finalize'>,
+  ): ArrayLike<NoInfer<Returned<TReturns, TLenient>>>;
   /** Also publishes `NAME_by(columns…, key, constants…)`, a quicker spelling of `NAME(… ORDER BY key)`. */
   readonly sorted?: boolean;
   /**
@@ -132,16 +140,16 @@ export interface AggregateSpec<
    */
   window?(
     rows: readonly Values<TArgs, TNulls>[],
-    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>,
-  ): (frame: readonly RowRange[]) => NoInfer<Result<TReturns>> | null;
+    ctx: AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources>,
+  ): (frame: readonly RowRange[]) => NoInfer<Returned<TReturns, TLenient>>;
   /** Lets DuckDB stream running windows. `true` uses `update` and `finalize`. */
   readonly streaming?:
     | boolean
     | Streaming<
         TSession,
         TArgs,
-        NoInfer<Result<TReturns>> | null,
-        AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls>
+        NoInfer<Returned<TReturns, TLenient>>,
+        AggregateContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources>
       >;
   /**
    * Promises that all the streaming calls of a `SELECT` have the same window, so that one call may stand there twice.
@@ -159,9 +167,14 @@ export function aggregate<
   TSecrets extends Secrets = None,
   TNulls extends NullHandling = 'default',
   TSession = unknown,
+  TResources extends Resources = None,
+  TLenient extends boolean = false,
 >(
-  spec: AggregateSpec<TState, TArgs, TReturns, TSettings, TSecrets, TNulls, TSession>,
-): Definition<'aggregate', Settled<AggregateSpec<TState, TArgs, TReturns, TSettings, TSecrets, TNulls, TSession>>> {
+  spec: AggregateSpec<TState, TArgs, TReturns, TSettings, TSecrets, TNulls, TSession, TResources, TLenient>,
+): Definition<
+  'aggregate',
+  Settled<AggregateSpec<TState, TArgs, TReturns, TSettings, TSecrets, TNulls, TSession, TResources, TLenient>>
+> {
   checkSpec(spec as AggregateSpec);
   const parameters = parseParameters(spec.args ?? {}, 'column');
   refuseKinds(parameters, ['named', 'table'], 'aggregate');

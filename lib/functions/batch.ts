@@ -1,17 +1,19 @@
 import type { Columns } from '../types/sql-type.js';
-import type { Result, Value } from '../types/values/value-types.js';
+import type { LenientResult, Result, Value } from '../types/values/value-types.js';
 import type { NullableVector } from './arguments.js';
 
 /** A row of input. */
 export type Row<TColumns = Columns> = { -readonly [Name in keyof TColumns]: Value<TColumns[Name]> | null } & {};
 
 /** A row of output. */
-export type ResultRow<TColumns = Columns> = { readonly [Name in keyof TColumns]: Result<TColumns[Name]> | null };
+export type ResultRow<TColumns = Columns, TLenient = false> = TLenient extends true
+  ? { readonly [Name in keyof TColumns]?: LenientResult<TColumns[Name]> }
+  : { readonly [Name in keyof TColumns]: Result<TColumns[Name]> | null };
 
 /** Rows of output as one array or typed array for each column, all of one length. */
-export type ResultColumns<TColumns = Columns> = {
-  readonly [Name in keyof TColumns]: ArrayLike<Result<TColumns[Name]> | null>;
-};
+export type ResultColumns<TColumns = Columns, TLenient = false> = TLenient extends true
+  ? { readonly [Name in keyof TColumns]?: ArrayLike<LenientResult<TColumns[Name]>> }
+  : { readonly [Name in keyof TColumns]: ArrayLike<Result<TColumns[Name]> | null> };
 
 /** Up to 2048 rows of a `TABLE` argument. Iterating gives row objects; yielding it passes it on, with any changes to them. */
 export interface Batch<TColumns = Columns> extends Iterable<Row<TColumns>> {
@@ -38,5 +40,8 @@ export function batchOf<Vectors extends ResultColumns>(vectors: Vectors): Column
 export type Yields<T> = Iterable<T> | AsyncIterable<T> | PromiseLike<Iterable<T>>;
 
 /** One row, many rows in columns, or a batch of input. */
-export type Output<TColumns> =
-  ResultRow<TColumns> | ColumnBatch<ResultColumns<TColumns>> | Batch<Partial<TColumns>> | Batch<Columns>;
+export type Output<TColumns, TLenient = false> =
+  | ResultRow<TColumns, TLenient>
+  | ColumnBatch<ResultColumns<TColumns, TLenient>>
+  | Batch<Partial<TColumns>>
+  | Batch<Columns>;

@@ -8,6 +8,7 @@ import type { Secrets, Settings } from './environment.js';
 import { checkOptions, requireOneOf } from './options.js';
 import { parseParameters, refusePhases } from './parameters.js';
 import { RELATION_OPTIONS, type RelationSpec, relationTraits, requireTable } from './relation.js';
+import type { Resources } from './resource.js';
 
 export interface BufferingContext<
   TArgs = Arguments,
@@ -15,7 +16,8 @@ export interface BufferingContext<
   TSettings = Settings,
   TSecrets = Secrets,
   TNulls = NullHandling,
-> extends BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>,
+  TResources = Resources,
+> extends BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets, TResources>,
     OutputContext<TColumns>,
     ExecutionContext {}
 
@@ -38,15 +40,19 @@ export interface BufferingSpec<
   TSettings = Settings,
   TSecrets = Secrets,
   TNulls = NullHandling,
+  TResources = Resources,
+  TLenient = boolean,
 > extends RelationSpec<
     TArgs,
     TSettings,
     TSecrets,
     TNulls,
-    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>
+    TResources,
+    TLenient,
+    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets, TResources>
   > {
   /** By default, the input's. */
-  readonly columns?: AtBind<TColumns, BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>>;
+  readonly columns?: AtBind<TColumns, BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets, TResources>>;
   /** Uses one sink, which gets the batches in source order. */
   readonly sinkOrderDependent?: boolean;
   /** Reads the finalize streams one at a time, in the order that `combine` gave. */
@@ -54,24 +60,24 @@ export interface BufferingSpec<
   /** Gives `process` a `ctx.batchIndex`, from which source order can be restored after parallel sinks. */
   readonly inputBatchIndex?: boolean;
   /** Runs once for each execution, before the first batch. */
-  onInit?(ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): Awaitable<void>;
+  onInit?(ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources>): Awaitable<void>;
   /**
    * Puts what it needs of a batch into `ctx.storage`; memory does not reach the later phases. It may return a state id,
    * which by default is the execution id. Leave it out to have the input kept as `ctx.input`.
    */
   process?(
     batch: Batch<InputColumns<TArgs>>,
-    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls> & SinkContext,
+    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources> & SinkContext,
   ): Awaitable<string | undefined> | Awaitable<void>;
   /** Runs once, after all input, with each distinct state id. Gives an id for each finalize stream. */
   combine?(
     stateIds: string[],
-    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls>,
+    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources>,
   ): Awaitable<readonly string[] | undefined> | Awaitable<void>;
   /** Yields the result. It runs once for each finalize id, in another process. For empty input it needs `columns`. */
   finalize(
-    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls> & SourceContext<TArgs>,
-  ): Yields<NoInfer<Output<TColumns>>>;
+    ctx: BufferingContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources> & SourceContext<TArgs>,
+  ): Yields<NoInfer<Output<TColumns, TLenient>>>;
 }
 
 /** Defines a function that takes in all of its input before it returns any rows. */
@@ -81,9 +87,11 @@ export function buffering<
   TSettings extends Settings = None,
   TSecrets extends Secrets = None,
   TNulls extends NullHandling = 'default',
+  TResources extends Resources = None,
+  TLenient extends boolean = false,
 >(
-  spec: BufferingSpec<TArgs, TColumns, TSettings, TSecrets, TNulls>,
-): Definition<'buffering', Settled<BufferingSpec<TArgs, TColumns, TSettings, TSecrets, TNulls>>> {
+  spec: BufferingSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources, TLenient>,
+): Definition<'buffering', Settled<BufferingSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources, TLenient>>> {
   checkOptions('buffering', spec, {
     ...RELATION_OPTIONS,
     sinkOrderDependent: 'boolean',

@@ -4,6 +4,7 @@ import type { Columns } from '../types/sql-type.js';
 import type { Types } from './arguments.js';
 import type { SecretValues, SettingValues } from './environment.js';
 import type { Pushdown } from './pushdown.js';
+import type { ResourceValues } from './resource.js';
 
 /** Writes to `duckdb_logs`, taking what `console.log` takes. Called directly, it logs at INFO. */
 export interface Log {
@@ -20,12 +21,14 @@ export interface BindContext<
   TConstants = Record<string, unknown>,
   TSettings = object,
   TSecrets = object,
+  TResources = object,
 > {
   /** The arguments that are the same for every row. */
   readonly args: TConstants;
   readonly types: Types<TArgs>;
   readonly settings: SettingValues<TSettings>;
   readonly secrets: SecretValues<TSecrets>;
+  readonly resources: ResourceValues<TResources>;
   readonly auth: Auth;
   /** Fires when the result is no longer wanted. Pass it to `fetch` and the like. */
   readonly signal: AbortSignal;

@@ -7,6 +7,7 @@ import type { BufferingSpec } from './buffering.js';
 import type { BindContext } from './context.js';
 import type { Secrets, Settings } from './environment.js';
 import type { Parameter } from './parameters.js';
+import type { Resources } from './resource.js';
 import type { ScalarSpec } from './scalar.js';
 import type { TableSpec } from './table.js';
 import type { TableInOutSpec } from './table-in-out.js';
@@ -32,7 +33,7 @@ export type None = Record<never, never>;
 export type Settled<T> = [T][T extends unknown ? 0 : never];
 
 /** The options that every shape has. */
-export interface CommonSpec<TArgs, TSettings, TSecrets, TNulls, TContext> {
+export interface CommonSpec<TArgs, TSettings, TSecrets, TNulls, TResources, TLenient, TContext> {
   /** The SQL name. By default, the export's name in snake_case. */
   readonly name?: string;
   readonly description?: string;
@@ -43,6 +44,10 @@ export interface CommonSpec<TArgs, TSettings, TSecrets, TNulls, TContext> {
   readonly args?: TArgs;
   readonly settings?: TSettings;
   readonly secrets?: TSecrets;
+  /** What the callbacks get as `ctx.resources`, each opened before the first of them runs. */
+  readonly resources?: TResources;
+  /** Takes `undefined` or a missing field as NULL, drops extra fields, and reads ISO text as a date or a time. */
+  readonly lenient?: TLenient;
   /** By default a NULL column skips the callback and a NULL constant is an error. `special` delivers both. */
   readonly nullHandling?: TNulls;
   /** Throw to refuse the call. It may run several times for one query, in any process, so it must change nothing. */
@@ -50,9 +55,9 @@ export interface CommonSpec<TArgs, TSettings, TSecrets, TNulls, TContext> {
 }
 
 /** The context of a call whose declarations are not known until run time. */
-export type AnyBindContext = BindContext<Arguments, Record<string, unknown>, Settings, Secrets>;
+export type AnyBindContext = BindContext<Arguments, Record<string, unknown>, Settings, Secrets, Resources>;
 
-export type AnySpec = CommonSpec<Arguments, Settings, Secrets, NullHandling, AnyBindContext>;
+export type AnySpec = CommonSpec<Arguments, Settings, Secrets, NullHandling, Resources, boolean, AnyBindContext>;
 
 /** How a definition presents itself to DuckDB, beyond its name and arguments. @internal */
 export type Traits = Partial<Written<typeof FunctionInfo>> & Pick<Written<typeof FunctionInfo>, 'function_type'>;

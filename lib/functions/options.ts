@@ -1,5 +1,8 @@
 // Functions files run without a type check, so what the compiler would have caught is caught here, as they load.
+
 import type { AnySpec, Shape } from './definition.js';
+import type { Secret } from './environment.js';
+import type { Resource } from './resource.js';
 
 /** What an option must be: a `typeof`, one of some values, or anything. */
 export type Expectation = 'function' | 'boolean' | 'string' | 'object' | 'count' | 'any' | readonly string[];
@@ -36,13 +39,30 @@ const COMMON_OPTIONS: Readonly<Record<keyof AnySpec, Expectation>> = {
   args: 'object',
   settings: 'object',
   secrets: 'object',
+  resources: 'object',
+  lenient: 'boolean',
   nullHandling: ['default', 'special'],
   onBind: 'function',
 };
 
 /** Checks the options that every shape has, and this shape's `own`. */
-export function checkOptions(shape: Shape, spec: object, own: Readonly<Record<string, Expectation>>): void {
+export function checkOptions(
+  shape: Shape,
+  spec: { readonly resources?: object; readonly secrets?: object },
+  own: Readonly<Record<string, Expectation>>,
+): void {
   checkKeys(`${shape}()`, spec, { ...COMMON_OPTIONS, ...own });
+  requireMadeBy('resource', spec.resources, (value) => typeof value?.spec?.open === 'function');
+  requireMadeBy('secret', spec.secrets, (value) => typeof value?.type === 'string' && typeof value.fields === 'object');
+}
+
+function requireMadeBy(
+  maker: string,
+  values: object = {},
+  isMade: (value: Partial<Resource & Secret> | null) => boolean,
+): void {
+  const [name] = Object.entries(values).find(([, value]) => !isMade(value)) ?? [];
+  if (name !== undefined) throw new TypeError(`The ${maker} ${name} must be made by ${maker}()`);
 }
 
 export function requireOneOf<Spec extends object>(shape: Shape, spec: Spec, ...options: (keyof Spec & string)[]): void {

@@ -6,8 +6,8 @@ import type { Expectation } from './options.js';
 import type { Parameter } from './parameters.js';
 
 /** The options of every shape that returns rows. */
-export interface RelationSpec<TArgs, TSettings, TSecrets, TNulls, TContext>
-  extends CommonSpec<TArgs, TSettings, TSecrets, TNulls, TContext> {
+export interface RelationSpec<TArgs, TSettings, TSecrets, TNulls, TResources, TLenient, TContext>
+  extends CommonSpec<TArgs, TSettings, TSecrets, TNulls, TResources, TLenient, TContext> {
   /** About how many rows there will be. It guides the planner and the progress bar, and never changes an answer. */
   readonly cardinality?: number | ((bind: TContext) => Awaitable<number | bigint | undefined>);
   /** Set it to false to be asked for every column, whichever the query reads. */

@@ -1,12 +1,13 @@
 import type { Awaitable } from '../../protocol/awaitable.js';
 import { requireSqlType, type SqlType } from '../types/sql-type.js';
-import type { Result } from '../types/values/value-types.js';
+import type { Returned } from '../types/values/value-types.js';
 import type { Arguments, Constants, NullHandling, Values, Vectors } from './arguments.js';
 import type { BindContext } from './context.js';
 import { type AtBind, type CommonSpec, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
 import { checkOptions, requireOneOf } from './options.js';
 import { parseParameters, refuseKinds, refusePhases } from './parameters.js';
+import type { Resources } from './resource.js';
 
 export interface ScalarContext<
   TArgs = Arguments,
@@ -14,7 +15,8 @@ export interface ScalarContext<
   TSettings = Settings,
   TSecrets = Secrets,
   TNulls = NullHandling,
-> extends BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets> {
+  TResources = Resources,
+> extends BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources> {
   readonly returns: TReturns;
 }
 
@@ -24,14 +26,18 @@ export interface ScalarSpec<
   TSettings = Settings,
   TSecrets = Secrets,
   TNulls = NullHandling,
+  TResources = Resources,
+  TLenient = boolean,
 > extends CommonSpec<
     TArgs,
     TSettings,
     TSecrets,
     TNulls,
-    BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets>
+    TResources,
+    TLenient,
+    BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources>
   > {
-  readonly returns: AtBind<TReturns, BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets>>;
+  readonly returns: AtBind<TReturns, BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources>>;
   /**
    * `consistent`, the default, lets DuckDB reuse the result for equal arguments. `volatile` calls the function for
    * every row. `perQuery` allows reuse within one query.
@@ -42,13 +48,13 @@ export interface ScalarSpec<
   /** Gives the result for one row, or a promise of it. Return `null` for NULL, and throw to fail the row. */
   compute?(
     args: Values<TArgs, TNulls>,
-    ctx: ScalarContext<TArgs, TReturns, TSettings, TSecrets, TNulls>,
-  ): Awaitable<NoInfer<Result<TReturns>> | null>;
+    ctx: ScalarContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources>,
+  ): Awaitable<NoInfer<Returned<TReturns, TLenient>>>;
   /** Gives one result for each of `ctx.rowCount` rows. Unless NULL handling is special, rows with a NULL are left out. */
   computeBatch?(
     columns: Vectors<TArgs, TNulls>,
-    ctx: ScalarContext<TArgs, TReturns, TSettings, TSecrets, TNulls> & { readonly rowCount: number },
-  ): Awaitable<ArrayLike<NoInfer<Result<TReturns>> | null>>;
+    ctx: ScalarContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources> & { readonly rowCount: number },
+  ): Awaitable<ArrayLike<NoInfer<Returned<TReturns, TLenient>>>>;
 }
 
 const STABILITY = { consistent: 'CONSISTENT', volatile: 'VOLATILE', perQuery: 'CONSISTENT_WITHIN_QUERY' } as const;
@@ -60,9 +66,11 @@ export function scalar<
   TSettings extends Settings = None,
   TSecrets extends Secrets = None,
   TNulls extends NullHandling = 'default',
+  TResources extends Resources = None,
+  TLenient extends boolean = false,
 >(
-  spec: ScalarSpec<TArgs, TReturns, TSettings, TSecrets, TNulls>,
-): Definition<'scalar', Settled<ScalarSpec<TArgs, TReturns, TSettings, TSecrets, TNulls>>> {
+  spec: ScalarSpec<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources, TLenient>,
+): Definition<'scalar', Settled<ScalarSpec<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources, TLenient>>> {
   checkOptions('scalar', spec, {
     returns: 'any',
     volatility: Object.keys(STABILITY),

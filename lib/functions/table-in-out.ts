@@ -8,6 +8,7 @@ import type { Secrets, Settings } from './environment.js';
 import { checkOptions, requireOneOf } from './options.js';
 import { parseParameters, refusePhases } from './parameters.js';
 import { RELATION_OPTIONS, type RelationSpec, relationTraits, requireTable } from './relation.js';
+import type { Resources } from './resource.js';
 
 /** With a `TABLE`, every other argument is constant. Without one, the positional arguments are the input. */
 type Fixed<TArgs, TNulls> = [InputColumns<TArgs>] extends [never] ? Constants<TArgs, TNulls> : Values<TArgs, TNulls>;
@@ -18,17 +19,19 @@ export interface TableInOutContext<
   TSettings = Settings,
   TSecrets = Secrets,
   TNulls = NullHandling,
-> extends BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets>,
+  TResources = Resources,
+> extends BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets, TResources>,
     OutputContext<TColumns>,
     ExecutionContext {}
 
 /** `state` starts as what `initialState` gave, and lives as long as this stream. Change it, or assign to it. */
-type StreamContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TState> = TableInOutContext<
+type StreamContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources, TState> = TableInOutContext<
   TArgs,
   TColumns,
   TSettings,
   TSecrets,
-  TNulls
+  TNulls,
+  TResources
 > & { state: TState };
 
 export interface TableInOutSpec<
@@ -38,41 +41,47 @@ export interface TableInOutSpec<
   TSecrets = Secrets,
   TNulls = NullHandling,
   TState = unknown,
+  TResources = Resources,
+  TLenient = boolean,
 > extends RelationSpec<
     TArgs,
     TSettings,
     TSecrets,
     TNulls,
-    BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets>
+    TResources,
+    TLenient,
+    BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets, TResources>
   > {
   /** By default, the input's. */
-  readonly columns?: AtBind<TColumns, BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets>>;
+  readonly columns?: AtBind<TColumns, BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets, TResources>>;
   /**
    * Whether DuckDB may divide the input among several streams, each with its own state and its own `finalize`. By
    * default it may only when there is no `onInit`, `initialState` or `finalize`.
    */
   readonly parallel?: boolean;
   /** Runs once for each execution, in its primary stream, before anything else. */
-  onInit?(ctx: TableInOutContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): Awaitable<void>;
+  onInit?(ctx: TableInOutContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources>): Awaitable<void>;
   /** Runs once in each stream. */
-  initialState?(ctx: TableInOutContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): Awaitable<TState>;
+  initialState?(ctx: TableInOutContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources>): Awaitable<TState>;
   /** Runs for each batch of the `TABLE` argument, and yields any number of rows or batches. */
   process?(
     batch: Batch<InputColumns<TArgs>>,
-    ctx: StreamContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TState> & { readonly rowCount: number },
-  ): Yields<NoInfer<Output<TColumns>>> | Awaitable<void>;
+    ctx: StreamContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources, TState> & {
+      readonly rowCount: number;
+    },
+  ): Yields<NoInfer<Output<TColumns, TLenient>>> | Awaitable<void>;
   /**
    * In place of `process` and a `TABLE`: runs for each row of arguments, which may be literals or the columns of a
    * lateral join, and yields any number of rows.
    */
   transform?(
     args: Values<TArgs, TNulls>,
-    ctx: TableInOutContext<TArgs, TColumns, TSettings, TSecrets, TNulls>,
-  ): Yields<NoInfer<Output<TColumns>>>;
+    ctx: TableInOutContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources>,
+  ): Yields<NoInfer<Output<TColumns, TLenient>>>;
   /** Runs after the last batch, in the primary stream only, and yields what was held back. */
   finalize?(
-    ctx: StreamContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TState>,
-  ): Yields<NoInfer<Output<TColumns>>>;
+    ctx: StreamContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources, TState>,
+  ): Yields<NoInfer<Output<TColumns, TLenient>>>;
 }
 
 /** Defines a function that turns rows into other rows as they arrive. */
@@ -83,9 +92,14 @@ export function tableInOut<
   TSecrets extends Secrets = None,
   TNulls extends NullHandling = 'default',
   TState = undefined,
+  TResources extends Resources = None,
+  TLenient extends boolean = false,
 >(
-  spec: TableInOutSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TState>,
-): Definition<'tableInOut', Settled<TableInOutSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TState>>> {
+  spec: TableInOutSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TState, TResources, TLenient>,
+): Definition<
+  'tableInOut',
+  Settled<TableInOutSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TState, TResources, TLenient>>
+> {
   checkOptions('tableInOut', spec, {
     ...RELATION_OPTIONS,
     parallel: 'boolean',

@@ -8,6 +8,7 @@ import type { Secrets, Settings } from './environment.js';
 import { checkOptions, requireOneOf } from './options.js';
 import { parseParameters, refuseKinds, refusePhases } from './parameters.js';
 import { RELATION_OPTIONS, type RelationSpec, relationTraits } from './relation.js';
+import type { Resources } from './resource.js';
 
 /** What is promised of one column. DuckDB plans on these promises, so every row must keep them. */
 export interface ColumnStatistics<T = SqlType> {
@@ -39,17 +40,19 @@ export interface TableContext<
   TSettings = Settings,
   TSecrets = Secrets,
   TNulls = NullHandling,
-> extends BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>,
+  TResources = Resources,
+> extends BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets, TResources>,
     OutputContext<TColumns>,
     ExecutionContext {}
 
 /** `split` is the work item that this run of the generator is to read. */
-type ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit> = TableContext<
+type ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources, TSplit> = TableContext<
   TArgs,
   TColumns,
   TSettings,
   TSecrets,
-  TNulls
+  TNulls,
+  TResources
 > & { readonly split: TSplit };
 
 export interface TableSpec<
@@ -59,28 +62,35 @@ export interface TableSpec<
   TSecrets = Secrets,
   TNulls = NullHandling,
   TSplit = unknown,
+  TResources = Resources,
+  TLenient = boolean,
 > extends RelationSpec<
     TArgs,
     TSettings,
     TSecrets,
     TNulls,
-    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>
+    TResources,
+    TLenient,
+    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets, TResources>
   > {
-  readonly columns: AtBind<TColumns, BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>>;
+  readonly columns: AtBind<TColumns, BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets, TResources>>;
   /** What holds for every row, by column. DuckDB plans on it, and a row that breaks it fails the query. */
   readonly statistics?: AtBind<
     NoInfer<Statistics<TColumns>> | undefined,
-    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets>
+    BindContext<TArgs, Values<TArgs, TNulls>, TSettings, TSecrets, TResources>
   >;
   /** Hands `TABLESAMPLE SYSTEM` to the function as `ctx.sample`. It must then take the sample: nobody else will. */
   readonly samplingPushdown?: boolean;
   /** Runs once for each scan, in its first stream, before anything else. */
-  onInit?(ctx: TableContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): void | PromiseLike<void>;
+  onInit?(ctx: TableContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources>): void | PromiseLike<void>;
   /**
    * Divides the scan into work items, which may be anything that state may be. It runs once; the generator then runs
    * once for each item, in as many processes as DuckDB starts.
    */
-  splits?(args: Values<TArgs, TNulls>, ctx: TableContext<TArgs, TColumns, TSettings, TSecrets, TNulls>): Yields<TSplit>;
+  splits?(
+    args: Values<TArgs, TNulls>,
+    ctx: TableContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources>,
+  ): Yields<TSplit>;
   /** The most streams that may read splits at once. By default, as many as DuckDB has threads. */
   readonly maxStreams?: number;
   /**
@@ -93,13 +103,13 @@ export interface TableSpec<
   /** Yields row objects. If the query stops early, the generator is ended and its `finally` runs. */
   rows?(
     args: Values<TArgs, TNulls>,
-    ctx: ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit>,
-  ): Yields<NoInfer<Output<TColumns>>>;
+    ctx: ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources, TSplit>,
+  ): Yields<NoInfer<Output<TColumns, TLenient>>>;
   /** Yields one array or typed array for each column. Each yield is sent as one batch. */
   batches?(
     args: Values<TArgs, TNulls>,
-    ctx: ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit>,
-  ): Yields<NoInfer<ResultColumns<TColumns>>>;
+    ctx: ScanContext<TArgs, TColumns, TSettings, TSecrets, TNulls, TResources, TSplit>,
+  ): Yields<NoInfer<ResultColumns<TColumns, TLenient>>>;
 }
 
 const ORDER = { preserved: 'PRESERVES_ORDER', none: 'NO_ORDER_GUARANTEE', fixed: 'FIXED_ORDER' } as const;
@@ -112,9 +122,11 @@ export function table<
   TSecrets extends Secrets = None,
   TNulls extends NullHandling = 'default',
   TSplit = undefined,
+  TResources extends Resources = None,
+  TLenient extends boolean = false,
 >(
-  spec: TableSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit>,
-): Definition<'table', Settled<TableSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit>>> {
+  spec: TableSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit, TResources, TLenient>,
+): Definition<'table', Settled<TableSpec<TArgs, TColumns, TSettings, TSecrets, TNulls, TSplit, TResources, TLenient>>> {
   checkOptions('table', spec, {
     ...RELATION_OPTIONS,
     statistics: 'any',

@@ -49,10 +49,10 @@ interface Disagreement {
  * rows are split at random, and the states are encoded, decoded and combined. Rejects with a small example if `combine`
  * or `codec` changes the answer, or if `orderDependent: false` or `distinctDependent: false` is untrue.
  */
-export function checkAggregate<State, A, R, S, K, N, Session>(
-  definition: Definition<'aggregate', AggregateSpec<State, A, R, S, K, N, Session>>,
+export function checkAggregate<State, A, R, S, K, N, Session, Opened, L>(
+  definition: Definition<'aggregate', AggregateSpec<State, A, R, S, K, N, Session, Opened, L>>,
   rows: Iterable<NoInfer<ArgumentRow<A>>>,
-  options: NoInfer<RunOptions<ConstantArguments<A>, S, K>> & CheckOptions = {},
+  options: NoInfer<RunOptions<ConstantArguments<A>, S, K, Opened>> & CheckOptions = {},
 ): Promise<Value<R> | null> {
   const { seed = 1, trials = 100, tolerance } = options;
   return withTestCall('aggregate', definition, rows, options, async (test) => {

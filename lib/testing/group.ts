@@ -1,11 +1,11 @@
 import { decodeStream } from '../../protocol/ipc/stream.js';
 import { BindRequest } from '../../protocol/messages/functions.js';
-import { Registry } from '../catalog/registry.js';
 import { attribute } from '../errors.js';
 import { type AppendRows, groupFold } from '../executor/aggregate/fold.js';
 import { States } from '../executor/aggregate/states.js';
 import { argumentReader } from '../executor/batches/arguments.js';
 import { bindCall, resultType } from '../executor/binding/bind.js';
+import { lenientConverter } from '../types/columns/lenient.js';
 import { normalize } from '../types/columns/write.js';
 import type { Input } from './input.js';
 import type { TestCall } from './test-call.js';
@@ -23,9 +23,9 @@ export class Group {
     this.read = argumentReader(states.bound, input.schema.fields, 'implicit');
   }
 
-  static async bind({ code, bindCall: request, input, call }: TestCall): Promise<Group> {
+  static async bind({ registry, bindCall: request, input, call }: TestCall): Promise<Group> {
     const site = BindRequest.decode(request);
-    const bound = await bindCall(new Registry(code), site, 'AGGREGATE', call);
+    const bound = await bindCall(registry, site, 'AGGREGATE', call);
     return new Group(new States(bound, await resultType(bound, call), call), input);
   }
 
@@ -48,7 +48,8 @@ export class Group {
   result(state: unknown): unknown {
     const { returns, bound } = this.states;
     try {
-      return normalize(returns, this.states.finish(state));
+      const result = this.states.finish(state);
+      return normalize(returns, bound.spec.lenient ? lenientConverter(returns)(result) : result);
     } catch (error) {
       throw attribute(error, `${bound.name}, result`);
     }

@@ -2,6 +2,7 @@ import type { LogEntry } from '../../protocol/call.js';
 import type { ArgumentType, InputColumns, TableArgument, Varargs } from '../functions/arguments.js';
 import type { ResultRow } from '../functions/batch.js';
 import type { Secret } from '../functions/environment.js';
+import type { ResourceValues } from '../functions/resource.js';
 import type { SqlType } from '../types/sql-type.js';
 import type { Result } from '../types/values/value-types.js';
 
@@ -28,7 +29,7 @@ export type PlainArguments<A> = GivenExcept<A, TableArgument>;
 export type TableRow<A> = ResultRow<InputColumns<A>> & { readonly [column: string]: unknown };
 
 /** What a query would give a function besides its rows. */
-export interface RunOptions<Args = object, S = object, K = object> {
+export interface RunOptions<Args = object, S = object, K = object, Opened = object> {
   /** The arguments that are the same for every row, by name. Those with a default may be left out. */
   readonly args?: Partial<Args>;
   /**
@@ -42,6 +43,8 @@ export interface RunOptions<Args = object, S = object, K = object> {
   readonly secrets?: {
     readonly [Name in keyof K]?: K[Name] extends Secret<infer Fields> ? Partial<ResultRow<Fields>> : never;
   };
+  /** Values to use in place of the function's resources, which are then not opened. */
+  readonly resources?: Partial<ResourceValues<Opened>>;
   /** An array that receives what the function gives to `ctx.log`, even if it then fails. */
   readonly logs?: LogEntry[];
   /** The most rows of input in one batch: 2048 by default, as in DuckDB. Lower it to test what spans batches. */
@@ -55,4 +58,5 @@ export interface AnyRunOptions extends Pick<RunOptions, 'types' | 'logs' | 'batc
   readonly args?: object;
   readonly settings?: object;
   readonly secrets?: object;
+  readonly resources?: object;
 }

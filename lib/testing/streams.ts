@@ -11,10 +11,10 @@ import type { ArgumentRow, ConstantArguments, PlainArguments, RunOptions, TableR
 import { withTestCall } from './test-call.js';
 
 /** Gives a scalar function's result for each row of arguments. */
-export function runScalar<A, R, S, K, N>(
-  definition: Definition<'scalar', ScalarSpec<A, R, S, K, N>>,
+export function runScalar<A, R, S, K, N, Opened, L>(
+  definition: Definition<'scalar', ScalarSpec<A, R, S, K, N, Opened, L>>,
   rows: Iterable<NoInfer<ArgumentRow<A>>>,
-  options: NoInfer<RunOptions<ConstantArguments<A>, S, K>> = {},
+  options: NoInfer<RunOptions<ConstantArguments<A>, S, K, Opened>> = {},
 ): Promise<(Value<R> | null)[]> {
   return withTestCall('scalar', definition, rows, options, async (test) => {
     const results = await Client.run(test, (client) => client.exchange({}, test.input.batches()));
@@ -23,9 +23,9 @@ export function runScalar<A, R, S, K, N>(
 }
 
 /** Gives a table function's rows, reading its splits in order. With `limit` it stops the function, as `LIMIT` does. */
-export function runTable<A, C, S, K, N, Split>(
-  definition: Definition<'table', TableSpec<A, C, S, K, N, Split>>,
-  options: NoInfer<Omit<RunOptions<PlainArguments<A>, S, K>, 'batchSize'>> & { readonly limit?: number } = {},
+export function runTable<A, C, S, K, N, Split, Opened, L>(
+  definition: Definition<'table', TableSpec<A, C, S, K, N, Split, Opened, L>>,
+  options: NoInfer<Omit<RunOptions<PlainArguments<A>, S, K, Opened>, 'batchSize'>> & { readonly limit?: number } = {},
 ): Promise<Row<C>[]> {
   return withTestCall('table', definition, [], options, (test) =>
     Client.run(test, (client) => client.produce({}, options.limit)),
@@ -38,10 +38,12 @@ type IsTransform<A> = [InputColumns<A>] extends [never] ? true : false;
  * Gives what a table-in-out function yields for the rows, and then from `finalize`. They are the rows of its `TABLE`,
  * or for a `transform` its arguments.
  */
-export function runTableInOut<A, C, S, K, N, State>(
-  definition: Definition<'tableInOut', TableInOutSpec<A, C, S, K, N, State>>,
+export function runTableInOut<A, C, S, K, N, State, Opened, L>(
+  definition: Definition<'tableInOut', TableInOutSpec<A, C, S, K, N, State, Opened, L>>,
   rows: Iterable<NoInfer<IsTransform<A> extends true ? ArgumentRow<A> : TableRow<A>>>,
-  options: NoInfer<RunOptions<IsTransform<A> extends true ? ConstantArguments<A> : PlainArguments<A>, S, K>> = {},
+  options: NoInfer<
+    RunOptions<IsTransform<A> extends true ? ConstantArguments<A> : PlainArguments<A>, S, K, Opened>
+  > = {},
 ): Promise<Row<C>[]> {
   return withTestCall('tableInOut', definition, rows, options, (test) =>
     Client.run(test, async (client) => {
@@ -52,15 +54,15 @@ export function runTableInOut<A, C, S, K, N, State>(
 }
 
 /** Gives what a buffering function yields for the rows of its `TABLE`, which go to one sink, in order. */
-export function runBuffering<A, C, S, K, N>(
-  definition: Definition<'buffering', BufferingSpec<A, C, S, K, N>>,
+export function runBuffering<A, C, S, K, N, Opened, L>(
+  definition: Definition<'buffering', BufferingSpec<A, C, S, K, N, Opened, L>>,
   rows: Iterable<NoInfer<TableRow<A>>>,
-  options: NoInfer<RunOptions<PlainArguments<A>, S, K>> = {},
+  options: NoInfer<RunOptions<PlainArguments<A>, S, K, Opened>> = {},
 ): Promise<Row<C>[]> {
   return withTestCall('buffering', definition, rows, options, (test) =>
     Client.run(test, async (client) => {
       const { name: function_name, input, call } = test;
-      if (input.rows.length === 0) return;
+      if (input.rows.length === 0 && !definition.spec.columns) return;
       const execution_id = await client.exchange({ phase: 'TABLE_BUFFERING' }, []);
       const execution = { function_name, execution_id };
 

@@ -85,10 +85,32 @@ export interface UnionType<Members = Columns> extends SqlTypeOf<'UNION'> {
   readonly entries: readonly NamedType[];
 }
 
+/** The part of https://standardschema.dev that we use. Zod, Valibot and ArkType all have it. */
+export interface StandardSchema<TInput = unknown, TOutput = unknown> {
+  readonly '~standard': {
+    readonly validate: (value: unknown) => SchemaVerdict<TOutput> | Promise<SchemaVerdict<TOutput>>;
+    readonly types?: { readonly input: TInput; readonly output: TOutput } | undefined;
+  };
+}
+
+type SchemaVerdict<TOutput> =
+  | { readonly value: TOutput; readonly issues?: undefined }
+  | {
+      readonly issues: readonly {
+        readonly message: string;
+        readonly path?: readonly (PropertyKey | { readonly key: PropertyKey })[] | undefined;
+      }[];
+    };
+
+export interface JsonType<TInput = unknown, TOutput = unknown> extends SqlTypeOf<'JSON'> {
+  readonly schema: StandardSchema<TInput, TOutput>;
+}
+
 /** Any DuckDB type. */
 export type SqlType =
   | { [Id in SimpleTypeId]: SqlTypeOf<Id> }[SimpleTypeId]
   | VarcharType
+  | JsonType
   | GeometryType
   | DecimalType
   | EnumType
@@ -195,6 +217,14 @@ export function ENUM<const Member extends string>(members: readonly Member[]): E
 /** VARCHAR that sends each distinct value once per batch. The signed index must be wide enough for them all. */
 export function DICTIONARY(indexBits: 8 | 16 | 32 = 32): VarcharType {
   return define('VARCHAR', 'VARCHAR', { dictionaryIndexBits: indexBits });
+}
+
+/** DuckDB's JSON, as values that a schema has validated: one from Zod, Valibot, ArkType or any other Standard Schema. */
+export function JSON_OF<TInput, TOutput>(schema: StandardSchema<TInput, TOutput>): JsonType<TInput, TOutput> {
+  if (typeof schema?.['~standard']?.validate !== 'function') {
+    throw new TypeError('JSON_OF takes a Standard Schema, such as z.object({ … }) from zod');
+  }
+  return define('JSON', 'JSON', { schema });
 }
 
 export function LIST<Element extends SqlType>(element: Element): ListType<Element> {

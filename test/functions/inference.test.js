@@ -40,7 +40,7 @@ t.test('a package of functions', async (t) => {
   };
   t.equal(
     hover('shout ='),
-    'const shout: Definition<"scalar", ScalarSpec<{ text: VarcharType; }, VarcharType, None, None, "default">>',
+    'const shout: Definition<"scalar", ScalarSpec<{ text: VarcharType; }, VarcharType, None, None, "default", None, false>>',
   );
   t.equal(hover('shoutArgs'), '(parameter) shoutArgs: { text: string; }');
   t.equal(

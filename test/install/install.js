@@ -135,6 +135,31 @@ await t.test('init, and the declarations', { timeout: 0 }, async (t) => {
   t.match(readFileSync(declaration, 'utf8'), /\*\/\s+combine\?\(/, 'doc comments are kept');
 });
 
+await t.test('the example web server passes its test', { timeout: 0 }, async (t) => {
+  const project = newProject('web server');
+  cpSync(projectPath('examples/web-server'), project, { recursive: true });
+  sh(`npm pkg set type=module && npm install ${tarball} @duckdb/node-api@1.5.5-r.5 zod`, project);
+  t.match(sh('node --test', project), /pass 1/);
+});
+
+for (const version of ['1.5.6-r.1', '2.0.0-r.1']) {
+  await t.test(`beside @duckdb/node-api ${version}`, { timeout: 0 }, async (t) => {
+    const project = newProject(`project with ${version}`);
+    sh(`npm install ${tarball} @duckdb/node-api@${version}`, project);
+    const VGI_TEST_NODE_API = join(project, 'node_modules/@duckdb/node-api/lib/index.js');
+    t.notMatch(sh('node test/app/register.test.js', projectPath('.'), { VGI_TEST_NODE_API }), /^not ok/m, 'register');
+    const script = `import { connect } from 'vgi-worker/duckdb';
+      await connect({ functions: 'none.ts' }).catch((error) => console.log(error.message));
+      console.log((await import('@duckdb/node-api')).version());`;
+    writeFileSync(join(project, 'main.mjs'), script);
+    t.match(
+      sh('node main.mjs', project),
+      new RegExp(`can hold only one of them.*\\nv${version.slice(0, 5)}`),
+      'connect',
+    );
+  });
+}
+
 await t.test('a downloaded addon that does not load is compiled during the install', { timeout: 0 }, async (t) => {
   const project = withExamples(newProject('project with a bad download'));
   const failed = attempt(`npm install ${tarball}`, project, { ...BAD_DOWNLOAD, MAKE: 'false' });

@@ -1,5 +1,5 @@
 // Makes random queries over the functions of fixtures/plans, each with a twin that uses only DuckDB's own SQL.
-import { applySettings } from '#lib/duckdb/settings';
+import { settingStatements } from '#lib/duckdb/settings';
 import { seededRandom } from '../faults/support.js';
 import { open } from '../support/sql.js';
 
@@ -231,7 +231,7 @@ class Generator {
  */
 export async function compareRandomQueries(t, seed, count, options) {
   const db = await open(t, 'fixtures/plans/functions.ts', { threads: options.threads, setup: SET_UP });
-  if (options.hasSettings) await applySettings(db.connection);
+  if (options.hasSettings) await db.run(settingStatements({ lossless: true }).join(';'));
   const rowsOf = async (text) => (await db.connection.runAndReadAll(text)).getRowsJson().map(String).sort().join('\n');
   const random = seededRandom(seed);
   const outcome = { right: 0, refused: 0, failures: [] };

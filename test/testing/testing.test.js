@@ -33,7 +33,10 @@ await t.test('a scalar gets constants, settings and secrets, and its logs are ke
   const options = { settings: { mark: '!' }, secrets: { api: { token: 'hunter2' } }, logs: [] };
   const run = (who, more) => runScalar(greet, [{ who }, { who: null }], { ...options, ...more });
   t.strictSame(await run('Al'), ['hi Al!', null]);
-  t.match(await failure(run('nobody')), /^greet \(compute\): refused \[secret\]\n.*testing\.test\.js/);
+  t.match(
+    await failure(run('nobody')),
+    /^greet \(compute\): refused \[secret\]\n {2}with who = 'nobody'\n.*testing\.test\.js/,
+  );
   t.strictSame(options.logs, Array(2).fill({ level: 'WARN', message: 'sending [secret] null' }));
   t.strictSame(await run('Al', { args: { times: 2 }, settings: { greeting: 'yo', mark: '?' } }), ['yo Al??', null]);
   t.match(await failure(run('Al', { secrets: {} })), 'it needs a secret');

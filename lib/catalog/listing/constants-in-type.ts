@@ -10,7 +10,7 @@ import { decodeState, encodeState } from '../../state/codec.js';
 import { fromField, toField } from '../../types/arrow.js';
 import type { Cell } from '../../types/columns/cells.js';
 import { buildColumn } from '../../types/columns/write.js';
-import { ANY, BOOLEAN, type NamedType, type SqlType, structOf, VARCHAR } from '../../types/sql-type.js';
+import { ANY, BOOLEAN, type NamedType, type SqlType, structOf } from '../../types/sql-type.js';
 import { type Overload, overloadsOf } from '../overloads.js';
 import { type ListedFunction, listedAs, PLAN_ONLY_ARGS, planOnlyCall } from './entry.js';
 import type { MacroParameter } from './macro-parameters.js';
@@ -57,9 +57,9 @@ export class ConstantsInType {
   }
 }
 
-/** Overloads with different ENUMs are one to DuckDB. */
+/** The type without the checks that we add to DuckDB's, which run once the overload is known. */
 function carriedType({ passedType }: MacroParameter): Parameter['type'] {
-  return passedType.id === 'ENUM' ? VARCHAR : passedType;
+  return passedType.id === 'ANY' ? ANY : fromField(toField('', passedType));
 }
 
 function spell(constants: Constants): string {

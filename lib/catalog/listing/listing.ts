@@ -67,6 +67,11 @@ export class Listing {
     return [...this.functions, ...this.unlisted].filter(isNamed(name)).find(isOfKind(kind));
   }
 
+  /** The author's name for the function that a listed one stands for. */
+  definedName(listedName: string): string {
+    return this.functions.find(isNamed(listedName))?.signatures[0]?.name ?? listedName;
+  }
+
   /** The SQL of a call that has clauses such as `ORDER BY`, which DuckDB would refuse on a macro. */
   aggregateCall(name: string, args: readonly string[], clauses: string): string {
     return (

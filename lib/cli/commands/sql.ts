@@ -11,6 +11,8 @@ interface SqlOptions {
   readonly format: FormatName;
   readonly file?: string;
   readonly database?: string;
+  readonly shared?: boolean;
+  readonly profile?: boolean;
   readonly inspectBrk?: boolean;
   readonly inspectPort?: number;
 }
@@ -26,6 +28,13 @@ export function sqlCommand(): Command {
     .addOption(formatOption())
     .option('--file <file>', 'read the statements from a file')
     .option('--database <file>', 'open this DuckDB database in place of one in memory')
+    .addOption(
+      new Option('--shared', 'run the functions in one process that stays warm between commands').conflicts([
+        'profile',
+        'inspectBrk',
+      ]),
+    )
+    .addOption(new Option('--profile', "show each function's calls, rows and time, on stderr").conflicts('inspectBrk'))
     .option('--inspect-brk', 'wait for a debugger before loading the functions')
     .addOption(
       new Option('--inspect-port <port>', `the port for the debugger (default: ${NODE_DEBUG_PORT})`)
@@ -40,17 +49,20 @@ export function sqlCommand(): Command {
         'vgi-worker sql --functions functions.ts --database shop.duckdb',
       ),
     )
-    .action(async (argument: string | undefined, { file, format, database, ...options }: SqlOptions) => {
-      const functions = [...(options.functions ?? [])];
-      // `--functions` takes every word after it, so SQL that follows the files arrives as the last of them.
-      const sql = argument ?? (functions.length > 1 && isSql(functions.at(-1) ?? '') ? functions.pop() : undefined);
-      if (sql !== undefined && file !== undefined) throw new Error('Give either SQL or --file, not both');
-      const debugPort = options.inspectBrk ? (options.inspectPort ?? NODE_DEBUG_PORT) : undefined;
-      if (options.inspectBrk && functions.length === 0) throw new Error('--inspect-brk needs --functions to debug');
-      const script = sql ?? (await readScript(file));
-      const { runSession } = await import('../shell/session.js');
-      await runSession(script, { functions, format, database, debugPort });
-    });
+    .action(
+      async (argument: string | undefined, { file, format, database, shared, profile, ...options }: SqlOptions) => {
+        const functions = [...(options.functions ?? [])];
+        // `--functions` takes every word after it, so SQL that follows the files arrives as the last of them.
+        const sql = argument ?? (functions.length > 1 && isSql(functions.at(-1) ?? '') ? functions.pop() : undefined);
+        if (sql !== undefined && file !== undefined) throw new Error('Give either SQL or --file, not both');
+        const debugPort = options.inspectBrk ? (options.inspectPort ?? NODE_DEBUG_PORT) : undefined;
+        if (options.inspectBrk && functions.length === 0) throw new Error('--inspect-brk needs --functions to debug');
+        if ((shared || profile) && functions.length === 0) throw new Error('--shared and --profile need --functions');
+        const script = sql ?? (await readScript(file));
+        const { runSession } = await import('../shell/session.js');
+        await runSession(script, { functions, format, database, shared, profile, debugPort });
+      },
+    );
 }
 
 function isSql(word: string): boolean {

@@ -1,12 +1,12 @@
 import type { EventEmitter } from 'node:events';
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { connect } from '../../duckdb/connect.js';
+import { connect, setUpOwnEngine } from '../../duckdb/connect.js';
 import { loadExtension, openEngine } from '../../duckdb/engine.js';
-import { applySettings } from '../../duckdb/settings.js';
 import { cancellable } from '../interrupt.js';
 import type { FormatName } from '../options.js';
 import { printQuery } from '../output/print.js';
 import { attachDebuggableWorker } from './debuggable-worker.js';
+import { ProfileReport } from './profile-report.js';
 import { prompt } from './prompt.js';
 import { splitStatements } from './statements.js';
 
@@ -14,18 +14,24 @@ export interface SessionOptions {
   readonly functions: readonly string[];
   readonly format: FormatName;
   readonly database?: string;
+  readonly shared?: boolean;
+  readonly profile?: boolean;
   /** The port on which the functions' process is to wait for a debugger. */
   readonly debugPort?: number;
 }
 
 /** Runs a script up to its first failure, or with no script, whatever is typed at the prompt. */
 export async function runSession(script: string | undefined, options: SessionOptions): Promise<void> {
-  const connection = await openDuckDB(options);
+  const profile = options.profile ? new ProfileReport() : undefined;
+  process.once('exit', () => profile?.close());
+  const connection = await openDuckDB(options, profile && { VGI_WORKER_PROFILE: profile.path });
   const run = (statements: readonly string[], interrupts: EventEmitter): Promise<void> =>
     cancellable(connection, interrupts, async (signal) => {
       for (const statement of statements) {
         signal.throwIfAborted();
-        await printQuery(connection, statement, { format: options.format, output: process.stdout });
+        await printQuery(connection, statement, { format: options.format, output: process.stdout }).finally(
+          () => profile && process.stderr.write(profile.take()),
+        );
       }
     });
   try {
@@ -40,11 +46,13 @@ export async function runSession(script: string | undefined, options: SessionOpt
 }
 
 /** Even with no functions it is ready for a worker, which the statements may attach. */
-async function openDuckDB({ functions, database, debugPort }: SessionOptions): Promise<DuckDBConnection> {
-  if (functions.length > 0 && debugPort === undefined) return connect({ functions, database });
+async function openDuckDB(
+  { functions, database, debugPort, shared }: SessionOptions,
+  env?: Record<string, string>,
+): Promise<DuckDBConnection> {
+  if (functions.length > 0 && debugPort === undefined) return connect({ functions, database, shared, env });
   const connection = await openEngine({ database });
-  await loadExtension(connection, 'vgi');
-  await applySettings(connection);
+  await setUpOwnEngine(connection);
   if (debugPort !== undefined) await attachDebuggableWorker(connection, functions, debugPort);
   return connection;
 }

@@ -8,7 +8,7 @@ import { attribute, attributed } from '../../errors.js';
 import { decodeState, encodeState } from '../../state/codec.js';
 import type { PlanRecord } from '../../state/local/plan-record.js';
 import type { LocalStore } from '../../state/store.js';
-import { columnBuilder } from '../../types/columns/write.js';
+import { resultBuilder } from '../../types/columns/write.js';
 import type { SqlType } from '../../types/sql-type.js';
 import { argumentReader, rowConstantsReader, type Vectors } from '../batches/arguments.js';
 import type { CallSite } from '../binding/bind.js';
@@ -131,7 +131,7 @@ export class Aggregation {
 
   /** Encodes the `rowCount` results that `produce` emits. */
   async results(rowCount: number, produce: (emit: (result: unknown) => void) => unknown): Promise<Uint8Array> {
-    const builder = columnBuilder(this.returns, rowCount);
+    const builder = resultBuilder(this.returns, rowCount, this.bound.spec);
     const asResult = <Result>(write: () => Result): Result => {
       try {
         return write();

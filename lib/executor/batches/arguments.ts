@@ -6,6 +6,7 @@ import type { Arguments, Vectors as ArgumentVectors, NullHandling } from '../../
 import type { Conversion } from '../../types/columns/casts/cast.js';
 import { type ColumnReader, columnReader } from '../../types/columns/read.js';
 import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
+import { shortValue } from '../../types/values/describe.js';
 import type { BoundAs, Input } from '../binding/bind.js';
 import { literalKey } from './codegen.js';
 
@@ -89,6 +90,14 @@ export function rowSource({ definition, inputs, args }: Signature): RowSource {
     isSkipped: skipsNulls ? values.map((value) => `${value} === null`).join(' || ') : 'false',
     args: `{ ${members.join(', ')} }`,
   };
+}
+
+const MAX_SHOWN_ARGUMENTS = 8;
+
+/** One row's column arguments, for an error message. */
+export function describeRow({ inputs }: Signature, vectors: Vectors, row: number): string {
+  const shown = inputs.map(({ parameter }, index) => `${parameter.name} = ${shortValue(vectors[index]?.[row])}`);
+  return [...shown.slice(0, MAX_SHOWN_ARGUMENTS), ...(shown.length > MAX_SHOWN_ARGUMENTS ? ['…'] : [])].join(', ');
 }
 
 /** The rows that default NULL handling keeps, or undefined if that is all of them. */

@@ -1,8 +1,9 @@
 import type { WireBatch } from '../../../protocol/ipc/array-data.js';
 import { attribute } from '../../errors.js';
 import { ColumnBatch } from '../../functions/batch.js';
+import { isRecord } from '../../types/columns/lenient.js';
 import { ValueError } from '../../types/columns/value-error.js';
-import { type ColumnBuilder, columnBuilder } from '../../types/columns/write.js';
+import type { ColumnBuilder } from '../../types/columns/write.js';
 import { describeValue } from '../../types/values/describe.js';
 import { InputBatch } from './input-batch.js';
 import type { OutputTable } from './output-table.js';
@@ -37,7 +38,13 @@ export class OutputBuffer {
       this.addColumns(item.vectors);
       return false;
     }
-    if (typeof item !== 'object' || item === null || Array.isArray(item) || item instanceof Promise) {
+    if (
+      typeof item !== 'object' ||
+      item === null ||
+      Array.isArray(item) ||
+      item instanceof Promise ||
+      (this.table.isLenient && !isRecord(item))
+    ) {
       throw this.refuse('a row object', item, '; for an array of rows, use yield*');
     }
     this.table.appendRow(item, this.builders && !this.held ? this.builders : this.start(INITIAL_ROWS));
@@ -51,14 +58,19 @@ export class OutputBuffer {
     if (typeof vectors !== 'object' || vectors === null || isVector(vectors))
       throw this.refuse('an object of columns', vectors, '; to yield rows, write rows in place of batches');
     this.table.checkNames(vectors);
-    const lengths = Object.entries(vectors).map(([name, vector]) => ({ name, length: this.lengthOf(name, vector) }));
+    const { isLenient, columnNames } = this.table;
+    const given = Object.entries(vectors).filter(
+      ([name, vector]) => !isLenient || (columnNames.has(name) && vector !== undefined),
+    );
+    const lengths = given.map(([name, vector]) => ({ name, length: this.lengthOf(name, vector) }));
     const { name, length } = lengths[0] ?? { name: '', length: 0 };
     const odd = lengths.find((other) => other.length !== length);
     if (odd) {
       const problem = new ValueError(`expected ${length} values, as ${name} has, but got ${odd.length}`);
       throw attribute(problem, `${this.table.functionName}, column ${odd.name}`);
     }
-    this.appendColumns(vectors, this.start(length));
+    const nulls = isLenient ? [...columnNames].map((missing) => [missing, new Array(length)]) : undefined;
+    this.appendColumns(nulls ? Object.fromEntries([...nulls, ...given]) : vectors, this.start(length));
     this.rowCount += length;
   }
 
@@ -68,7 +80,7 @@ export class OutputBuffer {
     const columns = held
       ? table.sent.map(([, type], index) => {
           const passed = table.passThrough(held, index);
-          return passed ?? this.appendColumn(held.columns, index, columnBuilder(type, rowCount)).finish();
+          return passed ?? this.appendColumn(held.columns, index, this.table.builder(type, rowCount)).finish();
         })
       : this.start(0).map((builder, index) => this.finish(builder, index));
     this.held = undefined;
@@ -80,7 +92,7 @@ export class OutputBuffer {
   private start(capacity: number): ColumnBuilder[] {
     const { held } = this;
     this.held = undefined;
-    this.builders ??= this.table.sent.map(([, type]) => columnBuilder(type, capacity));
+    this.builders ??= this.table.sent.map(([, type]) => this.table.builder(type, capacity));
     if (held) this.appendColumns(held.columns, this.builders);
     return this.builders;
   }

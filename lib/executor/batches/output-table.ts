@@ -5,8 +5,8 @@ import { attribute } from '../../errors.js';
 import type { OutputContext } from '../../functions/context.js';
 import { sameLayout, toField } from '../../types/arrow.js';
 import { ValueError } from '../../types/columns/value-error.js';
-import type { ColumnBuilder } from '../../types/columns/write.js';
-import type { Columns, NamedType } from '../../types/sql-type.js';
+import { type ColumnBuilder, resultBuilder } from '../../types/columns/write.js';
+import type { Columns, NamedType, SqlType } from '../../types/sql-type.js';
 import { describeValue } from '../../types/values/describe.js';
 import { compile } from './codegen.js';
 import { InputBatch } from './input-batch.js';
@@ -20,6 +20,8 @@ export function relationSchema(columns: readonly NamedType[]): Schema {
 
 /** The columns that one stream sends, and the checks on what an author yields for them. */
 export class OutputTable {
+  readonly functionName: string;
+  readonly columnNames: ReadonlySet<string>;
   /** The columns that the query reads, in the order in which it wants them. */
   readonly sent: readonly NamedType[];
   readonly schema: Schema;
@@ -29,16 +31,26 @@ export class OutputTable {
   private readonly passesThrough = new WeakMap<Field, boolean>();
 
   constructor(
-    readonly functionName: string,
+    private readonly producer: { readonly name: string; readonly spec: { readonly lenient?: boolean } },
     private readonly columns: readonly NamedType[],
     projection: readonly number[] | null,
   ) {
-    this.sent = projection?.map((index) => columns[index] ?? noSuchColumn(functionName, index)) ?? columns;
+    this.columnNames = new Set(columns.map(([name]) => name));
+    this.functionName = producer.name;
+    this.sent = projection?.map((index) => columns[index] ?? noSuchColumn(producer.name, index)) ?? columns;
     this.schema = relationSchema(this.sent);
   }
 
   get context(): Pick<OutputContext<Columns>, 'columns' | 'projection'> {
     return { columns: Object.fromEntries(this.columns), projection: new Set(this.sent.map(([name]) => name)) };
+  }
+
+  get isLenient(): boolean {
+    return this.producer.spec.lenient === true;
+  }
+
+  builder(type: SqlType, capacity: number): ColumnBuilder {
+    return resultBuilder(type, capacity, this.producer.spec);
   }
 
   /** Copies the row's values at once, so the author may reuse the object. */
@@ -60,11 +72,9 @@ export class OutputTable {
 
   /** Refuses a name that is not a column, whose values would otherwise be dropped unnoticed. */
   checkNames(rowOrColumns: object, keyCount = -1): void {
-    const names = this.columns.map(([name]) => name);
-    const known = new Set(names);
     for (const [name, value] of Object.entries(rowOrColumns)) {
-      if (known.has(name)) continue;
-      const problem = `there is no such column for ${describeValue(value)}; the columns are ${names.join(', ')}`;
+      if (this.columnNames.has(name) || this.isLenient) continue;
+      const problem = `there is no such column for ${describeValue(value)}; the columns are ${[...this.columnNames].join(', ')}`;
       throw attribute(new ValueError(problem), `${this.functionName}, column ${name}`);
     }
     this.checkedKeyCount = keyCount;

@@ -65,38 +65,61 @@ export interface BoundAs<TShape extends Shape = Shape> extends CallValues {
   readonly pushdown?: Pushdown;
 }
 
+/** A call that is only being planned needs its resources only for the callbacks that plan it. */
+type Purpose = 'plan' | 'run';
+
 /** Works from the request alone, since the process that runs a call may never have seen it planned. */
 export async function bindCall<TKind extends FunctionKind>(
   registry: Registry,
   site: CallSite,
   kind: TKind,
   call: Call,
+  purpose: Purpose = 'run',
 ): Promise<Bound<ShapesOf[TKind]>> {
   const listed = registry.schema(site.schema_path?.[0] ?? undefined).listing.find(kind, site.function_name);
   return attributed(listed?.signatures[0]?.name ?? site.function_name, async () => {
     const { passed, scan } = await withoutTable(registry, readPassed(site));
     const match = scan ? chooseOverload(scan.overloads, passed) : listed?.match(passed);
     if (!match) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
-    // The listing finds only definitions of this kind, and `resolve` gives each the shape and spec of its own.
-    const bound = { ...resolve(match, site), columnCount: passed.columns?.length ?? 0, scanned: scan?.table } as Bound<
-      ShapesOf[TKind]
-    >;
+    const {
+      name,
+      definition: { spec },
+    } = match.overload;
+    const needsResources = spec.resources && (purpose === 'run' || hasPlanningCallback(spec));
+    const bound = bindMatch<ShapesOf[TKind]>(match, passed, {
+      settings: readSettings(spec.settings ?? {}, site, name),
+      secrets: readSecrets(spec.secrets ?? {}, site.secrets, name),
+      resources: needsResources ? await registry.resources.open(name, spec.resources ?? {}) : {},
+      host: registry.host,
+      scanned: scan?.table,
+    });
     return bound.rowConstants.length > 0 ? bound : accepted(bound, call);
   });
 }
 
-/** Completes a bind whose constants came with its rows. The callbacks get a copy of the values. */
+function hasPlanningCallback(spec: AnySpec): boolean {
+  return ['onBind', 'returns', 'columns', 'cardinality', 'statistics'].some(
+    (option) => typeof Reflect.get(spec, option) === 'function',
+  );
+}
+
+/** Completes a bind whose constants came with its rows, and runs its `onBind`. */
 export async function bindConstants<B extends BoundAs>(
   bound: B,
   values: Readonly<Record<string, unknown>>,
   call: Call,
 ): Promise<B> {
+  return accepted(withConstants(bound, values), call);
+}
+
+/** The callbacks get a copy of the values. */
+export function withConstants<B extends BoundAs>(bound: B, values: Readonly<Record<string, unknown>>): B {
   const args = { ...bound.args };
   for (const { parameter } of bound.rowConstants) {
     refuseNull(bound.spec, parameter, [values[parameter.name]]);
     args[parameter.name] = copyValue(values[parameter.name]);
   }
-  return accepted({ ...bound, args }, call);
+  return { ...bound, args };
 }
 
 async function accepted<B extends BoundAs>(bound: B, call: Call): Promise<B> {
@@ -114,8 +137,15 @@ export async function bindFunction(
   runtime: Runtime,
   request: Read<typeof BindRequest>,
   call: Call,
+  purpose: Purpose,
 ): Promise<Bound<Exclude<Shape, 'aggregate'>>> {
-  return bindCall(await runtime.registry(), request, request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE', call);
+  return bindCall(
+    await runtime.registry(),
+    request,
+    request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE',
+    call,
+    purpose,
+  );
 }
 
 function readPassed(site: CallSite): Passed {
@@ -144,7 +174,15 @@ async function withoutTable(
   return { passed: { ...passed, named }, scan };
 }
 
-function resolve(match: Match, site: CallSite): Omit<BoundAs<Shape>, 'columnCount'> {
+/** What a call has apart from its arguments. */
+type Surroundings = Pick<BoundAs, 'settings' | 'secrets' | 'resources' | 'host' | 'scanned'>;
+
+/** Reads the arguments of a match, which the caller knows to be of one of the shapes `TShape`. No callback runs. */
+export function bindMatch<TShape extends Shape>(
+  match: Match,
+  { columns: sent = [] }: Passed,
+  surroundings: Surroundings,
+): Bound<TShape> {
   const { name, definition } = match.overload;
   const { shape, spec } = definition;
   const args: Record<string, unknown> = {};
@@ -173,14 +211,15 @@ function resolve(match: Match, site: CallSite): Omit<BoundAs<Shape>, 'columnCoun
     args[parameter.name] = kind === 'varargs' ? values : values.length > 0 ? values[0] : defaultOf(parameter);
   }
 
-  const settings = readSettings(spec.settings ?? {}, site, name);
-  const secrets = readSecrets(spec.secrets ?? {}, site.secrets, name);
   const rowConstants = inputs.filter(({ parameter }) => parameter.isConstant);
-  return {
-    ...{ name, shape, definition, spec, args, types, settings, secrets, table, rowConstants },
+  const bound: BoundAs = {
+    ...surroundings,
+    ...{ name, shape, definition, spec, args, types, table, rowConstants },
     inputs: inputs.filter(({ parameter }) => !parameter.isConstant),
+    columnCount: sent.length,
     trimTable: match.trimTable ?? ((batch) => batch),
   };
+  return bound as Bound<TShape>;
 }
 
 /** A copy, in case a callback changes it. */

@@ -1,11 +1,9 @@
 import { format } from 'node:util';
 import type { Call, LogLevel } from '../../../protocol/call.js';
+import type { Host } from '../../catalog/loaded-code.js';
 import type { Log } from '../../functions/context.js';
 import type { AnyBindContext } from '../../functions/definition.js';
 import { redact } from '../../redaction.js';
-
-/** The embedded engine sets this, so that logs reach the terminal and not `duckdb_logs`. */
-const LOGS_TO_STDERR = process.env.VGI_WORKER_LOG === 'stderr';
 
 /** What a bind fixes for every later callback. */
 export interface CallValues {
@@ -14,6 +12,8 @@ export interface CallValues {
   readonly types: Readonly<Record<string, unknown>>;
   readonly settings: Readonly<Record<string, unknown>>;
   readonly secrets: Readonly<Record<string, unknown>>;
+  readonly resources: Readonly<Record<string, unknown>>;
+  readonly host: Host;
 }
 
 /** Where a context's logs go, and what cancels it. */
@@ -24,13 +24,14 @@ export type Channel = Pick<Call, 'auth' | 'signal' | 'log'>;
  * They are own properties, so that `{ ...ctx }` keeps them. Their getters are shared, so that all contexts stay fast.
  */
 class Context {
-  readonly #name: string;
+  readonly #call: CallValues;
   readonly #channel: Channel;
 
-  constructor({ name, args, types, settings, secrets }: CallValues, channel: Channel) {
-    this.#name = name;
+  constructor(call: CallValues, channel: Channel) {
+    const { args, types, settings, secrets, resources } = call;
+    this.#call = call;
     this.#channel = channel;
-    Object.assign(this, { args, types, settings, secrets, auth: channel.auth });
+    Object.assign(this, { args, types, settings, secrets, resources, auth: channel.auth });
     Object.defineProperty(this, 'signal', { enumerable: true, get: this.#signal });
     Object.defineProperty(this, 'log', { enumerable: true, get: this.#log });
   }
@@ -44,7 +45,7 @@ class Context {
       (level: LogLevel) =>
       (...parts: unknown[]): void => {
         const message = redact(format(...parts));
-        if (LOGS_TO_STDERR) process.stderr.write(`${level} ${this.#name}: ${message}\n`);
+        if (this.#call.host.logsToStderr) process.stderr.write(`${level} ${this.#call.name}: ${message}\n`);
         else this.#channel.log(level, message);
       };
     return Object.assign(at('INFO'), { debug: at('DEBUG'), info: at('INFO'), warn: at('WARN'), error: at('ERROR') });

@@ -121,10 +121,10 @@ export class BufferingExecutor {
     return execution.setUp(async () => {
       const sealed = (await execution.internal.get(CALL)) as Uint8Array;
       const { bindCall, projection } = unseal(executionId, sealed) as StoredCall;
-      const bound = await bindFunction(this.runtime, BindRequest.decode(bindCall), call);
+      const bound = await bindFunction(this.runtime, BindRequest.decode(bindCall), call, 'run');
       if (bound.shape !== 'buffering') throw new Error('it is no longer a buffering function: plan the query again');
       const input = new InputTable(bound.name, bound.table ?? []);
-      const output = new OutputTable(bound.name, await resultColumns(bound, call), projection);
+      const output = new OutputTable(bound, await resultColumns(bound, call), projection);
       return { bound, execution, input, output, spool: new Spool(execution) };
     });
   }
@@ -166,7 +166,7 @@ async function sinkStream({ bound, columns, request, call, store }: RelationInit
   const execution = request.execution_id
     ? joinExecution(store, request.execution_id)
     : startExecution(store, { id: newSealingId(), isShared: true });
-  const output = new OutputTable(bound.name, columns, request.projection_ids);
+  const output = new OutputTable(bound, columns, request.projection_ids);
   const setUp = async (): Promise<void> => {
     const stored: StoredCall = { bindCall: request.bind_call, projection: request.projection_ids };
     await execution.internal.put(CALL, seal(execution.id, stored));
@@ -189,7 +189,7 @@ function sourceStream({ bound, columns, request, call, store }: RelationInit<'bu
   if (!request.execution_id) throw new Error(`${name} cannot finalize without an execution id`);
   const execution = joinExecution(store, request.execution_id);
   const input = new InputTable(name, bound.table ?? []);
-  const output = new OutputTable(name, columns, request.projection_ids);
+  const output = new OutputTable(bound, columns, request.projection_ids);
 
   async function* replay(): AsyncGenerator<unknown> {
     if (spec.process) throw new Error('ctx.input is kept only for a function without process');

@@ -62,7 +62,7 @@ type RelationMethod =
 export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
   return {
     async table_function_cardinality({ bind_call }, call) {
-      const bound = await bindCall(await runtime.registry(), BindRequest.decode(bind_call), 'TABLE', call);
+      const bound = await bindCall(await runtime.registry(), BindRequest.decode(bind_call), 'TABLE', call, 'plan');
       const rows = Math.round(Number(await atBind<unknown>(bound, call, 'cardinality', bound.spec.cardinality)));
       const estimate = Number.isSafeInteger(rows) ? Math.max(0, rows) : null;
       // DuckDB would trust a maximum, and leave out the overflow check of a sum.
@@ -76,7 +76,7 @@ export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
       const { tables } = (await runtime.registry()).schema(request.schema_path[0]);
       const table = tables.get(request.name.toLowerCase());
       if (!table?.hasStatistics) return null;
-      return (await loadStatistics()).sendTableStatistics(table, request, call, runtime.store);
+      return (await loadStatistics()).sendTableStatistics(table, request, call, runtime);
     },
 
     async table_function_dynamic_to_string({ global_execution_id }) {

@@ -7,6 +7,7 @@ import { record } from '../../../protocol/record.js';
 import type { RequestOf } from '../../../protocol/service.js';
 import { bin, optional } from '../../../protocol/wire-types.js';
 import { decodeAttachment, readSettings } from '../../catalog/attachment.js';
+import type { Host } from '../../catalog/loaded-code.js';
 import type { Table } from '../../catalog/table.js';
 import { attributed } from '../../errors.js';
 import { isDefinition } from '../../functions/definition.js';
@@ -24,6 +25,7 @@ import { OutputTable } from '../batches/output-table.js';
 import { atBind, type BoundAs } from '../binding/bind.js';
 import { createContext } from '../binding/context.js';
 import { startExecution } from '../execution/execution.js';
+import type { Runtime } from '../runtime.js';
 import type { RelationInit, RelationShape } from './relation.js';
 
 /** The opaque data of a bind. */
@@ -38,15 +40,15 @@ export async function planStatistics(
   attachment: Uint8Array | null,
   call: Call,
 ): Promise<Uint8Array> {
-  const { scanned: table } = bound;
+  const { scanned: table, host } = bound;
   if (table?.hasStatistics && table.isUnion) {
-    return PlannedStatistics.encode({ of_function: await tableStatistics(table, attachment, call) });
+    return PlannedStatistics.encode({ of_function: await tableStatistics(table, attachment, call, host) });
   }
   const declared = isDefinition(bound.definition, 'table') ? bound.definition.spec.statistics : undefined;
   const own = table?.spec.statistics === false ? undefined : await atBind(bound, call, 'statistics', declared);
   return PlannedStatistics.encode({
     of_function: own && (await attributed(bound.name, () => encode(columns, own))),
-    of_table: table?.hasStatistics && !isKept(table) ? await tableStatistics(table, attachment, call) : null,
+    of_table: table?.hasStatistics && !isKept(table) ? await tableStatistics(table, attachment, call, host) : null,
   });
 }
 
@@ -58,9 +60,10 @@ export async function sendTableStatistics(
   table: Table,
   { attach_opaque_data: attachment }: RequestOf<'catalog_table_column_statistics_get'>,
   call: Call,
-  store: StoreSource,
+  { store, registry }: Runtime,
 ): Promise<Uint8Array> {
-  const encoded = await tableStatistics(table, attachment, call);
+  const { host } = await registry();
+  const encoded = await tableStatistics(table, attachment, call, host);
   if (isKept(table)) await withKept(store, attachment, (kept) => kept.put(String(table), encoded));
   return encoded;
 }
@@ -70,12 +73,12 @@ export async function plannedChecks({ bound, columns, request, call, store }: Re
   const { of_function: own, of_table: atPlanning } = PlannedStatistics.decode(request.bind_opaque_data as Uint8Array);
   const attachment = BindRequest.decode(request.bind_call).attach_opaque_data;
   const checks = own ? columnChecks(bound.name, columns, own) : [];
-  const table = bound.scanned;
+  const { scanned: table, host } = bound;
   if (!table?.hasStatistics || table.isUnion) return checks;
   const sent =
     atPlanning ??
     ((await withKept(store, attachment, (kept) => kept.get(String(table)))) as Uint8Array | undefined) ??
-    (await tableStatistics(table, attachment, call));
+    (await tableStatistics(table, attachment, call, host));
   const inScan = (name: string): string => columns[table.columns.findIndex(([own]) => own === name)]?.[0] ?? name;
   const ofTable = columnChecks(String(table), table.columns, sent);
   return [...checks, ...ofTable.map(({ name, check }) => ({ name: inScan(name), check }))];
@@ -102,13 +105,13 @@ function encode(columns: readonly NamedType[], statistics: unknown, maxAge?: num
   return encodeStatistics(Object.fromEntries(columns), statistics as Statistics, maxAge);
 }
 
-function tableStatistics(table: Table, attachment: Uint8Array | null, call: Call): Promise<Uint8Array> {
+function tableStatistics(table: Table, attachment: Uint8Array | null, call: Call, host: Host): Promise<Uint8Array> {
   const { statistics } = table.spec;
   const name = String(table);
   return attributed(`${name} (statistics)`, async () => {
     if (typeof statistics === 'function') {
       const settings = readSettings(table.environment.settings ?? {}, { attach_opaque_data: attachment }, name);
-      const ctx = createContext({ name, args: {}, types: {}, settings, secrets: {} }, call, {});
+      const ctx = createContext({ name, args: {}, types: {}, settings, secrets: {}, resources: {}, host }, call, {});
       return encode(table.columns, await statistics(ctx), table.statisticsMaxAge);
     }
     const encoded =
@@ -121,7 +124,7 @@ function tableStatistics(table: Table, attachment: Uint8Array | null, call: Call
 
 /** Declared statistics are checked against the whole array, since a scan that they prune would never be. */
 function statisticsOfArray(table: Table, rows: readonly object[]): Uint8Array {
-  const output = new OutputTable(String(table), table.columns, null);
+  const output = new OutputTable({ name: String(table), spec: {} }, table.columns, null);
   const buffer = new OutputBuffer(output);
   for (const row of rows) buffer.add(row);
   const { columns } = buffer.take();

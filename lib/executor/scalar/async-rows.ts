@@ -42,26 +42,26 @@ export class BatchChannel implements Channel {
 
 interface Tasks {
   compute(index: number): unknown;
-  /** Called at the first failure, so that the tasks still in flight can be told to stop. */
-  onFailure(): void;
+  /** Called at the first failure, so that the tasks still in flight can be told to stop. It gives the error to throw. */
+  onFailure(index: number, error: unknown): Error;
 }
 
 /** Computes `count` values, at most `limit` at a time. After a failure it starts no more, and waits for the rest. */
 export async function computeConcurrently(count: number, limit: number, tasks: Tasks): Promise<unknown[]> {
   const values: unknown[] = new Array(count);
-  const failures: unknown[] = [];
+  let failure: Error | undefined;
   let next = 0;
   const work = async (): Promise<void> => {
-    try {
-      while (next < count && failures.length === 0) {
-        const index = next++;
+    while (next < count && !failure) {
+      const index = next++;
+      try {
         values[index] = await tasks.compute(index);
+      } catch (error) {
+        failure ??= tasks.onFailure(index, error);
       }
-    } catch (error) {
-      if (failures.push(error) === 1) tasks.onFailure();
     }
   };
   await Promise.all(Array.from({ length: Math.min(limit, count) }, work));
-  if (failures.length > 0) throw failures[0];
+  if (failure) throw failure;
   return values;
 }

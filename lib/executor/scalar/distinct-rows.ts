@@ -9,7 +9,7 @@ import { keptRows, pickRows, type Vectors } from '../batches/arguments.js';
 import type { Bound } from '../binding/bind.js';
 
 /** A function that takes longer than this for a row is worth the search for duplicates. */
-const SLOW_ROW_MS = 0.002;
+const SLOW_ROW_SECONDS = 2e-6;
 /** A function must compute this many rows quickly, one after another, before it is taken to be fast. */
 const ROWS_TO_PROVE_FAST = 2048;
 const NEGATIVE_ZERO = Symbol('-0');
@@ -24,9 +24,10 @@ export function deduplicating(compute: Compute, bound: Bound<'scalar'>, returns:
   let isAsync = false;
 
   const timed: Compute = (vectors, rowCount) => {
-    const start = performance.now();
+    // `performance.now()` would load several of Node's modules at start-up.
+    const start = process.uptime();
     const column = compute(vectors, rowCount);
-    const isSlow = performance.now() - start > SLOW_ROW_MS * rowCount;
+    const isSlow = process.uptime() - start > SLOW_ROW_SECONDS * rowCount;
     isAsync ||= column instanceof Promise;
     if (isSlow) fastRows = 0;
     else if (fastRows < ROWS_TO_PROVE_FAST) fastRows += keptRows(bound, vectors, rowCount)?.length ?? rowCount;

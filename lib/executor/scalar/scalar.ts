@@ -5,16 +5,17 @@ import { type Field, Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
 import type { DecodedBatch } from '../../../protocol/ipc/stream.js';
 import type { Stream } from '../../../protocol/service.js';
-import { attributed, attributeToRow } from '../../errors.js';
+import { attribute, attributed, attributeToRow } from '../../errors.js';
 import type { ScalarSpec } from '../../functions/scalar.js';
 import { newExecutionId } from '../../state/execution-id.js';
 import { fromField, toField } from '../../types/arrow.js';
 import { ValueError } from '../../types/columns/value-error.js';
-import { type ColumnBuilder, columnBuilder } from '../../types/columns/write.js';
+import { type ColumnBuilder, resultBuilder } from '../../types/columns/write.js';
 import type { SqlType } from '../../types/sql-type.js';
 import {
   argumentReader,
   batchArguments,
+  describeRow,
   keptRows,
   rowConstantsReader,
   rowSource,
@@ -30,7 +31,7 @@ import { allRows, type Compute, deduplicating, distinctRows } from './distinct-r
 
 const DEFAULT_CONCURRENCY = 16;
 
-type Answer = (batch: DecodedBatch) => Awaitable<WireBatch>;
+export type Answer = (batch: DecodedBatch) => Awaitable<WireBatch>;
 
 /** Appends one result for each row. It gives a promise only if the author's callback did. */
 type Evaluate = (
@@ -85,16 +86,26 @@ function answerWithRowConstants(
   };
 }
 
-function answerBatches(bound: Bound<'scalar'>, returns: SqlType, fields: readonly Field[], call: Call): Answer {
-  const where = `${bound.name} (${bound.spec.compute ? 'compute' : 'computeBatch'})`;
+/** Computes batches with these fields, for a call whose constants are known. */
+export function answerBatches(bound: Bound<'scalar'>, returns: SqlType, fields: readonly Field[], call: Call): Answer {
+  const where = callbackOf(bound);
   const read = argumentReader(bound, fields, 'implicit');
   const evaluate = bound.spec.compute ? rowForm(bound, returns) : batchForm(bound, returns);
   const fail = (error: unknown): never => {
-    throw attributeToRow(error, error instanceof ValueError ? `${where}, result` : where);
+    throw rowError(bound, error);
   };
 
+  const readRows: typeof read = (columns) => {
+    try {
+      return read(columns);
+    } catch (error) {
+      // An argument that its declared type refuses is the row's own fault.
+      const { cause, message } = error as Error;
+      throw cause instanceof ValueError ? attributeToRow(cause, message) : error;
+    }
+  };
   const computeAll: Compute = (vectors, rowCount) => {
-    const results = columnBuilder(returns, rowCount);
+    const results = resultBuilder(returns, rowCount, bound.spec);
     const pending = evaluate(vectors, rowCount, results, new BatchChannel(call));
     return pending ? attributed(where, () => pending.then(() => results.finish()).catch(fail)) : results.finish();
   };
@@ -102,7 +113,7 @@ function answerBatches(bound: Bound<'scalar'>, returns: SqlType, fields: readonl
 
   return ({ columns, rowCount }) => {
     try {
-      const column = compute(read(columns), rowCount);
+      const column = compute(readRows(columns), rowCount);
       return column instanceof Promise
         ? column.then((one) => ({ rowCount, columns: [one] }))
         : { rowCount, columns: [column] };
@@ -110,6 +121,14 @@ function answerBatches(bound: Bound<'scalar'>, returns: SqlType, fields: readonl
       return fail(error);
     }
   };
+}
+
+function callbackOf({ name, spec }: Bound<'scalar'>): string {
+  return `${name} (${spec.compute ? 'compute' : 'computeBatch'})`;
+}
+
+function rowError(bound: Bound<'scalar'>, error: unknown, row?: string): Error {
+  return attributeToRow(error, `${callbackOf(bound)}${error instanceof ValueError ? ', result' : ''}`, row);
 }
 
 type RowLoop = (
@@ -140,7 +159,16 @@ function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
 
   return (vectors, rowCount, results, channel) => {
     const ctx = createContext(bound, channel, { returns });
-    const pending = untilPromise(spec, vectors, rowCount, constants, ctx, results);
+    const errorAt = (row: number, error: unknown): Error => rowError(bound, error, describeRow(bound, vectors, row));
+    /** The row that fails is the one whose result would have been next. */
+    const appending = <T>(action: () => T): T => {
+      try {
+        return action();
+      } catch (error) {
+        throw errorAt(results.length, error);
+      }
+    };
+    const pending = appending(() => untilPromise(spec, vectors, rowCount, constants, ctx, results));
     if (!pending) return undefined;
 
     computeRow ??= compile<ComputeRow>(
@@ -153,8 +181,15 @@ function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
       spec.volatility === 'volatile' ? allRows(first, rowCount) : distinctRows(vectors, first, rowCount);
     return computeConcurrently(rows.length, spec.concurrency ?? DEFAULT_CONCURRENCY, {
       compute: (index) => (index === 0 ? pending : computeRow?.(spec, vectors, rows[index] as number, constants, ctx)),
-      onFailure: () => channel.abort(),
-    }).then((values) => results.appendAll(indexes.map((index) => values[index])));
+      onFailure(index, error) {
+        channel.abort();
+        return errorAt(rows[index] as number, error);
+      },
+    }).then((values) =>
+      appending(() => {
+        for (const index of indexes) results.append(values[index]);
+      }),
+    );
   };
 }
 
@@ -171,7 +206,12 @@ function batchForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
     const rows = keptRows(bound, vectors, rowCount);
     const expected = rows?.length ?? rowCount;
     const append = (values: unknown): undefined => {
-      requireOnePerRow(values, expected);
+      try {
+        requireOnePerRow(values, expected);
+      } catch (error) {
+        // It is no row's own error, so `TRY` must not hide it.
+        throw attribute(error, `${callbackOf(bound)}, result`);
+      }
       results.appendAll(rows ? spread(values, rows, rowCount) : values);
     };
     const values = call(vectors, rows, expected, channel);

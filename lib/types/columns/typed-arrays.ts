@@ -8,6 +8,7 @@ export interface NumberArray extends ArrayBufferView {
 }
 
 export interface NumberArrayClass<Values = NumberArray> {
+  readonly BYTES_PER_ELEMENT: number;
   new (length: number): Values;
   new (buffer: ArrayBufferLike, byteOffset: number, length: number): Values;
 }

@@ -16,7 +16,9 @@ import {
 import { BigintBuilder, BooleanBuilder, DoubleBuilder, FloatBuilder, IntegerBuilder } from './builders/numbers.js';
 import { DictionaryBuilder, jsonCheck, TextBuilder } from './builders/text.js';
 import { memberCheck } from './exact.js';
-import { wireReader } from './readers/wire.js';
+import { jsonWriter } from './json-schema.js';
+import { lenientConverter } from './lenient.js';
+import { columnReader } from './read.js';
 import { type NumberArrayClass, VECTOR_CLASSES } from './typed-arrays.js';
 
 export type { ColumnBuilder };
@@ -77,7 +79,9 @@ export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
     case 'ENUM':
       return new TextBuilder(type, capacity, memberCheck(type, type.members));
     case 'JSON':
-      return new TextBuilder(type, capacity, jsonCheck(type));
+      return 'schema' in type
+        ? converting(new TextBuilder(type, capacity), jsonWriter(type, type.schema))
+        : new TextBuilder(type, capacity, jsonCheck(type));
     case 'BLOB':
     case 'GEOMETRY':
     case 'BIT':
@@ -98,6 +102,30 @@ export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
   }
 }
 
+/** A builder for a function's results, which converts them first if the function is `lenient`. */
+export function resultBuilder(
+  type: SqlType,
+  capacity: number,
+  { lenient }: { readonly lenient?: boolean },
+): ColumnBuilder {
+  const builder = columnBuilder(type, capacity);
+  return lenient ? converting(builder, lenientConverter(type)) : builder;
+}
+
+function converting(builder: ColumnBuilder, convert: (value: unknown) => unknown): ColumnBuilder {
+  return {
+    get length() {
+      return builder.length;
+    },
+    get byteLength() {
+      return builder.byteLength;
+    },
+    append: (value) => builder.append(convert(value)),
+    appendAll: (values) => builder.appendAll(Array.from(values, convert)),
+    finish: () => builder.finish(),
+  };
+}
+
 export function buildColumn(type: SqlType, values: ArrayLike<unknown>): ArrayData {
   const builder = columnBuilder(type, values.length);
   builder.appendAll(values);
@@ -106,8 +134,8 @@ export function buildColumn(type: SqlType, values: ArrayLike<unknown>): ArrayDat
 
 /** Returns a function that checks results, and gives them back as an author would receive them. */
 function normalizer(type: SqlType): (values: unknown[]) => ArrayLike<unknown> {
-  const read = wireReader(toField('', type), type);
-  return (values) => read(buildColumn(type, values), undefined);
+  const read = columnReader(toField('', type), type);
+  return (values) => read(buildColumn(type, values));
 }
 
 /** Checks a `Result` of `type`, and returns its `Value`. */

@@ -17,6 +17,11 @@ function preview(value: unknown): string {
   return line.length > MAX_LENGTH ? `${line.slice(0, MAX_LENGTH).toWellFormed()}…` : line;
 }
 
+/** The value alone, shortened. */
+export function shortValue(value: unknown): string {
+  return value instanceof ExactValue ? String(value) : preview(value);
+}
+
 /** A short phrase for an error message, such as `the string 'x'`. */
 export function describeValue(value: unknown): string {
   if (value === null || value === undefined) return String(value);

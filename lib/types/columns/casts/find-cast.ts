@@ -4,6 +4,7 @@ import type { AnyType, SqlType } from '../../sql-type.js';
 import type { Decimal } from '../../values/index.js';
 import { decodeBit } from '../byte-formats.js';
 import { formatUuid, memberCheck, uuidDigits } from '../exact.js';
+import { jsonParser } from '../json-schema.js';
 import { type Cast, COST, type Convert } from './cast.js';
 import { literalCast } from './literals.js';
 import { nestedCast } from './nested.js';
@@ -31,9 +32,15 @@ function wireFormCast(from: SqlType, to: SqlType): Cast | undefined {
   return undefined;
 }
 
+function jsonCast(from: SqlType, to: SqlType): Cast | undefined {
+  if (!('schema' in to) || (from.id !== 'JSON' && from.id !== 'VARCHAR')) return undefined;
+  const cost = from.id === 'JSON' ? COST.same : COST.wireForm;
+  return { conversion: 'exact', cost, convert: jsonParser(to, to.schema) };
+}
+
 /** How to read values of the wire type `from` as `to`, or undefined if that cannot be done. */
 export function findCast(from: SqlType, to: SqlType): Cast | undefined {
-  const cast = wireFormCast(from, to) ?? nestedCast(from, to, findCast);
+  const cast = jsonCast(from, to) ?? wireFormCast(from, to) ?? nestedCast(from, to, findCast);
   if (cast) return cast;
   if (String(from) === String(to)) return { conversion: 'exact', cost: COST.same };
   // These two arrive as VARCHAR by default, so a declaration that works then must work in lossless mode too.

@@ -1,0 +1,35 @@
+import type { Awaitable } from '../../protocol/awaitable.js';
+import { checkKeys } from './options.js';
+
+export interface ResourceSpec<TValue = unknown> {
+  /** Runs once in a process, before the first callback that needs the resource. If it fails, the next query tries again. */
+  open(): Awaitable<TValue>;
+  /** Runs when the process ends, and before the resource is opened again after an edit. */
+  close?(value: TValue): unknown;
+}
+
+/** Something costly that functions share, such as a model or a pool of connections. List it among their `resources`. */
+export class Resource<TValue = unknown> {
+  /** @internal */
+  constructor(spec: ResourceSpec<TValue>) {
+    this.spec = spec;
+  }
+
+  readonly spec: ResourceSpec<TValue>;
+}
+
+/** A function's resources, by their names in `ctx.resources`. */
+export interface Resources {
+  readonly [name: string]: Resource;
+}
+
+export type ResourceValues<TResources> = {
+  readonly [Name in keyof TResources]: TResources[Name] extends Resource<infer TValue> ? TValue : never;
+} & {};
+
+/** Defines something that is opened once in each process, and closed at its end. */
+export function resource<TValue>(spec: ResourceSpec<TValue>): Resource<TValue> {
+  checkKeys('resource()', spec, { open: 'function', close: 'function' });
+  if (!spec.open) throw new TypeError('resource() needs open');
+  return new Resource(spec);
+}
