@@ -39,18 +39,24 @@ export async function execute(pipeline: Pipeline, options: Omit<QueryOptions, 'u
 
 async function storeResult(pipeline: Pipeline, query: Query): Promise<Compiled> {
   const result = await resultSelect(pipeline, query);
-  const store = (scan: Scan): Promise<string> => query.store(query.statement(result, scan));
-  const stored = (table: string): Compiled => ({ sql: `SELECT * FROM ${table}`, notices: query.notices });
-
+  const store = async (scan: Scan): Promise<Compiled> => {
+    const table = await query.store(query.statement(result, scan)).catch((error: Error) => {
+      throw isMisfit(error) ? error : query.locate(error, scan);
+    });
+    return { sql: `SELECT * FROM ${table}`, notices: query.notices };
+  };
   // An author's function may be slow or costly, so it is not called for a trial.
-  if (query.hasParallelSource && !pipeline.mayCallFunctions) {
+  const triesParallel = query.hasParallelSource && !pipeline.mayCallFunctions;
+  // However a trial fails, the serial scan will find out whether that is a mistake.
+  const trial = `SELECT system.count(*) > 0 FROM (${query.statement(result, 'trial')})`;
+  if (triesParallel && (await query.value(trial).catch(() => false))) {
     try {
-      if (await query.value(`SELECT true FROM ${await store('trial')} LIMIT 1`)) return stored(await store('parallel'));
+      return await store('parallel');
     } catch (error) {
       if (!(error as Error).message.includes(TIED)) throw error;
     }
   }
-  return stored(await store('serial'));
+  return store('serial');
 }
 
 /** Adds every node to the query, and returns the SELECT that ends it. */

@@ -1,5 +1,6 @@
 import type { DuckDBConnection, DuckDBValue } from '@duckdb/node-api';
 import { sqlName, sqlString } from '../quote.js';
+import { engineCause, mistake, type Place } from './mistake.js';
 
 /**
  * How a statement reads large CSV files. DuckDB can number their rows only on one thread.
@@ -44,7 +45,7 @@ export class Query {
   /** Whether the input is a table that only DuckDB will see. */
   isMacro = false;
 
-  private readonly subqueries: ((scan: Scan) => string)[] = [];
+  private readonly subqueries: { sql(scan: Scan): string; place?: Place }[] = [];
   private names = 0;
 
   constructor(readonly options: QueryOptions) {}
@@ -54,16 +55,28 @@ export class Query {
     return sqlName(`#${++this.names}:${label}`);
   }
 
-  /** Adds a named subquery, and returns it as a FROM item. */
-  define(label: string, sql: string | ((scan: Scan) => string)): string {
+  /** Adds a named subquery, and returns it as a FROM item. `place` is given if it has SQL of the author's. */
+  define(label: string, sql: string | ((scan: Scan) => string), place?: Place): string {
     const name = this.newName(label);
-    this.subqueries.push((scan) => `${name} AS (\n  ${typeof sql === 'string' ? sql : sql(scan)}\n)`);
+    this.subqueries.push({ sql: (scan) => `${name} AS (\n  ${typeof sql === 'string' ? sql : sql(scan)}\n)`, place });
     return `${name} AS ${TABLE}`;
   }
 
   /** A whole statement, given its last SELECT. */
   statement(sql: string, scan: Scan = 'serial'): string {
-    return `WITH ${this.subqueries.map((subquery) => subquery(scan)).join(', ')}\n${sql}`;
+    return `WITH ${this.subqueries.map((subquery) => subquery.sql(scan)).join(', ')}\n${sql}`;
+  }
+
+  /** An error from running a statement, as a mistake on the line of the author's SQL if DuckDB says that it arose there. */
+  locate(error: Error, scan: Scan): Error {
+    let line = Number(/\n\nLINE (\d+):/.exec(error.message)?.[1]);
+    if (!line) return error;
+    for (const { sql, place } of this.subqueries) {
+      line -= sql(scan).split('\n').length - 1;
+      if (line <= 0 && place) return place.mistake(engineCause(error));
+      if (line <= 0) break;
+    }
+    return mistake(engineCause(error));
   }
 
   /** Runs a statement now. */
@@ -98,6 +111,6 @@ export function misfitError(fileName: string, value: string): string {
 
 /** Whether a query failed because a row was not as assumed. DuckDB's errors come as text alone. */
 export function isMisfit(error: unknown): boolean {
-  const signs = [MISFIT, 'CSV Error on Line', 'The CSV Parser state machine'];
+  const signs = [MISFIT, 'CSV Error on Line', 'The CSV Parser state machine', 'Invalid unicode'];
   return error instanceof Error && signs.some((sign) => error.message.includes(sign));
 }

@@ -1,7 +1,7 @@
 import { sqlName, sqlString } from '../quote.js';
 import type { Setting } from './definition/setting.js';
 import { unknownName } from './mistake.js';
-import { OWN_NAMES, type Query, TABLE } from './query.js';
+import { OWN_NAMES, type Query, type Scan, TABLE } from './query.js';
 import { matches, select } from './sql.js';
 import type { TextColumn } from './values/text-column.js';
 
@@ -26,6 +26,8 @@ export interface SortKey {
   /** The name of a column of the relation's table. */
   readonly sql: string;
   readonly isDescending?: boolean;
+  /** It may break ties only in a `serial` scan. In another, the keys before it may tie where the true order does not. */
+  readonly isSerialOnly?: boolean;
 }
 
 /** What flows along an edge. */
@@ -46,10 +48,14 @@ export function orderBy({ order }: Relation): string {
   return `ORDER BY ${order.map(({ sql, isDescending }) => `${sql}${isDescending ? ' DESC' : ''} NULLS LAST`).join(', ')}`;
 }
 
+function keysIn(scan: Scan, { order }: Relation): readonly SortKey[] {
+  return order.filter(({ isSerialOnly }) => scan === 'serial' || !isSerialOnly);
+}
+
 /** An expression that grows with each row's place in the order. */
-export function positionOf(relation: Relation): string {
-  const { order } = relation;
-  if (order.some(({ isDescending }) => isDescending)) return `rank() OVER (${orderBy(relation)})`;
+export function positionOf(relation: Relation, scan: Scan): string {
+  const order = keysIn(scan, relation);
+  if (order.some(({ isDescending }) => isDescending)) return `rank() OVER (${orderBy({ ...relation, order })})`;
   const keys = order.map(({ sql }) => sql).join(', ');
   return order.length > 1 ? `system.row(${keys})` : keys;
 }
@@ -57,7 +63,9 @@ export function positionOf(relation: Relation): string {
 /** The same rows, with a check that no two have the same place in the order. Only a `parallel` scan can fail it. */
 export function withoutTies(relation: Relation, query: Query): Relation {
   if (!query.hasParallelSource) return relation;
-  const tied = `system.main.count(*) OVER (PARTITION BY ${relation.order.map(({ sql }) => sql).join(', ')}) > 1`;
+  const tied = `system.main.count(*) OVER (PARTITION BY ${keysIn('parallel', relation)
+    .map(({ sql }) => sql)
+    .join(', ')}) > 1`;
   const check = ` QUALIFY CASE WHEN ${tied} THEN system.error(${sqlString(TIED)}) ELSE true END`;
   return {
     ...relation,

@@ -2,6 +2,7 @@
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
+import { stringify } from 'yaml';
 import { chain, folderWith, group, limit, openRunner, sort } from './support.js';
 
 const { connection, print, lines, message, notices } = await openRunner(t, { threads: '4' });
@@ -47,6 +48,22 @@ t.test('what the sample does not show', async (t) => {
   t.equal(await lines(file(late), [sums]), `${SUMS} / z,1.00 / y,1.00`, 'late groups');
   t.equal(await lines(file(late), [sums, sort('total'), limit(1)]), 'z,1.00', 'a tie among them');
   t.match(await lines(file(row('k0', 1, '0.005')), [sums]), /^k0,300.005 /, 'more decimals');
+  const names = { type: 'file.source', path: 'names.csv' };
+  const nodes = {
+    rows: { type: 'file.source', path: 'a.csv' },
+    names,
+    named: { type: 'data.join', on: ['k'] },
+    sums: group(['name']),
+  };
+  const edges = ['rows.data -> named.left', 'names.data -> named.right', 'named.output -> sums.input'];
+  const folder = folderWith({
+    'a.csv': file(late),
+    'names.csv': 'k,name\ny,Y\nz,Z\nk0,K\n',
+    'p.yaml': stringify({ nodes, edges }),
+  });
+  t.equal(await print(join(folder, 'p.yaml')), 'name\nK\nZ\nY', 'late groups after a join');
+  t.equal(await lines(file('k0,"two\nlines",1,0.00\n'), [sums]), SUMS, 'a quoted line end');
+  t.match(await message(Buffer.from(file(row('\xe9', 1, '1.00')), 'latin1'), [sums]), 'encoding: windows-1252');
   const total = group([], { groups: ['count', '*'] });
   t.equal(await lines(file(row('k0 ', 1, ' 1.00')), [sums, total]), '7', 'spaces');
   t.equal(await lines(file(`,,,\n${HEADER}`), [sums]), SUMS, 'a blank row and a header');

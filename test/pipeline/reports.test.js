@@ -201,6 +201,7 @@ t.test('a mistake in SQL or in the graph gives its line', async (t) => {
     [/where: ".*"/, 'where: id + 1', '4: where must be true or false'],
     ['round(', 'ruond(', /7: share: .*ruond.*Did you mean "round"/],
     ['round(unit_price / "all", 2)', 'sum(unit_price)', '7: share: an aggregate needs data.group'],
+    ['round(unit_price / "all", 2)', 'note::INTEGER', "7: Could not convert string '9 kg'"],
     ['count: $top', 'count: $wanted', '8: count must be a whole number'],
     ['id, share', 'id, shar', '9: unknown field "shar". Did you mean "share"?'],
     ['SELECT id, share FROM input', 'DELETE FROM input', '9: query must be one SELECT'],

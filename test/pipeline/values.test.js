@@ -2,7 +2,7 @@
 import t from 'tap';
 import { group, openRunner, sort } from './support.js';
 
-const { lines, json, message } = await openRunner(t);
+const { lines, json, message, notices } = await openRunner(t);
 
 const column = (...values) => `k,v\n${values.map((value) => `a,"${value}"`).join('\n')}\n`;
 const over = (op) => [group([], { result: [op, 'v'] })];
@@ -14,6 +14,8 @@ t.test('values stay as written, and are numbers if they print back', async (t) =
     await keys('12345678901234567890123', '12345678901234567890124'),
     '[12345678901234567890123,12345678901234567890124]',
   );
+  t.equal(await keys('North', 'NORTH.'), '["North","NORTH."]');
+  t.match(notices, [/"NORTH." and "North" in column "v" are different keys/]);
   t.equal(await keys('yes', 'no', 'true'), '["yes","no","true"]');
   t.equal(await keys('007', '7'), '["007","7"]');
   t.equal(await keys('0', '-0'), '["0","-0"]');

@@ -41,7 +41,7 @@ async function group(
     values.set(sql, name);
     return name;
   };
-  const position = perRow(positionOf(input));
+  const position = query.newName('position');
   const find = (field: Setting): Column => findColumn(input, field);
 
   const outputs: Column[] = [];
@@ -58,7 +58,9 @@ async function group(
 
   const { from } = aggregations.some(({ followsOrder }) => followsOrder) ? withoutTies(input, query) : input;
   const valueItems = [...values].map(([sql, name]) => `${sql} AS ${name}`);
-  const rows = query.define(`${label} values`, select(valueItems, from));
+  const rows = query.define(`${label} values`, (scan) =>
+    select([...valueItems, `${positionOf(input, scan)} AS ${position}`], from),
+  );
   const columns = outputs.map((output) => ({ ...selectedAs(output, query.newName(output.name)), isNested: false }));
   const first = query.newName('position');
   const items = [

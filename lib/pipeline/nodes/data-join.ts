@@ -69,7 +69,7 @@ async function join({ setting, how, keys }: Join, left: Relation, right: Relatio
     for (const column of right.columns.filter((candidate) => !rightKeys.includes(candidate))) {
       columns.push({ ...selectedAs(column, fromRight(column.sql, column.name)), name: freeName(column.name, columns) });
     }
-    order.push(...right.order.map((key) => ({ ...key, sql: fromRight(key.sql, 'position') })));
+    order.push(...right.order.map((key) => ({ ...key, sql: fromRight(key.sql, 'position'), isSerialOnly: true })));
   }
   const joined = `${how.toUpperCase()} JOIN (${select(rightItems, right.from)}) ON ${conditions.join(' AND ')}`;
   const added = columns.slice(left.columns.length).filter(({ name }) => !keys.some((key) => key.left.text() === name));

@@ -45,7 +45,7 @@ async function runSelect(label: string, sql: UserSql, input: Relation, query: Qu
   const text = await sql.rewrite(query, async (reference) =>
     reference.path.length > 1 && nameOf(reference) === reference.name ? sqlName(reference.name) : undefined,
   );
-  const result = query.define(label, `WITH input AS (FROM ${rows}) FROM (\n${text}\n)`);
+  const result = query.define(label, `WITH input AS (FROM ${rows}) FROM (\n${text}\n)`, setting);
   if (query.isMacro) return { columns: [], unknownColumns: result, ...numbered(label, ['*'], result, query) };
 
   const outputs = (await sql.describe(`FROM ${result}`, input, query)).map(({ name, type }): Column => {

@@ -16,7 +16,7 @@ export interface SyntaxNode {
   readonly lhs?: SyntaxNode;
   readonly syntax_type?: string;
   readonly cast_type?: { readonly id: string };
-  readonly value?: { readonly type?: { readonly id: string } };
+  readonly value?: { readonly value?: unknown };
   /** True of `COLUMNS(…)` and of `ORDER BY ALL`. */
   readonly columns?: boolean;
   readonly select_list?: readonly SyntaxNode[];
@@ -67,6 +67,7 @@ const TAKES_TEXT = new RegExp(
 );
 /** Of the other text functions, only the first argument is text. */
 const TAKES_ONLY_TEXT = /^(!?~~.*|\^@|\|\||concat(_ws)?|replace|contains|(starts|ends)_with|instr|position|strpos)$/;
+const ISO_DAY = /^\d{4}-\d\d-\d\d/;
 const TAKES_DATE =
   /^(strftime|date_?(part|trunc|diff|sub)|(iso)?(year|dow)|quarter|month(name)?|week(day|ofyear)?|day(name|of.*)?|last_day|hour|minute|age)$/;
 const TAKES_MAGNITUDE = /^([-+*/%]|\/\/|sum|avg|mean|median|min|max|abs|round|floor|ceil|greatest|least)$/;
@@ -151,11 +152,13 @@ function useOf({ node, key, above: [parent = {}] }: Visit, functions: readonly A
   const type = parent.type ?? '';
   if (key === 'group_expressions' || key === 'partitions') return 'identity';
   if (key === 'select_list') return node.alias ? 'value' : 'presence';
+  const text = type.startsWith('COMPARE_') ? textBeside(node, parent) : undefined;
+  if (ISO_DAY.test(text ?? '')) return 'date';
   if (isOrderItem(parent) || /^COMPARE_(LESS|GREATER|(NOT_)?BETWEEN)/.test(type)) return 'magnitude';
   if (parent.class === 'CAST') return parent.cast_type?.id === 'VARCHAR' ? 'text' : 'presence';
   if (/^OPERATOR_IS_(NOT_)?NULL$/.test(type)) return 'presence';
   if (/^ARRAY_(SLICE|EXTRACT)$/.test(type) && parent.children?.[0] === node) return 'text';
-  if (type.startsWith('COMPARE_')) return isComparedWithText(node, parent) ? 'identity' : 'value';
+  if (type.startsWith('COMPARE_')) return text === undefined ? 'value' : 'identity';
 
   const name = parent.function_name;
   const at = parent.children?.indexOf(node) ?? -1;
@@ -172,8 +175,8 @@ function useOf({ node, key, above: [parent = {}] }: Visit, functions: readonly A
   return TAKES_ANYTHING.test(name) ? 'presence' : 'value';
 }
 
-function isComparedWithText(node: SyntaxNode, comparison: SyntaxNode): boolean {
-  return [...walk(comparison)].some(
-    ({ node: other, above }) => above.length === 1 && other !== node && other.value?.type?.id === 'VARCHAR',
-  );
+/** A string that the node is compared with. */
+function textBeside(node: SyntaxNode, comparison: SyntaxNode): string | undefined {
+  const operands = [...walk(comparison)].filter(({ node: other, above }) => above.length === 1 && other !== node);
+  return operands.map(({ node: other }) => other.value?.value).find((value) => typeof value === 'string');
 }

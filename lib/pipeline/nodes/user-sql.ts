@@ -66,7 +66,7 @@ export class UserSql {
     });
     const source = hasWindow ? `(FROM ${withoutTies(rows, query).from} ${orderBy(rows)}) AS ${TABLE}` : rows.from;
     const sql = query.newName(setting.name);
-    const from = query.define(setting.name, select(['*', `(${expression}\n    ) AS ${sql}`], source));
+    const from = query.define(setting.name, select(['*', `(${expression}\n    ) AS ${sql}`], source), setting);
     const [described] = await this.describe(`SELECT ${sql} FROM ${from}`, scope, query);
     return { column: { name: setting.name, sql, type: described?.type }, from };
   }

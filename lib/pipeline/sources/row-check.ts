@@ -1,6 +1,6 @@
 import { sqlString } from '../../quote.js';
 import { misfitError } from '../query.js';
-import { exactly, matches } from '../sql.js';
+import { matches } from '../sql.js';
 import { trimmed } from '../values/text-column.js';
 import type { Row } from './csv-parser.js';
 import type { SourceFile } from './source.js';
@@ -9,8 +9,6 @@ import type { TableScan } from './table-scan.js';
 
 /** Runs in both JavaScript and DuckDB. */
 const TOTALS_LABEL = /^\s*((.* )?(sub-?)?totals?:?|totals? for .*)\s*$/i;
-/** RE2 repeats no more often. */
-const MAX_REPEATS = 1000;
 
 /**
  * The check on each row that DuckDB reads straight from a delimited file. It fails the query at a row that is unlike the
@@ -30,7 +28,11 @@ export class RowCheck {
     if (!this.firstIsNumeric) this.hasTotalsLabel ||= TOTALS_LABEL.test(cells.find((text) => text.trim()) ?? '');
   }
 
-  condition(file: SourceFile, scan: TableScan, delimiter: string): string {
+  condition(
+    file: SourceFile,
+    scan: TableScan,
+    { delimiter, hasMultilineRows }: { delimiter: string; hasMultilineRows: boolean },
+  ): string {
     const { names, columns } = scan.profile;
     const cells = names.map((_, at) => cell(at));
     if (names.length === 1) return `${trimmed(cell(0))} IS NOT NULL`;
@@ -39,14 +41,14 @@ export class RowCheck {
     const tests = this.labelTests(label, names.find(Boolean) ?? '', file);
     if (file.stopAt) tests.push(`NOT system.prefix(${label}, ${sqlString(file.stopAt.split(delimiter)[0] ?? '')})`);
     tests.push(...cells.slice(scan.reach).map((unnamed) => `${trimmed(unnamed)} IS NULL`));
-    if (!scan.hasMultilineRows) tests.push(`${cell(Math.min(scan.fewestCells, names.length) - 1)} IS NOT NULL`);
+    if (!hasMultilineRows) tests.push(`${cell(Math.min(scan.fewestCells, names.length) - 1)} IS NOT NULL`);
     else if (!file.quotes) {
-      const [mark, value] = [exactly(delimiter), `[^\\n${exactly(delimiter)}]*`];
-      const holdsRow = `(?s).*\\n(${value}${mark}){${Math.min(names.length - 1, MAX_REPEATS)}}${value}\\n.*`;
-      const texts = cells.filter((_, at) => columns[at]?.kind === 'text');
-      tests.push(
-        ...texts.map((text) => unlessBoth(`system.contains(${text}, system.chr(10))`, matches(text, holdsRow))),
-      );
+      // A value that has swallowed rows holds a row's worth of delimiters for each line end.
+      const count = (text: string, mark: string): string => `(system.len(system.string_split(${text}, ${mark})) - 1)`;
+      for (const text of cells.filter((_, at) => columns[at]?.kind === 'text')) {
+        const holdsRows = `${count(text, sqlString(delimiter))} = ${names.length - 1} * ${count(text, 'system.chr(10)')}`;
+        tests.push(unlessBoth(`system.contains(${text}, system.chr(10))`, holdsRows));
+      }
     }
     return `CASE WHEN ${tests.join('\n    AND ')} THEN true ELSE ${misfitError(file.name, label)} END`;
   }
@@ -65,5 +67,5 @@ export class RowCheck {
 
 /** The cheap test spares most rows the costly one. */
 function unlessBoth(cheap: string, costly: string): string {
-  return `CASE WHEN ${cheap} THEN NOT ${costly} ELSE true END`;
+  return `CASE WHEN ${cheap} THEN NOT (${costly}) ELSE true END`;
 }

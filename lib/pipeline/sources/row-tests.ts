@@ -66,6 +66,8 @@ export function isNote(filled: FilledRow, table: TableProfile, place: 'top' | 'm
   const first = cells[at] ?? '';
   const isShort = cells.length < table.neededCells;
   if (first.startsWith('```') || (isShort && COMMENT.test(first))) return true;
+  const blanks = table.columns.filter(({ isUsuallyFilled }, column) => isUsuallyFilled && !cells[column]).length;
+  if (place === 'top' && !isShort && isUnits(filled, table, blanks)) return true;
   if (!/\p{L}/u.test(first)) return false;
 
   const displaced = displacedKind(filled, table);
@@ -82,8 +84,6 @@ export function isNote(filled: FilledRow, table: TableProfile, place: 'top' | 'm
     return isLast && (isProse || displaced !== undefined || ROW_COUNT.test(first));
   }
 
-  const blanks = table.columns.filter(({ isUsuallyFilled }, column) => isUsuallyFilled && !cells[column]).length;
-  if (place === 'top' && isUnits(filled, table, blanks)) return true;
   if (!isAlone) return isLast && (isApart || blanks > 0) && (readsAsNote || (isApart && (isProse || !!displaced)));
   if (displaced) return displaced === 'date' || (blanks > 1 && wordCount(first) > 1) || isProse || isApart;
   return isApart ? isProse : isLast && readsAsNote;

@@ -9,9 +9,6 @@ import type { SourceFile } from './source.js';
 import { TableScan } from './table-scan.js';
 import { TidyCopy } from './tidy-copy.js';
 
-/** No row may have more characters. */
-export const MAX_ROW_LENGTH = 16_000_000;
-
 export function cell(index: number): string {
   return `c${index + 1}`;
 }
@@ -26,10 +23,11 @@ export function columnsOf({ names }: Header<unknown>, { reach }: TableScan): Fil
   return names.slice(0, reach).map((name, at) => ({ name: name || `column${at + 1}`, sql: cell(at), holds: 'cells' }));
 }
 
-/** A FROM item for rows that are written into the SQL. `json` is an array of arrays of strings. */
-export function inlineRows(json: string, width: number, ...others: string[]): string {
+/** A FROM item for rows that are written into the SQL. */
+export function inlineRows(rows: readonly Row[], width: number, ...others: string[]): string {
+  const json = sqlString(JSON.stringify(rows.map(({ cells }) => cells)));
   const items = Array.from({ length: width }, (_, at) => `cells[${at + 1}] AS ${cell(at)}`);
-  return `(SELECT ${[...items, ...others].join(', ')} FROM (SELECT system.unnest(system.from_json(${sqlString(json)}, '[["VARCHAR"]]')) AS cells))`;
+  return `(SELECT ${[...items, ...others].join(', ')} FROM (SELECT system.unnest(system.from_json(${json}, '[["VARCHAR"]]')) AS cells))`;
 }
 
 /**
@@ -62,23 +60,29 @@ export async function readRows(
     const direct = scan.isRegular ? await inPlace?.(scan) : undefined;
     if (direct) return direct;
 
-    const { inline } = copy;
-    const maxBytes = Math.max(1 << 21, 4 * longest);
-    const table =
-      inline !== undefined
-        ? inlineRows(
-            JSON.stringify([...new CsvParser(',').rows(inline, true)].map(({ cells }) => cells)),
-            width,
-            'cells[-1]::BIGINT AS line',
-          )
-        : `system.read_csv(${fileLiteral(copy.save())}, auto_detect = false, header = false, delim = ',', quote = '"', escape = '"',
-    new_line = '\\n', max_line_size = ${maxBytes}, hive_partitioning = false, ${textColumns(width, "line: 'BIGINT'")})`;
     const isKept =
       totalLines.length > 0 ? ` AND line NOT IN (SELECT system.unnest(${sqlString(`[${totalLines}]`)}::BIGINT[]))` : '';
-    return { columns: columnsOf(header, scan), from: `${table}\n  WHERE ${copy.isCurrent}${isKept}`, position: 'line' };
+    return {
+      columns: columnsOf(header, scan),
+      from: `${copyReader(copy, width, longest)}\n  WHERE ${copy.isCurrent}${isKept}`,
+      position: 'line',
+    };
   } finally {
     copy.discard();
   }
+}
+
+/** A FROM item for a copy, in which each row ends with its `line`. */
+function copyReader(copy: TidyCopy, width: number, longestRow: number): string {
+  const { inline } = copy;
+  if (inline !== undefined)
+    return inlineRows([...new CsvParser(',').rows(inline, true)], width, 'cells[-1]::BIGINT AS line');
+  const parameters = [
+    fileLiteral(copy.save()),
+    `auto_detect = false, hive_partitioning = false, header = false, delim = ',', quote = '"', escape = '"'`,
+    `new_line = '\\n', max_line_size = ${Math.max(1 << 21, 4 * longestRow)}, ${textColumns(width, "line: 'BIGINT'")}`,
+  ];
+  return `system.read_csv(${parameters.join(',\n    ')})`;
 }
 
 function csvCell(text: string): string {

@@ -1,4 +1,5 @@
 import { createReadStream } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import { getBOMEncoding, TextDecoder } from '@exodus/bytes/encoding.js';
@@ -28,6 +29,37 @@ export class TextFile {
   /** The parameter that tells DuckDB's readers, which know `.gz` only in lower case. */
   get compression(): string {
     return `compression = '${this.isGzipped ? 'gzip' : 'uncompressed'}'`;
+  }
+
+  /** At least this much of the text, or else all of it. */
+  async start(length: number): Promise<string> {
+    let text = '';
+    for await (const chunk of this.chunks()) {
+      text += chunk;
+      if (text.length >= length) break;
+    }
+    return text;
+  }
+
+  /** Throws unless the whole file is sound. */
+  async check(): Promise<void> {
+    for await (const _ of this.chunks());
+  }
+
+  /** Pieces of a large UTF-8 file, evenly spread. The last ends the file, and it is the only one of a gzipped file. */
+  async blocks(count: number, length: number): Promise<string[]> {
+    if (this.isGzipped) {
+      let tail = '';
+      for await (const chunk of this.chunks()) tail = (tail + chunk).slice(-length);
+      return [tail];
+    }
+    const handle = await open(this.file.path);
+    const read = async (at: number): Promise<string> => {
+      const position = Math.floor(((at + 1) * Math.max(0, this.file.size - length)) / count);
+      const { buffer, bytesRead } = await handle.read(Buffer.alloc(length), 0, length, position);
+      return buffer.toString('utf8', 0, bytesRead);
+    };
+    return Promise.all(Array.from({ length: count }, (_, at) => read(at))).finally(() => handle.close());
   }
 
   /** The text, from the start. Reading it to the end proves that it is whole, which DuckDB does not check of gzip. */

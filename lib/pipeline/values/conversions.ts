@@ -2,7 +2,7 @@
  * A file's text stays text until something needs its meaning, and each need has its own conversion. Grouping needs
  * none, so `1.10` and `1.1` are different keys; a sum needs numbers; a sort needs to know numbers from dates from words.
  */
-import type { Place } from '../mistake.js';
+import { excerpt, type Place } from '../mistake.js';
 import { misfitError } from '../query.js';
 import type { Column } from '../relation.js';
 import { type Expression, isNumericType, matches, replaced } from '../sql.js';
@@ -28,7 +28,7 @@ import { PLACEHOLDER, type Refusal, required, type TextColumn, type TextParser, 
  * - `text`: gives it to a function of text.
  * - `unnamed`: may compare it without naming it.
  * - `value`: anything else. It gets the number or date that it reads as, but a code such as `007` stays text.
- * - `date`: gives it to a function of dates.
+ * - `date`: compares it with a date, or gives it to a function of dates.
  * - `magnitude`: orders it, or does arithmetic. Codes are numbers too.
  */
 const USES = ['presence', 'spelling', 'identity', 'text', 'unnamed', 'value', 'date', 'magnitude'] as const;
@@ -37,6 +37,8 @@ export type Use = (typeof USES)[number];
 export function strictestUse(uses: readonly Use[]): Use {
   return USES.findLast((use) => uses.includes(use)) ?? 'presence';
 }
+
+const MAX_LOOKALIKE_KEYS = 2000;
 
 /** What a column's text stands for. */
 type Meaning =
@@ -67,6 +69,7 @@ export async function asKey(column: Column): Promise<Column> {
 export async function asGroupKey(column: Column): Promise<{ key: Column; check?: Expression }> {
   const key = await asKey(column);
   const { text, untrimmed } = key;
+  if (text) await noteLookalikes(text);
   if (!untrimmed || !(await text?.seemsTidy())) return { key };
   const fails = (value: string): string => misfitError(text?.origin.fileName ?? '', value);
   return {
@@ -182,6 +185,7 @@ export async function asJoinKeys(left: Column, right: Column, field: Place): Pro
     const [first, second] = [await asOperand(a, field, 'identity'), await asOperand(b, field, 'identity')];
     if (!first.text && !second.text) return [first.sql, second.sql];
   }
+  if (a.text && b.text) await noteLookalikes(a.text.union(b.text));
   if (!a.text && !b.text && (a.type === 'VARCHAR') === (b.type === 'VARCHAR')) return [a.sql, b.sql];
   return [await keyText(left), await keyText(right)];
 }
@@ -204,6 +208,22 @@ async function uncheckedKey(column: Column, field: Place): Promise<string> {
 async function keyText(column: Column): Promise<string> {
   const text = await asText(column);
   return isNumericType(column.type) ? replaced(text, '\\.0+$') : text;
+}
+
+/** Keys stay as written, but `North`, `NORTH` and `North.` are seldom meant to differ. Among very many, they may be ids. */
+async function noteLookalikes(text: TextColumn): Promise<void> {
+  const keys = await text.distinct(String, MAX_LOOKALIKE_KEYS);
+  const seen = new Map<string, string>();
+  for (const key of keys.length < MAX_LOOKALIKE_KEYS ? keys : []) {
+    const plain = key.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ').replace(/\.$/, '');
+    const twin = seen.get(plain);
+    seen.set(plain, key);
+    if (twin === undefined) continue;
+    const { fileName, name } = text.origin;
+    const problem = `"${excerpt(twin)}" and "${excerpt(key)}" in column "${name}" are different keys`;
+    text.query.notices.push(`${fileName}: warning: ${problem}. If they are the same, make them so with data.map`);
+    return;
+  }
 }
 
 async function isWholeDates({ text, type }: Column): Promise<boolean> {
