@@ -16,6 +16,8 @@ export interface Column {
   readonly text?: TextColumn;
   /** The text before it is trimmed, which is cheaper to work with. */
   readonly untrimmed?: string;
+  /** Has an expression of this column computed at its source, once for all the nodes that use it, and names it. */
+  readonly share?: (sql: string) => string;
   /** In a table macro: the table and the column that the values come from. Their type is not known. */
   readonly origin?: { readonly table: string; readonly name: string };
   /** A part of another column, such as `brand.name`. It can be named, but is not in the result. */
@@ -89,7 +91,7 @@ export function numbered(
 
 /** The column as a later subquery sees it, once its value has been selected under the name `sql`. */
 export function selectedAs(column: Column, sql: string): Column {
-  return { ...column, sql, untrimmed: undefined };
+  return { ...column, sql, untrimmed: undefined, share: undefined };
 }
 
 /** The SELECT item for a relation's unknown columns, if it has any. */

@@ -1,10 +1,12 @@
 // Times `vgi-worker run` against the same query written by hand, each in a process of its own.
-import { execFileSync } from 'node:child_process';
+import { execFile, execFileSync } from 'node:child_process';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { stringify } from 'yaml';
 import { openEngine } from '#lib/duckdb/engine';
-import { chain, folderWith, group, sort } from '../pipeline/support.js';
+import { chain, filter, folderWith, group, limit, map, sort } from '../pipeline/support.js';
 import { projectPath } from '../support/sql.js';
-import { takeTurns } from './measure.js';
+import { takeTurns, watch } from './measure.js';
 import { figure, ratio, startTable } from './report.js';
 
 const ROWS = 10_000_000;
@@ -31,6 +33,31 @@ const workloads = {
     sql: `SELECT region, arg_min(amount, ordinality) AS opening, arg_max(amount, ordinality) AS closing
       FROM ${SALES} WITH ORDINALITY GROUP BY ALL ORDER BY min(ordinality)`,
   },
+  'A report: filter, computed month, join, totals, top ten': {
+    yaml: stringify({
+      nodes: {
+        sales: { type: 'file.source', path: 'sales.csv' },
+        regions: { type: 'file.source', path: 'regions.csv' },
+        kept: filter('amount > 100'),
+        dated: map({ period: "strftime(day, '%Y-%m')" }),
+        named: { type: 'data.join', on: ['region'] },
+        totals: group(['period', 'name'], totals),
+        ranked: byRevenue,
+        best: limit(10),
+      },
+      edges: [
+        'sales.data -> kept.input',
+        'kept.output -> dated.input',
+        'dated.output -> named.left',
+        'regions.data -> named.right',
+        'named.output -> totals.input',
+        'totals.output -> ranked.input',
+        'ranked.output -> best.input',
+      ],
+    }),
+    sql: `SELECT strftime(day, '%Y-%m') AS period, name, ${TOTALS} FROM ${SALES} JOIN 'regions.csv' USING (region)
+      WHERE amount > 100 GROUP BY ALL ORDER BY revenue DESC LIMIT 10`,
+  },
 };
 
 const BY_HAND = `
@@ -48,8 +75,12 @@ async function writeSales(folder) {
 }
 
 export async function pipeline({ runs }) {
-  const files = Object.values(workloads).map(({ nodes }, at) => [`${at}.yaml`, chain({ path: 'sales.csv' }, nodes)]);
-  const cwd = folderWith(Object.fromEntries(files));
+  const files = Object.values(workloads).map(({ nodes, yaml }, at) => [
+    `${at}.yaml`,
+    yaml ?? chain({ path: 'sales.csv' }, nodes),
+  ]);
+  const regions = Array.from({ length: 20 }, (_, at) => `region ${at},Area ${at % 5}\n`);
+  const cwd = folderWith({ ...Object.fromEntries(files), 'regions.csv': `region,name\n${regions.join('')}` });
   await writeSales(cwd);
 
   const printRow = startTable(`Pipelines, ${figure(ROWS)} rows of CSV, in milliseconds`, [
@@ -57,16 +88,24 @@ export async function pipeline({ runs }) {
     '`run`',
     'By hand',
     'Ratio',
+    'Peak MB',
+    'By hand',
   ]);
   for (const [at, [title, { sql }]] of Object.entries(workloads).entries()) {
     const outputs = new Set();
     const run = (command, ...args) => outputs.add(execFileSync(command, args, { cwd, encoding: 'utf8' }));
-    const actions = {
-      ours: () => run(projectPath('bin/vgi-worker'), 'run', `${at}.yaml`, '--format', 'csv'),
-      byHand: () => run(process.execPath, '-e', BY_HAND, sql),
-    };
-    const { ours, byHand } = await takeTurns(actions, runs);
+    const commands = [
+      [projectPath('bin/vgi-worker'), 'run', `${at}.yaml`, '--format', 'csv'],
+      [process.execPath, '-e', BY_HAND, sql],
+    ];
+    const { ours, byHand } = await takeTurns(
+      { ours: () => run(...commands[0]), byHand: () => run(...commands[1]) },
+      runs,
+    );
+    const peaks = [];
+    for (const [command, ...args] of commands)
+      peaks.push((await watch(() => promisify(execFile)(command, args, { cwd }))).memory);
     if (outputs.size > 1) throw new Error(`The results differ: ${title}`);
-    printRow(title, figure(ours), figure(byHand), ratio(ours / byHand));
+    printRow(title, figure(ours), figure(byHand), ratio(ours / byHand), ...peaks.map((peak) => figure(peak)));
   }
 }

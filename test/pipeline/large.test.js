@@ -39,6 +39,7 @@ t.test('a clean file is read once, and in parallel', async (t) => {
     const scans = await fullScans(async () => t.equal(await lines(data, [sums]), SUMS, name));
     t.match(scans, { length: 1, 0: /UNION ALL/ });
   }
+  t.equal(await lines(Buffer.from(`\uFEFF${file()}`, 'utf16le'), [sums]), SUMS, 'UTF-16');
   t.equal(await lines(gzipSync(file()), [sums], { path: 'a.csv.gz' }), SUMS, 'gzip');
   t.match(await message(gzipSync(file()).subarray(0, -200), [sums], { path: 'a.csv.gz' }), 'cut short');
 });

@@ -59,7 +59,7 @@ export function profileColumns(
     );
     return {
       holdsAmounts: numbers.length > 0 && kind === 'number' && !identifiesRows(numbers),
-      hasWords: kind !== 'text' && words.some((word, row) => words.indexOf(word) < row && !labelOf(word, [])),
+      hasWords: kind !== 'text' && words.some((word, row) => words.indexOf(word) < row && !labelOf(word)),
       kind: count(kind) > 0 ? kind : 'text',
       isUsuallyFilled: cells.length * 3 >= Math.max(1, rows.length),
       hasDecimalComma: hasDecimalComma || (kind === 'number' && cells.some((cell) => DECIMAL_COMMA.test(cell))),

@@ -40,9 +40,10 @@ export class CsvParser {
     const text = this.pending + chunk;
     let start = 0;
     while (start < text.length) {
-      const [row, end] = this.readRow(text, start, isLast) ?? [];
+      const found = this.readRow(text, start, isLast);
       // A carriage return at the end of a chunk may be half of a line end.
-      if (!row || end === undefined || (!isLast && end >= text.length - 1)) break;
+      if (!found || (!isLast && found.end >= text.length - 1)) break;
+      const { row, end } = found;
       const lineEnd = text.startsWith('\r\n', end) ? '\r\n' : text.charAt(end);
       this.lineEnd ??= lineEnd;
       if (lineEnd && lineEnd !== this.lineEnd) this.isStandard = false;
@@ -54,12 +55,12 @@ export class CsvParser {
   }
 
   /** A row and where it ends, or nothing if that depends on text that is still to come. */
-  private readRow(text: string, start: number, isLast: boolean): [Row, number] | undefined {
+  private readRow(text: string, start: number, isLast: boolean): { row: Row; end: number } | undefined {
     const { delimiter, line } = this;
     let endOfLine = this.endOfLine(text, start);
     const firstLine = text.slice(start, endOfLine);
     if (this.quotes === 'none' || !firstLine.includes('"'))
-      return [{ line, cells: firstLine.split(delimiter) }, endOfLine];
+      return { row: { line, cells: firstLine.split(delimiter) }, end: endOfLine };
 
     const cells: string[] = [];
     let flaw: Row['flaw'];
@@ -94,7 +95,7 @@ export class CsvParser {
         at = end;
       }
       cells.push(this.withoutFormula(value));
-      if (at >= endOfLine) return [{ line, cells, flaw, isMultiline }, endOfLine];
+      if (at >= endOfLine) return { row: { line, cells, flaw, isMultiline }, end: endOfLine };
     }
   }
 

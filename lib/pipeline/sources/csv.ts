@@ -2,6 +2,7 @@
  * Delimited files. We go through every row of a small file. Of a large one we go through a sample, and if that is
  * regular, DuckDB reads the file with a cheap check on each row.
  */
+import { statSync } from 'node:fs';
 import { isWorkerError } from '../../../protocol/errors.js';
 import { sqlString } from '../../quote.js';
 import { excerpt } from '../mistake.js';
@@ -15,6 +16,7 @@ import type { Quotes, SourceFile } from './source.js';
 import { columnsOf, inlineRows, readRows, textColumns } from './table.js';
 import { TableScan } from './table-scan.js';
 import { TextFile } from './text-file.js';
+import { TidyCopy } from './tidy-copy.js';
 
 const LARGE_BYTES = 4 << 20;
 /** About how many times smaller gzip makes a CSV. */
@@ -30,6 +32,12 @@ const BLOCKS = 16;
 export const readCsv: Reader = async (file, fields, query) => {
   const text = new TextFile(file, query.options.signal);
   const start = await text.start(START_LENGTH);
+  if (!text.isUtf8 && start.length >= START_LENGTH) {
+    const copy = new TidyCopy(file, query);
+    const path = await copy.saveDecoded(text);
+    const table = await readCsv({ ...file, path, size: statSync(path).size, encoding: undefined }, fields, query);
+    return { ...table, from: `${table.from} AND ${copy.isCurrent}` };
+  }
   if (/^[^\r\n]*\0[^\r\n]\0/.test(start.slice(0, 100))) {
     throw file.place.mistake(
       `${file.name} is not utf-8 text. If it is UTF-16, set encoding: utf-16le on the file.source`,

@@ -63,40 +63,34 @@ export const readJson: Reader = async (file, wanted, query) => {
 /** Checks what DuckDB's reader does not, and returns a FROM item with each top-level value as `json`. */
 async function topValues(file: SourceFile, query: Query): Promise<string> {
   const text = new TextFile(file, query.options.signal);
-  const copy = new TidyCopy(file, query);
-  try {
-    let [first, last, length] = ['', '', 0];
-    for await (const chunk of text.chunks()) {
-      // A string cannot hold a line end, so whatever starts a line is outside one.
-      const remark = (length === 0 ? /^\s*(\/[/*]|#|```).*/m : /\n\s*(\/[/*]|#|```).*/).exec(chunk);
-      if (remark) {
-        const what = remark[1] === '```' ? 'a code fence' : 'a comment';
-        throw file.place.mistake(
-          `${file.name} has ${what}, which JSON does not allow. Remove it: ${excerpt(remark[0].trim())}`,
-        );
-      }
-      first ||= chunk.trimStart().charAt(0);
-      last = (last + chunk.slice(-1000).replace(/\s/g, '')).slice(-2);
-      length += Buffer.byteLength(chunk);
-      if (!text.isUtf8) copy.write(chunk);
+  let [first, last, length] = ['', '', 0];
+  for await (const chunk of text.chunks()) {
+    // A string cannot hold a line end, so whatever starts a line is outside one.
+    const remark = (length === 0 ? /^\s*(\/[/*]|#|```).*/m : /\n\s*(\/[/*]|#|```).*/).exec(chunk);
+    if (remark) {
+      const what = remark[1] === '```' ? 'a code fence' : 'a comment';
+      throw file.place.mistake(
+        `${file.name} has ${what}, which JSON does not allow. Remove it: ${excerpt(remark[0].trim())}`,
+      );
     }
-    if (!first && file.format === 'json')
-      throw file.place.mistake(`${file.name} is empty. A JSON file with no rows holds []`);
-    if (last === ',]')
-      throw file.place.mistake(`${file.name} has a comma after its last row, which JSON does not allow`);
-    if (first === '[' && !last.endsWith(']')) {
-      throw file.place.mistake(`${file.name} seems to be cut short: its array is not closed at the end`);
-    }
-
-    const isOneObject = first === '{' && file.format === 'json' && length < MAX_OBJECT_BYTES;
-    const size = Math.max(USUAL_OBJECT_BYTES, isOneObject ? length + 1024 : 0);
-    const reader = (path: string, compression: string): string =>
-      `system.read_json_objects(${fileLiteral(path)}, format = 'auto', maximum_object_size = ${size}, hive_partitioning = false, ${compression})`;
-    if (text.isUtf8) return reader(file.path, text.compression);
-    return `(FROM ${reader(copy.save(), "compression = 'uncompressed'")} WHERE ${copy.isCurrent})`;
-  } finally {
-    copy.discard();
+    first ||= chunk.trimStart().charAt(0);
+    last = (last + chunk.slice(-1000).replace(/\s/g, '')).slice(-2);
+    length += Buffer.byteLength(chunk);
   }
+  if (!first && file.format === 'json')
+    throw file.place.mistake(`${file.name} is empty. A JSON file with no rows holds []`);
+  if (last === ',]') throw file.place.mistake(`${file.name} has a comma after its last row, which JSON does not allow`);
+  if (first === '[' && !last.endsWith(']')) {
+    throw file.place.mistake(`${file.name} seems to be cut short: its array is not closed at the end`);
+  }
+
+  const isOneObject = first === '{' && file.format === 'json' && length < MAX_OBJECT_BYTES;
+  const size = Math.max(USUAL_OBJECT_BYTES, isOneObject ? length + 1024 : 0);
+  const reader = (path: string, compression: string): string =>
+    `system.read_json_objects(${fileLiteral(path)}, format = 'auto', maximum_object_size = ${size}, hive_partitioning = false, ${compression})`;
+  if (text.isUtf8) return reader(file.path, text.compression);
+  const copy = new TidyCopy(file, query);
+  return `(FROM ${reader(await copy.saveDecoded(text), "compression = 'uncompressed'")} WHERE ${copy.isCurrent})`;
 }
 
 /** The pointer to the array of rows, if the file is one object that holds it and is not a row itself. */

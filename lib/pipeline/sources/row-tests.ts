@@ -71,7 +71,7 @@ export function isNote(filled: FilledRow, table: TableProfile, place: 'top' | 'm
   if (!/\p{L}/u.test(first)) return false;
 
   const displaced = displacedKind(filled, table);
-  const label = labelOf(first, []);
+  const label = labelOf(first);
   if (label === 'certain' || (label && displaced)) return true;
   const isAlone = filledCount(filled) === 1;
   const isLast = place === 'bottom';

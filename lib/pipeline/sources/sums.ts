@@ -15,10 +15,6 @@ export function emptySum(width: number): Sum {
   return { amounts: new Array(width).fill(0), counts: new Array(width).fill(0), rows: 0 };
 }
 
-export function oneRow(amounts: number[]): Sum {
-  return { amounts, counts: amounts.map((amount) => Number(amount !== 0)), rows: 1 };
-}
-
 export function addTo(sum: Sum, { amounts, counts, rows }: Sum): void {
   for (let at = 0; at < amounts.length; at++) {
     sum.amounts[at] = (sum.amounts[at] ?? 0) + (amounts[at] ?? 0);

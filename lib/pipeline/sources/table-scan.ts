@@ -164,10 +164,7 @@ export class TableScan {
     if (reach > names.length) throw this.wrongWidth(row);
     const first = cells.find(Boolean) ?? '';
     const isShort = cells.length < neededCells && shortRows !== 'keep';
-    if (
-      (totalsRow === 'skip' && ENGLISH_TOTAL.test(first)) ||
-      (isShort && (labelOf(first, []) ?? 'phrase') !== 'phrase')
-    ) {
+    if ((totalsRow === 'skip' && ENGLISH_TOTAL.test(first)) || (isShort && (labelOf(first) ?? 'phrase') !== 'phrase')) {
       this.leaveOut(row, 'as totals');
     } else if (isShort) {
       if (!shortRows) throw this.wrongWidth(row);

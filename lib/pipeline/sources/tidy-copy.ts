@@ -13,15 +13,18 @@ import { requireOwnDirectory } from '../../system.js';
 import { MISFIT, type Query } from '../query.js';
 import { fileLiteral } from '../sql.js';
 import type { SourceFile } from './source.js';
+import type { TextFile } from './text-file.js';
 
 const MAX_INLINE_LENGTH = 1 << 20;
+/** Text that waits longer outlives young collections, and is copied by each. */
+const WRITE_LENGTH = 1 << 15;
 const KEPT_MS = 24 * 60 * 60 * 1000;
 
 /** Collects text in memory, and moves it to a file once there is much of it. */
 export class TidyCopy {
   private pending = '';
   private draft: string | undefined;
-  private digest = '';
+  private digest = 0;
   /** Taken before the file is read, so that a change while it is read shows. */
   private readonly stamp: string;
 
@@ -35,7 +38,17 @@ export class TidyCopy {
 
   write(text: string): void {
     this.pending += text;
-    if (this.pending.length > MAX_INLINE_LENGTH) this.flush();
+    if (this.pending.length > (this.draft ? WRITE_LENGTH : MAX_INLINE_LENGTH)) this.flush();
+  }
+
+  /** Copies all of a file's text as UTF-8, and returns the copy's path. */
+  async saveDecoded(text: TextFile): Promise<string> {
+    try {
+      for await (const chunk of text.chunks()) this.write(chunk);
+      return this.save();
+    } finally {
+      this.discard();
+    }
   }
 
   /** The whole text, if it is small. */
@@ -47,7 +60,7 @@ export class TidyCopy {
   save(): string {
     // Named after its content, so that a view that is queried again makes no second copy.
     const draft = this.flush();
-    const path = join(draft, '..', `${hash(Buffer.from(this.file.path))}-${hash(Buffer.from(this.digest))}`);
+    const path = join(draft, '..', `${hash(Buffer.from(this.file.path))}-${this.digest}`);
     renameSync(draft, path);
     return path;
   }
@@ -66,7 +79,7 @@ export class TidyCopy {
     this.draft ??= join(this.query.options.copyFolder ?? lastingFolder(), randomUUID());
     const bytes = Buffer.from(this.pending);
     appendFileSync(this.draft, bytes, { mode: 0o600 });
-    this.digest += `${hash(bytes)} `;
+    this.digest = hash(Buffer.from(`${this.digest} ${hash(bytes)}`));
     this.pending = '';
     return this.draft;
   }

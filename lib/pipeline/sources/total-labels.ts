@@ -31,27 +31,29 @@ const BALANCE = [
   '(ingående|utgående) (saldo|balans)|(входящий|исходящий) остаток|期[首初末](残高|余额)',
 ].join('|');
 
-const COMPANY = /\b(ltd|limited|inc|llc|plc|corp|co|gmbh|ag|s\.?a|s\.?p\.?a|s\.?r\.?l|b\.?v|pty)\.?$/i;
+const COMPANY = /\b(ltd|limited|inc|llc|plc|corp|gmbh|s\.a|s\.?p\.?a|s\.?r\.?l|b\.v|pty)\.?$/i;
 const STATISTIC =
   /^(average|avg|mean|median|count|min(imum)?|max(imum)?|durchschnitt|mittelwert|moyenne|promedio|media)\b/i;
 
+/** What people put around a label to make it stand out. */
+const MARKS = '[*=>:：\\s-]*';
 const HAS_LABEL = new RegExp(
-  `^(?:${WORDS}|${CERTAIN}|${BALANCE})(?![\\p{L}\\d])|\\s(?:${WORDS}|${CERTAIN})$|[合小総][計计]$`,
+  `^${MARKS}(?:${WORDS}|${CERTAIN}|${BALANCE})(?![\\p{L}\\d])|(?:\\s(?:${WORDS}|${CERTAIN})|[合小総][計计])${MARKS}$`,
   'iu',
 );
 const IS_WORD = new RegExp(`^(?:${WORDS})$`, 'iu');
 const IS_CERTAIN = new RegExp(`^(?:${CERTAIN})$`, 'iu');
 const IS_BALANCE = new RegExp(`^(?:${BALANCE})$`, 'iu');
 
-/** `above` are the cells of the row before. A label that repeats one, as Excel's `North Total` does, is certain. */
-export function labelOf(cell: string, above: readonly string[]): Label | undefined {
-  const text = cell.replace(/^[*=>\s-]+|[*=:：\s-]+$/g, '');
-  if (!HAS_LABEL.test(text) || COMPANY.test(text)) return undefined;
+/** `above` is the cell above. A label that repeats it, as Excel's `North Total` does, is certain. */
+export function labelOf(cell: string, above = ''): Label | undefined {
+  if (!HAS_LABEL.test(cell) || COMPANY.test(cell)) return undefined;
+  const text = cell.replace(new RegExp(`^${MARKS}|${MARKS}$`, 'g'), '');
   if (IS_BALANCE.test(text)) return 'balance';
   if (IS_CERTAIN.test(text)) return 'certain';
   if (IS_WORD.test(text)) return text === cell ? 'word' : 'certain';
-  const rest = (name: string): string => text.replace(name, '').replace(/^[\s:-]+|[\s:-]+$/g, '');
-  return above.some((name) => name && (IS_WORD.test(rest(name)) || IS_CERTAIN.test(rest(name)))) ? 'certain' : 'phrase';
+  const rest = text.replace(above, '').replace(/^[\s:-]+|[\s:-]+$/g, '');
+  return IS_WORD.test(rest) || IS_CERTAIN.test(rest) ? 'certain' : 'phrase';
 }
 
 /** Whether the cell could label a row of statistics under a row of totals. */

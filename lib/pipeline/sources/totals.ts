@@ -7,7 +7,7 @@
  */
 import { amountOf, type CellKind, type ColumnProfile, isTyped } from './cells.js';
 import type { Row } from './csv-parser.js';
-import { addTo, emptySum, isSum, matchSums, oneRow, type Sum } from './sums.js';
+import { addTo, emptySum, isSum, matchSums, type Sum } from './sums.js';
 import { type Label, labelOf, namesStatistic } from './total-labels.js';
 
 /** Levels of evidence, as sums.ts counts it. `10.5 + 5 = 15.5` is good, and six rows that make 1399.27 are strong. */
@@ -73,15 +73,19 @@ export class TotalsFinder {
       kinds[at] === 'number' ? amountOf(cells[at] ?? '', this.columns[at]?.hasDecimalComma === true) : 0,
     );
     let label: Label | undefined;
-    let [blanks, texts, details, newCells] = [0, 0, 0, 0];
-    for (const [at, { isUsuallyFilled, holdsAmounts }] of this.columns.entries()) {
-      const [cell = '', kind = 'blank'] = [cells[at], kinds[at]];
-      if (kind === 'blank') blanks += Number(isUsuallyFilled);
-      if (kind === 'blank' || kind === 'placeholder' || (kind === 'number' && holdsAmounts)) continue;
+    let blanks = 0;
+    let texts = 0;
+    let details = 0;
+    let newCells = 0;
+    for (let at = 0; at < this.columns.length; at++) {
+      const cell = cells[at] ?? '';
+      const kind = kinds[at] ?? 'blank';
+      if (kind === 'blank' && this.columns[at]?.isUsuallyFilled) blanks++;
+      if (kind === 'blank' || kind === 'placeholder' || (kind === 'number' && this.columns[at]?.holdsAmounts)) continue;
       if (cell !== above?.cells[at]) newCells++;
       if (kind !== 'text') details++;
       else if (texts++ < LABEL_CELLS) {
-        label ??= above?.label && namesStatistic(cell) ? 'certain' : labelOf(cell, above?.cells ?? []);
+        label ??= above?.label && namesStatistic(cell) ? 'certain' : labelOf(cell, above?.cells[at]);
       }
     }
     const first = cells.findIndex(Boolean);
@@ -92,7 +96,9 @@ export class TotalsFinder {
     this.latest = {
       row,
       cells,
-      ...oneRow(amounts),
+      amounts,
+      counts: amounts.map((amount) => Number(amount !== 0)),
+      rows: 1,
       index,
       label,
       blanks,

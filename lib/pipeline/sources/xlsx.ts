@@ -59,7 +59,7 @@ function checkFormulas(file: SourceFile, { cells }: Sheet, headerLine: number, r
     if (formula === undefined || value !== undefined) continue;
     const { line } = parseAddress(address);
     const label = labels.get(line);
-    if (line < headerLine || !label || labelOf(label, [])) continue;
+    if (line < headerLine || !label || labelOf(label)) continue;
     throw file.place.mistake(
       `${address} of ${file.name} has a formula that has no value yet. Open the file in a spreadsheet, and save it`,
     );

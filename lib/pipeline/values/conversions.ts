@@ -45,7 +45,7 @@ type Meaning =
   { readonly kind: 'words' } | { readonly kind: 'numbers' | 'dates'; readonly parser: DateParser | Refusal };
 
 function parsed(column: Column, text: TextColumn, parser: TextParser): Column {
-  return { name: column.name, type: parser.type, sql: text.parse(column, parser) };
+  return { name: column.name, type: parser.type, sql: (column.share ?? String)(text.parse(column, parser)) };
 }
 
 /** The value to group by. It has what holds for every use: a declared type, a JSON number, a common spelling of dates. */
@@ -228,8 +228,8 @@ async function noteLookalikes(text: TextColumn): Promise<void> {
 
 async function isWholeDates({ text, type }: Column): Promise<boolean> {
   if (!text) return /^(DATE|TIMESTAMP)/.test(type ?? '');
-  const meaning = await meaningOf(text);
-  return meaning.kind === 'dates' && typeof meaning.parser !== 'function' && !meaning.parser.isPartial;
+  const parser = (await text.isEmpty()) ? undefined : await chronologicalParser(text);
+  return parser !== undefined && !parser.isPartial;
 }
 
 async function meaningOf(text: TextColumn): Promise<Meaning> {

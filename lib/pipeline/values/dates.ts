@@ -63,10 +63,18 @@ export interface DateParser extends TextParser {
   readonly isPartial?: boolean;
 }
 
+/** The usual spelling of each type. LIKE is three times as fast as a pattern, and the cast checks the rest. */
+const USUAL_SPELLINGS: Partial<Record<string, string>> = { DATE: '____-__-__', TIMESTAMP: '____-__-__ __:__:__' };
+
 function castParser(type: string, shape: string, prepare: Expression = String): TextParser {
   const convert: Expression = (text) => `try_cast(${prepare(text)} AS ${type})`;
-  const mayFit: Expression = (text) => matches(text, shape);
-  return { type, convert, mayFit, fits: (text) => `${mayFit(text)} AND ${convert(text)} IS NOT NULL` };
+  const usual = USUAL_SPELLINGS[type];
+  return {
+    type,
+    convert,
+    mayFit: (text) => (usual ? `(${text} LIKE '${usual}' OR ${matches(text, shape)})` : matches(text, shape)),
+    fits: (text) => `${matches(text, shape)} AND ${convert(text)} IS NOT NULL`,
+  };
 }
 
 function formatParser(
@@ -256,7 +264,7 @@ async function namedMonthParser(column: TextColumn): Promise<DateParser | undefi
 export async function chronologicalParser(column: TextColumn): Promise<DateParser | undefined> {
   if (!(await column.every((text) => matches(text, '.*\\d.*')))) return undefined;
   const usual = await column.firstFitting<DateParser>([...ISO_DATES, ...PARTIAL_DATES]);
-  if (usual) return usual;
+  if (usual || !(await column.every((text) => matches(text, HAS_YEAR)))) return usual;
   const isDate = await dateTest(column);
   if (!(await column.every(isDate))) return undefined;
   return (await rareDateParser(column)) ?? (isDate === looksLikeDate ? namedMonthParser(column) : undefined);

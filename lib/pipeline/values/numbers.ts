@@ -193,9 +193,14 @@ export async function numberParser(column: TextColumn): Promise<TextParser | Ref
   // A cast fails for too many whole digits, but silently rounds too many decimals.
   const fits: Expression = (text) => `${isNumber(style)(text)} AND ${scaleOf(text)} <= ${scale}`;
   const isShort: Expression = (text) => matches(text, `[-+]?${digitsPattern(style, scale)}`);
-  // For money, LIKE rules that out at a third of the cost, and leaves the rest to the cast.
-  const isMoney = scale === 2 && style.decimal === '.' && !style.grouping;
-  const mayFit = style.unit === undefined ? (isMoney ? (text: string) => `${text} LIKE '%.__'` : isShort) : undefined;
+  // Two characters after the point leave no room for an exponent, so counting them will do, at a fraction of the cost.
+  const isMoney = (scale === 1 || scale === 2) && style.decimal === '.' && !style.grouping;
+  const mayFit =
+    style.unit === undefined
+      ? isMoney
+        ? (text: string) => `(system.strlen(${text}) - system.instr(${text}, '.') <= ${scale} OR ${isShort(text)})`
+        : isShort
+      : undefined;
   const isWide = precision === MAX_DIGITS && scale > 0 && scale < MAX_DIGITS;
   return {
     type,
