@@ -14,9 +14,9 @@ import { createWorker } from '#lib/worker';
 import { Call } from '#protocol/call';
 import { temporaryDirectory } from '../support/files.js';
 
-const ids = (values) => vectorFromArray(values.map(BigInt), new Int64());
+export const bigints = (values) => vectorFromArray(values.map(BigInt), new Int64());
 
-function batch(columns) {
+export function batch(columns) {
   const data = Object.fromEntries(Object.entries(columns).map(([name, vector]) => [name, vector.data[0]]));
   return Buffer.from(tableToIPC(new Table(new RecordBatch(data)), 'stream'));
 }
@@ -56,16 +56,18 @@ function callsTo(service, execution_id) {
     update(groups, values, { idsLast = false, ...options } = {}) {
       const column = (value) => vectorFromArray(Array(groups.length).fill(value), new Float64());
       const columns = Object.fromEntries([values].flat().map((value, index) => [`col_${index}`, column(value)]));
-      const groupIds = { __vgi_group_id: ids(groups) };
+      const groupIds = { __vgi_group_id: bigints(groups) };
       const input_batch = batch(idsLast ? { ...columns, ...groupIds } : { ...groupIds, ...columns });
       return send('aggregate_update', { input_batch }, options);
     },
     combine: (sources, targets) =>
       send('aggregate_combine', {
-        merge_batch: batch({ source_group_id: ids(sources), target_group_id: ids(targets) }),
+        merge_batch: batch({ source_group_id: bigints(sources), target_group_id: bigints(targets) }),
       }),
     async finalize(groups) {
-      const { result_batch } = await send('aggregate_finalize', { group_ids_batch: batch({ group_id: ids(groups) }) });
+      const { result_batch } = await send('aggregate_finalize', {
+        group_ids_batch: batch({ group_id: bigints(groups) }),
+      });
       return [...tableFromIPC(result_batch).getChildAt(0)];
     },
     destruct: () => send('aggregate_destructor', {}),
