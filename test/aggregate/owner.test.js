@@ -1,6 +1,7 @@
 // Drives several workers of one execution directly, in orders that SQL produces only by chance.
 import { spawnSync } from 'node:child_process';
 import { readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import fc from 'fast-check';
 import t from 'tap';
@@ -10,6 +11,7 @@ import { decodeState, encodeState } from '#lib/state/codec';
 import { GRACE_MS } from '#lib/state/store';
 import { filesIn, filesUnder, sweepAfter } from '../state/aging.js';
 import { eventually } from '../support/eventually.js';
+import { temporaryDirectory } from '../support/files.js';
 import { bindInWorkers } from './workers.js';
 
 const SUM = {
@@ -93,6 +95,13 @@ await t.test('workers that arrive together agree on one owner, also while it cha
   };
   await Promise.all(workers.map(work));
   t.strictSame(await workers[0].finalize(range(4)), [40, 40, 40, 40]);
+});
+
+await t.test("a state directory may have a path that is too long for a socket's", async (t) => {
+  const root = join(temporaryDirectory(), 'long'.repeat(30));
+  const [first, second] = (await bindInWorkers(t, aggregate(SUM), 2, root)).workers;
+  await first.update([0], 5);
+  t.strictSame(await second.finalize([0]), [5]);
 });
 
 await t.test('group ids may be the last column', async (t) => {

@@ -25,8 +25,7 @@ export function batch(columns) {
  * Binds an aggregate whose arguments are all DOUBLE, and gives the `root` of its state directory and `count` workers.
  * In a worker's `update`, each row has the same `values`.
  */
-export async function bindInWorkers(t, definition, count) {
-  const root = temporaryDirectory();
+export async function bindInWorkers(t, definition, count, root = temporaryDirectory()) {
   const code = { version: 1, modules: [{ path: 'functions.ts', exports: { f: definition } }] };
   const services = Array.from({ length: count }, () => createWorker({ code: async () => code, store: root }));
   t.teardown(() => Promise.all(services.map((service) => service.shutdown())));

@@ -110,6 +110,7 @@ export class AggregateExecution<Held extends Holdings> {
     await this.owner?.released;
     const current = directory.explained(() => {
       directory.prepare();
+      directory.prepareSockets();
       return ownership.currentOwner();
     });
     const aggregation = current ? undefined : await this.aggregation(call);

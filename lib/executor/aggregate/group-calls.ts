@@ -9,10 +9,13 @@ import type { Groups, Taken } from './groups.js';
 import { MemoryGauge, Pacer, Portion } from './pacing.js';
 import { Segment, writeSegment } from './segment.js';
 
+/** The first partials are slow to write, because that code is not yet compiled. */
+const WARM_UP_MS = 30;
+
 /** DuckDB's updates, combines and finalizes for one execution, in the process that receives them. */
 export class GroupCalls {
-  /** False once this process has found that sending partials costs more than making them. */
-  private isFoldingWorthwhile = true;
+  /** The owner's time that folding here has saved, less what the partials cost. This process folds while it is ahead. */
+  private savedMs = WARM_UP_MS;
   private foldPacer: Pacer | undefined;
   private finishPacer: Pacer | undefined;
   private readonly portion = new Portion();
@@ -26,7 +29,7 @@ export class GroupCalls {
     if (ids.length === 0) return;
     const forward = async (): Promise<void> => {
       for (let row = 0; row < ids.length; ) {
-        const task = { kind: 'update', firstRow: row, mayReturn: this.isFoldingWorthwhile } as const;
+        const task = { kind: 'update', firstRow: row, mayReturn: this.savedMs > 0 } as const;
         row = (await this.execution.ask({ task, lowest, highest, body: batch }, call)).count;
         if (row < ids.length) row = await this.foldHere(rows, row, call);
       }
@@ -72,7 +75,7 @@ export class GroupCalls {
     do {
       row = this.foldPacer.burst(row, ids.length, (from, to) => fold.addRows(table, ids, vectors, from, to));
     } while (row < ids.length && !gauge.isFull());
-    let savedMs = performance.now() - started;
+    this.savedMs += performance.now() - started;
 
     for (const unsent = [...table.idsByPage()].flat(); unsent.length > 0; ) {
       const sent = unsent.splice(0, this.portion.count);
@@ -80,11 +83,10 @@ export class GroupCalls {
       const beforeWriting = performance.now();
       const body = writeSegment(partials, fold.partials);
       // The owner will spend about as long again in reading them.
-      savedMs -= 2 * (performance.now() - beforeWriting);
+      this.savedMs -= 2 * (performance.now() - beforeWriting);
       this.portion.note(sent.length, body.length);
       await this.execution.ask({ task: { kind: 'merge', ids: sent, constants }, lowest, highest, body }, call);
     }
-    this.isFoldingWorthwhile = savedMs > 0;
     return row;
   }
 

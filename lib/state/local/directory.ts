@@ -52,9 +52,14 @@ export class StateDirectory {
       const stats = requireOwnDirectory(path, 0o002);
       if (path === this.versioned && stats.mode & 0o077) chmodSync(path, 0o700);
     }
-    for (const path of [this.lists, this.plans, this.owners, this.notes, this.sockets, this.transit]) {
+    for (const path of [this.lists, this.plans, this.owners, this.notes, this.transit]) {
       mkdirSync(path, { recursive: true, mode: 0o700 });
     }
+  }
+
+  /** Comes before any use of that folder, which may be in a place where other users can get there first. */
+  prepareSockets(): void {
+    mkdirSync(this.sockets, { recursive: true, mode: 0o700 });
     requireOwnDirectory(this.sockets, 0o077);
   }
 

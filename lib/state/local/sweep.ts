@@ -16,18 +16,28 @@ export function sweep(directory: StateDirectory): void {
   const stamp = directory.file('swept');
   if (Math.abs(age(stamp) ?? Infinity) < INTERVAL_MS) return;
 
-  const { lists, transit, plans, owners, notes, sockets } = directory;
+  const { lists, transit, plans, owners, notes } = directory;
   for (const path of pathsIn(lists)) {
     if (isOlder(path, existsSync(join(path, RELEASED)) ? GRACE_MS : LISTS_AGE_MS)) directory.discard(path);
   }
   for (const path of pathsIn(transit)) if (isOlder(path, TRANSIT_AGE_MS)) directory.discard(path);
   for (const path of pathsIn(plans)) if (isOlder(path, PLAN_AGE_MS)) directory.discard(path);
-  for (const path of [...pathsIn(notes), ...pathsIn(sockets)]) if (isOrphaned(path)) rmSync(path, { force: true });
+  for (const path of [...pathsIn(notes), ...socketsIn(directory)]) if (isOrphaned(path)) rmSync(path, { force: true });
   for (const folder of pathsIn(owners)) {
     const [claim] = pathsIn(folder);
     if (!claim || isOrphaned(claim)) removeClaim(folder, claim && basename(claim));
   }
   writeFileSync(stamp, '', { mode: 0o600 });
+}
+
+/** A folder that cannot be trusted fails the aggregates that need it, and not whichever query is sweeping. */
+function socketsIn(directory: StateDirectory): string[] {
+  try {
+    directory.prepareSockets();
+    return pathsIn(directory.sockets);
+  } catch {
+    return [];
+  }
 }
 
 function pathsIn(folder: string): string[] {
