@@ -2,8 +2,8 @@ import { attribute } from '../errors.js';
 import type { AggregateSpec } from '../functions/aggregate.js';
 import type { Definition } from '../functions/definition.js';
 import type { Value } from '../types/values/value-types.js';
+import { Group } from './aggregate.js';
 import { agree } from './closeness.js';
-import { Group } from './group.js';
 import {
   type History,
   type Random,
@@ -49,11 +49,14 @@ interface Disagreement {
  * rows are split at random, and the states are encoded, decoded and combined. Rejects with a small example if `combine`
  * or `codec` changes the answer, or if `orderDependent: false` or `distinctDependent: false` is untrue.
  */
-export function checkAggregate<State, A, R, S, K, N, Session, Opened, L>(
-  definition: Definition<'aggregate', AggregateSpec<State, A, R, S, K, N, Session, Opened, L>>,
-  rows: Iterable<NoInfer<ArgumentRow<A>>>,
-  options: NoInfer<RunOptions<ConstantArguments<A>, S, K, Opened>> & CheckOptions = {},
-): Promise<Value<R> | null> {
+export function checkAggregate<TState, TArgs, TReturns, TSettings, TSecrets, TNulls, TSession, TResources, TLenient>(
+  definition: Definition<
+    'aggregate',
+    AggregateSpec<TState, TArgs, TReturns, TSettings, TSecrets, TNulls, TSession, TResources, TLenient>
+  >,
+  rows: Iterable<NoInfer<ArgumentRow<TArgs>>>,
+  options: NoInfer<RunOptions<ConstantArguments<TArgs>, TSettings, TSecrets, TResources>> & CheckOptions = {},
+): Promise<Value<TReturns> | null> {
   const { seed = 1, trials = 100, tolerance } = options;
   return withTestCall('aggregate', definition, rows, options, async (test) => {
     const rowCount = test.input.rows.length;
@@ -67,7 +70,7 @@ export function checkAggregate<State, A, R, S, K, N, Session, Opened, L>(
       const found = compare(randomHistory(group.states.bound.spec, rowCount, random));
       if (found) throw attribute(report(shrink(found, compare), test.input.rows), test.name);
     }
-    return answer as Value<R> | null;
+    return answer as Value<TReturns> | null;
   });
 }
 

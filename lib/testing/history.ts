@@ -1,6 +1,6 @@
 import { inspect } from 'node:util';
 import type { AggregateSpec } from '../functions/aggregate.js';
-import type { Group } from './group.js';
+import type { Group } from './aggregate.js';
 
 /** One of the ways in which a worker might arrive at a group's state. Rows are indexes into the input. */
 export type History =

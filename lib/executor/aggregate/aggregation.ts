@@ -74,7 +74,7 @@ export class Aggregation {
     { site, keys }: Pick<SavedBind, 'site' | 'keys'>,
     call: Call,
   ): Promise<Aggregation> {
-    const { bound, returns } = await bindAggregate(registry, site, call);
+    const { bound, returns } = await bindAggregate(registry, site, call, 'plan');
     const saved: SavedBind = { site, keys, name: bound.name, codeVersion: registry.version, returns: String(returns) };
     const executionId = saveBind(store.directory, saved, { isSecret: Boolean(site.secrets?.length) });
     return new Aggregation(store, executionId, bound, returns, keys, call);
@@ -83,7 +83,8 @@ export class Aggregation {
   /** Binds it again, from the execution's id. */
   static async resume(store: LocalStore, registry: Registry, executionId: Buffer, call: Call): Promise<Aggregation> {
     const saved = loadBind(store.directory, executionId) as SavedBind;
-    const again = registry.version === saved.codeVersion ? await bindAggregate(registry, saved.site, call) : undefined;
+    const again =
+      registry.version === saved.codeVersion ? await bindAggregate(registry, saved.site, call, 'run') : undefined;
     // States made by two versions of a function must never meet.
     if (!again || String(again.returns) !== saved.returns) {
       throw new Error(`${saved.name} has changed since the query was planned: plan it again`);
@@ -164,12 +165,13 @@ function decodeConstants(constants: Constants): Record<string, unknown> {
   return decodeState(Buffer.from(constants, 'base64')) as Record<string, unknown>;
 }
 
-export async function bindAggregate(
+async function bindAggregate(
   registry: Registry,
   site: CallSite,
   call: Call,
+  purpose: 'plan' | 'run',
 ): Promise<{ bound: BoundAggregate; returns: SqlType }> {
-  const bound = await bindCall(registry, site, 'AGGREGATE', call);
+  const bound = await bindCall(registry, site, 'AGGREGATE', call, purpose);
   // In a window, DuckDB would send such a call no rows at all.
   if (bound.inputs.length === 0 && !bound.definition.traits.supports_window) {
     throw new Error(`${bound.name} requires at least 1 value`);

@@ -148,7 +148,8 @@ export class AggregateExecution<Held extends Holdings> {
     link.end();
     if (!link.isWaiting) return;
     const isStuck = await Promise.race([link.closed, sleep(STUCK_MS, true, { ref: false })]);
-    if (isStuck) process.kill(pidOfMaker(owner), 'SIGKILL');
+    const pid = pidOfMaker(owner);
+    if (isStuck && pid !== process.pid) process.kill(pid, 'SIGKILL');
   }
 
   private mark(call: Call, highestId: number): void {
