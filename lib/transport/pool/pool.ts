@@ -23,6 +23,8 @@ export interface Listener<Answer> {
 
 export interface Conversation<Question> {
   say(question: Question, body?: Buffer): void;
+  /** Says that only clean-up is left, so that the conversation no longer counts as work. */
+  windDown(question: Question): void;
   /** Gives the process a socket on which nothing is under way. The supervisor has no use of it afterwards. */
   handOver(socket: Socket): void;
 }
@@ -99,6 +101,7 @@ export class PoolProcess<Question, Answer> {
   private readonly child: ChildProcess;
   private readonly input: Writable | undefined;
   private readonly listeners = new Map<number, Listener<Answer>>();
+  private readonly windingDown = new Set<number>();
   private lastId = 0;
   /** When it last spoke, or was last without work. */
   private silentSince = 0;
@@ -136,7 +139,7 @@ export class PoolProcess<Question, Answer> {
 
   load(now: number): number {
     const silence = this.listeners.size > 0 ? Math.floor((now - this.silentSince) / SILENCE_MS) : 0;
-    return this.listeners.size + silence + Number(now - this.lastTurnAt < BETWEEN_TURNS_MS);
+    return this.listeners.size - this.windingDown.size + silence + Number(now - this.lastTurnAt < BETWEEN_TURNS_MS);
   }
 
   /** Begins a conversation, which lasts until the process ends it. */
@@ -145,12 +148,17 @@ export class PoolProcess<Question, Answer> {
     const id = ++this.lastId;
     if (this.listeners.size === 0) this.silentSince = performance.now();
     this.listeners.set(id, listener);
+    const say = (data: Question, body?: Buffer): void => {
+      if (!input?.writable) return;
+      input.cork();
+      for (const part of encodeMessage({ id, data }, body ? [body] : [])) input.write(part);
+      input.uncork();
+    };
     return {
-      say(data, body) {
-        if (!input?.writable) return;
-        input.cork();
-        for (const part of encodeMessage({ id, data }, body ? [body] : [])) input.write(part);
-        input.uncork();
+      say,
+      windDown: (data) => {
+        this.windingDown.add(id);
+        say(data);
       },
       handOver: (socket) => void child.send(id, socket, (error) => error && socket.destroy()),
     };
@@ -177,7 +185,7 @@ export class PoolProcess<Question, Answer> {
     this.gauges = gauges ?? this.gauges;
     if (id === undefined) return;
     const listener = this.listeners.get(id);
-    if (isLast) this.listeners.delete(id);
+    if (isLast) for (const ids of [this.listeners, this.windingDown]) ids.delete(id);
     listener?.onAnswer(data as Answer, body);
   }
 }

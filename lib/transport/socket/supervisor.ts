@@ -71,7 +71,7 @@ function serveClient(socket: Socket, pool: Pool<SocketQuestion, SocketAnswer>, o
   }
 
   function onClose(): void {
-    conversation.say('close');
+    conversation.windDown('close');
     onLeft();
   }
 
