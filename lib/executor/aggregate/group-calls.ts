@@ -12,12 +12,19 @@ import { Segment, writeSegment } from './segment.js';
 /** The first partials are slow to write, because that code is not yet compiled. */
 const WARM_UP_MS = 30;
 
+/** A hint is due once a process has had this many finalizes of one group in a row, and the execution this many ids. */
+const HINT_AT = { calls: 50, ids: 500 };
+
+/** It is counted for the whole process, because a change of owner ends a process's part in an execution. */
+let singleGroupCalls = 0;
+
 /** DuckDB's updates, combines and finalizes for one execution, in the process that receives them. */
 export class GroupCalls {
   /** The owner's time that folding here has saved, less what the partials cost. This process folds while it is ahead. */
   private savedMs = WARM_UP_MS;
   private foldPacer: Pacer | undefined;
   private finishPacer: Pacer | undefined;
+  private hasHinted = false;
   private readonly portion = new Portion();
 
   constructor(readonly execution: AggregateExecution<Groups>) {}
@@ -47,11 +54,11 @@ export class GroupCalls {
 
   finalize(batch: Uint8Array, call: Call): Promise<Uint8Array> {
     const named = readGroupIds(batch);
+    singleGroupCalls = named.ids.length === 1 ? singleGroupCalls + 1 : 0;
     return this.execution.serve(
       call,
       named,
-      (groups) =>
-        this.finish(groups.aggregation, named, call, (from) => groups.take(named.ids.subarray(from), named, call)),
+      (groups) => this.finish(groups.aggregation, named, call, (from) => groups.take(named.ids.subarray(from), call)),
       async () => {
         const aggregation = await this.execution.aggregation(call);
         return this.finish(aggregation, named, call, (from) => this.takeFromOwner(aggregation, named, from, call));
@@ -101,13 +108,23 @@ export class GroupCalls {
     return { fold, partials, wereEncoded: true };
   }
 
+  private hint(aggregation: Aggregation, call: Call): void {
+    const { name, spec } = aggregation.bound;
+    if (this.hasHinted || spec.orderDependent === false) return;
+    this.hasHinted = true;
+    const remedy = `${spec.sorted ? 'Call' : 'Give the aggregate sorted: true, and call'} ${name}_by(…, key) instead`;
+    const advice = `DuckDB is making calls for one group at a time, as it does for ${name}(… ORDER BY key). ${remedy}`;
+    aggregation.hint(advice, call);
+  }
+
   /** Gives the results for the ids. `take` gives the partials of some of them, from the one at `from` on. */
   private finish(
     aggregation: Aggregation,
-    { ids }: GroupIds,
+    { ids, highest }: GroupIds,
     call: Call,
     take: (from: number) => Promise<Taken>,
   ): Promise<Uint8Array> {
+    if (singleGroupCalls >= HINT_AT.calls && highest >= HINT_AT.ids) this.hint(aggregation, call);
     return aggregation.results(ids.length, async (emit) => {
       for (let done = 0; done < ids.length; ) {
         const { fold, partials, wereEncoded } = await take(done);

@@ -16,7 +16,6 @@ import type { SpilledGroups, SpillIndex } from './spilled-groups.js';
 /** Rows are kept in place of states once a spill has written this much for each row and for each group. */
 const LARGE_STATES = { bytesPerRow: 256, bytesPerGroup: 2048 };
 const ROWS_PER_LOOK = 16;
-const CALLS_BEFORE_HINT = 500;
 
 /** The groups of one run, which all have the same constants. */
 interface Run {
@@ -50,7 +49,6 @@ export class Groups implements Holdings {
   private run: Run | undefined;
   /** Set while a call is waiting for the store, when no other may touch the groups. */
   private busy: Promise<unknown> | undefined;
-  private singleGroupCalls = 0;
 
   constructor(
     readonly aggregation: Aggregation,
@@ -74,7 +72,7 @@ export class Groups implements Holdings {
         await this.combine(readGroupPairs(body), call);
         return { count: 0 };
       case 'take': {
-        const { fold, partials } = await this.take(task.ids, request, call);
+        const { fold, partials } = await this.take(task.ids, call);
         const segment = fold && writeSegment(partials, fold.partials);
         return { count: partials.length, constants: this.run?.constants, body: segment };
       }
@@ -124,10 +122,9 @@ export class Groups implements Holdings {
     });
   }
 
-  /** Removes the partials of `ids`, or of as many of the first as fit in memory. `named` are all the ids of the call. */
-  async take(ids: ArrayLike<number>, named: IdRange, call: Call): Promise<Taken> {
+  /** Removes the partials of `ids`, or of as many of the first as fit in memory. */
+  async take(ids: ArrayLike<number>, call: Call): Promise<Taken> {
     const { run } = this;
-    if (named.lowest === named.highest && ++this.singleGroupCalls === CALLS_BEFORE_HINT) this.hint(call);
     const partials = !run
       ? new Array(ids.length)
       : await this.exclusively(async () => {
@@ -240,14 +237,6 @@ export class Groups implements Holdings {
   private enter(call: Call): void {
     call.throwIfAborted();
     this.aggregation.currentCall = call;
-  }
-
-  private hint(call: Call): void {
-    const { name, spec } = this.aggregation.bound;
-    if (spec.orderDependent === false) return;
-    const remedy = `${spec.sorted ? 'Call' : 'Give the aggregate sorted: true, and call'} ${name}_by(…, key) instead`;
-    const advice = `DuckDB is making calls for one group at a time, as it does for ${name}(… ORDER BY key). ${remedy}`;
-    this.aggregation.hint(advice, call);
   }
 }
 
