@@ -3,6 +3,7 @@ import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from 'jos
 import { isLoopback, type Login, type UserDirectory } from './authentication.js';
 
 const DISCOVERY_LIMIT_MS = 10_000;
+const FAULTS_OF_THE_TOKEN = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported];
 
 export interface OidcOptions {
   readonly issuer: string;
@@ -21,7 +22,7 @@ export async function trustIssuer({ issuer, audience, clientId, scopes }: OidcOp
     // An issuer that is down must not pass for a bad token, which would have DuckDB ask its user to log in again.
     const findKey: JWTVerifyGetKey = (...parts) =>
       keys(...parts).catch((error) => {
-        areKeysAtHand = error instanceof errors.JWKSNoMatchingKey || error instanceof errors.JOSENotSupported;
+        areKeysAtHand = FAULTS_OF_THE_TOKEN.some((fault) => error instanceof fault);
         throw error;
       });
     try {

@@ -121,7 +121,7 @@ export class Streams {
     if (kept?.turn === turn) return asRepeat(kept.reply);
 
     const opening = input.metadata.get(OPENING_KEY);
-    if (!open && opening) {
+    if (!open && opening && !isCancel(input.metadata)) {
       const opened = await this.withPlace(() => reopen(opening));
       open = this.open.get(key) ?? this.add(job, opened, Buffer.from(name), turn);
     }

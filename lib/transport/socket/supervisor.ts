@@ -8,7 +8,7 @@ import { isatty } from 'node:tty';
 import { type Expectation, failureFrames } from '../../../protocol/failure.js';
 import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
 import { hasCode } from '../../system.js';
-import { Pool, type PoolOptions } from '../pool/pool.js';
+import { Pool, type PoolOptions, type PoolProcess } from '../pool/pool.js';
 import { STOP_SIGNALS } from '../process-guard.js';
 import type { SocketAnswer, SocketQuestion } from './connections.js';
 
@@ -34,7 +34,10 @@ export async function serveSocket({ path, idleSeconds, pool: poolOptions }: Sock
   const server = createServer((socket) => {
     clientCount++;
     clearTimeout(idleTimer);
-    serveClient(socket, pool, () => --clientCount === 0 && onIdle());
+    const onLeft = (): unknown => --clientCount === 0 && onIdle();
+    socket.on('error', () => {});
+    // By then we have seen the end of this client's last connection, which would make its process look busy.
+    setImmediate(() => (poolStopped ? socket.on('close', onLeft).destroy() : serveClient(socket, pool.pick(), onLeft)));
   });
   await listenPrivately(server, path);
 
@@ -59,7 +62,7 @@ export async function serveSocket({ path, idleSeconds, pool: poolOptions }: Sock
   onIdle();
 }
 
-function serveClient(socket: Socket, pool: Pool<SocketQuestion, SocketAnswer>, onLeft: () => void): void {
+function serveClient(socket: Socket, member: PoolProcess<SocketQuestion, SocketAnswer>, onLeft: () => void): void {
   let openStream: SocketAnswer['openStream'];
   let isHandedOver = false;
 
@@ -71,25 +74,27 @@ function serveClient(socket: Socket, pool: Pool<SocketQuestion, SocketAnswer>, o
   }
 
   function onClose(): void {
+    socket.off('end', onClose).off('close', onClose);
     conversation.windDown('close');
     onLeft();
   }
 
-  const conversation = pool.pick().converse({
+  const conversation = member.converse({
     onAnswer(answer, bytes) {
       if (isHandedOver) return void (answer.hasLeft && onLeft());
       if (answer.openStream !== undefined) openStream = answer.openStream;
+      if (openStream) member.lastTurnAt = performance.now();
       if (!socket.writable) return;
       if (answer.refusal) hangUp(answer.refusal);
       else if (answer.wantsSocket) {
         isHandedOver = true;
-        conversation.handOver(socket.off('close', onClose));
+        conversation.handOver(socket.off('end', onClose).off('close', onClose));
       } else socket.write(bytes);
     },
     onLost: (reason) => (isHandedOver ? onLeft() : hangUp(reason)),
   });
   socket.on('data', (bytes) => conversation.say('data', bytes));
-  socket.on('close', onClose).on('error', () => {});
+  socket.on('end', onClose).on('close', onClose);
 }
 
 function expectationOf({ isScalar, schema }: NonNullable<SocketAnswer['openStream']>): Expectation {
