@@ -1,6 +1,5 @@
 // A type is exported if an author's declarations may need its name, whether the author writes it or tsc infers it.
-export type { Awaitable } from '../protocol/awaitable.js';
-export type { Auth, User } from '../protocol/call.js';
+export type { Auth, Awaitable, User } from '../protocol/call.js';
 export { type Catalog, type CatalogSpec, catalog, type SchemaSpec } from './catalog/catalog.js';
 export { type Scan, scanOf } from './catalog/scan.js';
 export type { MacroSpec, ViewSpec } from './catalog/sql-objects.js';

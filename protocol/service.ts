@@ -1,5 +1,4 @@
-import type { Awaitable } from './awaitable.js';
-import type { Call } from './call.js';
+import type { Awaitable, Call } from './call.js';
 import type { WireBatch } from './ipc/array-data.js';
 import type { Schema } from './ipc/arrow.js';
 import type { DecodedBatch } from './ipc/stream.js';

@@ -1,4 +1,4 @@
-import type { Awaitable } from '../../protocol/awaitable.js';
+import type { Awaitable } from '../../protocol/call.js';
 import type { Output, ResultRow, Yields } from '../functions/batch.js';
 import type { BindContext } from '../functions/context.js';
 import { type Definition, isDefinition, type None } from '../functions/definition.js';

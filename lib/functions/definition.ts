@@ -1,4 +1,4 @@
-import type { Awaitable } from '../../protocol/awaitable.js';
+import type { Awaitable } from '../../protocol/call.js';
 import type { FunctionInfo } from '../../protocol/messages/function-info.js';
 import type { Written } from '../../protocol/record.js';
 import type { AggregateSpec } from './aggregate.js';

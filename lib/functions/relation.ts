@@ -1,4 +1,4 @@
-import type { Awaitable } from '../../protocol/awaitable.js';
+import type { Awaitable } from '../../protocol/call.js';
 import type { Columns } from '../types/sql-type.js';
 import { requireSqlType } from '../types/sql-type.js';
 import type { CommonSpec, Traits } from './definition.js';

@@ -1,4 +1,4 @@
-import type { Awaitable } from '../../protocol/awaitable.js';
+import type { Awaitable } from '../../protocol/call.js';
 import { checkKeys } from './options.js';
 
 export interface ResourceSpec<TValue = unknown> {

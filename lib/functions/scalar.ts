@@ -1,4 +1,4 @@
-import type { Awaitable } from '../../protocol/awaitable.js';
+import type { Awaitable } from '../../protocol/call.js';
 import { requireSqlType, type SqlType } from '../types/sql-type.js';
 import type { Returned } from '../types/values/value-types.js';
 import type { Arguments, Constants, NullHandling, Values, Vectors } from './arguments.js';

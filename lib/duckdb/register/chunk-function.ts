@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type * as nodeBindings from '@duckdb/node-bindings';
-import type { Awaitable } from '../../../protocol/awaitable.js';
+import type { Awaitable } from '../../../protocol/call.js';
 import { Call } from '../../../protocol/call.js';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import { Schema } from '../../../protocol/ipc/arrow.js';

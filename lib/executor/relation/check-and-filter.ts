@@ -1,4 +1,4 @@
-import type { Awaitable } from '../../../protocol/awaitable.js';
+import type { Awaitable } from '../../../protocol/call.js';
 import type { ArrayData, WireBatch } from '../../../protocol/ipc/array-data.js';
 import { type Field, Schema } from '../../../protocol/ipc/arrow.js';
 import { takeRows } from '../../../protocol/ipc/take.js';

@@ -1,5 +1,5 @@
 // What the shapes that return rows have in common before their streams open: columns, size, statistics and pushdown.
-import type { Awaitable } from '../../../protocol/awaitable.js';
+import type { Awaitable } from '../../../protocol/call.js';
 import { isWorkerError } from '../../../protocol/errors.js';
 import type { Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';

@@ -1,5 +1,4 @@
-import type { Awaitable } from '../../../protocol/awaitable.js';
-import type { Call } from '../../../protocol/call.js';
+import type { Awaitable, Call } from '../../../protocol/call.js';
 import type { WireBatch } from '../../../protocol/ipc/array-data.js';
 import { type Field, Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
