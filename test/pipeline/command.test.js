@@ -5,7 +5,7 @@ import { convertBinary } from '@borgar/xlsx-convert';
 import t from 'tap';
 import { stringify } from 'yaml';
 import { open, projectPath, temporaryDirectory } from '../support/sql.js';
-import { chain, filter, folderWith, group, limit, map, sort, sql } from './support.js';
+import { chain, filter, folderWith, group, limit, map, openRunner, sort, sql } from './support.js';
 
 const reference = (name) => projectPath(`fixtures/pipeline/reference/${name}`);
 const example = (name) => projectPath(`examples/pipelines/${name}`);
@@ -106,6 +106,7 @@ const REPEATED = [
   ['Cy', '5'],
 ];
 
+const { print } = await openRunner(t);
 const db = await open(t, [
   ...Object.keys(EXPECTED).map((name) => reference(`${name}.yaml`)),
   ...['typical-deal.yaml', 'percentile.ts', 'report.yaml', 'by-product.yaml', 'monthly/monthly.yaml'].map(example),
@@ -125,14 +126,8 @@ const queried = async (sql) =>
 for (const [name, expected] of Object.entries(EXPECTED)) {
   t.test(name, async (t) => {
     const hasSource = name === 'monthly-sales-report';
-    const { stdout, stderr } = run(
-      reference(`${name}.yaml`),
-      '--format',
-      'json',
-      ...(hasSource ? [] : ['--input', SALES]),
-    );
-    t.equal(stderr, '');
-    t.strictSame(asTable(JSON.parse(stdout)), expected, 'by run');
+    const text = await print(reference(`${name}.yaml`), { format: 'json', inputs: hasSource ? [] : [SALES] });
+    t.strictSame(asTable(JSON.parse(text)), expected, 'by run');
     t.strictSame(
       await queried(`FROM fns.${name.replaceAll('-', '_')}${hasSource ? '' : "('input')"}`),
       expected,

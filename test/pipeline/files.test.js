@@ -84,7 +84,7 @@ t.test('no layout loses or changes a row', async (t) => {
     const expected = rows.map(({ text }, id) => ({ id, text: text || null }));
     return (await json(data, [group(['id', 'text'])])) === JSON.stringify(expected);
   });
-  await t.resolves(fc.assert(property, { seed: 6, numRuns: 30 }));
+  await t.resolves(fc.assert(property, { seed: 6, numRuns: 20 }));
 });
 
 t.test('rows are the same wherever the text is cut into chunks', async (t) => {

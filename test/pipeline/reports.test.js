@@ -58,6 +58,11 @@ t.test('an expression never compares unreadable dates or numbers as text', async
   ]) {
     t.match(await message(data, [node]), 'Set date_format', JSON.stringify(node));
   }
+  t.equal(
+    await lines(data, [sql('SELECT left(v, 1), count(*) FROM input GROUP BY 1 ORDER BY 1')]),
+    '9,1 / N,1',
+    'unless it needs none',
+  );
   t.match(await message(data, [sql('FROM input'), sort('day')]), 'Set date_format', 'nor does a node after it');
   t.match(await message(data, [filter("v > '5'")]), 'null_text');
   t.match(await message('day\n46053\n', [map({ year: 'year(day)' })]), 'a number and not a date');
@@ -99,6 +104,7 @@ t.test('limit and sql', async (t) => {
     await json(SALES, [sql(shares), sort('total')]),
     '[{"zip":"10001","total":129.25},{"zip":"00501","total":1200.50}]',
   );
+  t.equal(await lines('a\n9\n10\n', [sql('SELECT max(x) FROM (FROM input) AS t(x)')]), '10');
   t.equal(
     await lines(SALES, [sql("FROM input WHERE status = 'paid'"), group([], { total: ['sum', 'unit_price'] })]),
     '1290.75',

@@ -48,8 +48,8 @@ export async function openRunner(t, config) {
   /** What the last run would have said on stderr. */
   const notices = [];
 
-  async function print(path, { format = 'csv', params = {} } = {}) {
-    const pipeline = readPipeline(path, { params: new Map(Object.entries(params)) });
+  async function print(path, { format = 'csv', params = {}, inputs } = {}) {
+    const pipeline = readPipeline(path, { inputs, params: new Map(Object.entries(params)) });
     const result = await execute(pipeline, { connection, isPrinted: true, copyFolder: root });
     notices.splice(0, notices.length, ...result.notices);
     let text = '';

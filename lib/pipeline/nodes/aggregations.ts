@@ -70,7 +70,12 @@ async function arithmetic(name: 'sum' | 'avg', { column, field, perRow }: Call):
 }
 
 async function extreme(name: 'min' | 'max', { column, field, perRow }: Call): Promise<Result> {
-  const { key, shown } = await asSortKey(column, field);
+  const { key, size, shown } = await asSortKey(column, field);
+  if (size) {
+    const [number, value] = [perRow(size), perRow(key)];
+    const bySize = `system.arg_${name}(${value}, system.row(${number}, ${value})) FILTER (${number} IS NOT NULL)`;
+    return { ...shown, sql: `coalesce(${bySize}, system.${name}(${value}))` };
+  }
   if (shown.sql === key) return { ...shown, sql: `system.${name}(${perRow(key)})` };
   // The text breaks ties between two spellings of one value, so that threads cannot.
   const [sortKey, text] = [perRow(key), perRow(shown.sql)];

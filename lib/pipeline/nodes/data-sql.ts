@@ -30,7 +30,7 @@ async function runSelect(label: string, sql: UserSql, input: Relation, query: Qu
   for (const column of input.columns) {
     const mine = references.filter((reference) => matchColumn(input.columns, setting, nameOf(reference)) === column);
     if (column.isNested && mine.length === 0) continue;
-    const uses: Use[] = [...mine.map(({ use }) => use), ...(comparesUnnamed ? ['unnamed' as const] : [])];
+    const uses: Use[] = mine.length === 0 && comparesUnnamed ? ['value'] : mine.map(({ use }) => use);
     const value = uses.length > 0 ? await asOperand(column, setting, strictestUse(uses)) : column;
     columns.push({ ...value, name: mine[0] ? nameOf(mine[0]) : column.name });
   }

@@ -82,9 +82,12 @@ export const dataSort: NodeType<'by', [Relation]> = {
         const items = ['*'];
         const order: SortKey[] = [];
         for (const { field, isDescending } of keys) {
-          const sql = query.newName(field.text());
-          items.push(`${(await asSortKey(findColumn(input, field), field)).key} AS ${sql}`);
-          order.push({ sql, isDescending });
+          const { key, size } = await asSortKey(findColumn(input, field), field);
+          for (const value of size ? [size, key] : [key]) {
+            const sql = query.newName(field.text());
+            items.push(`${value} AS ${sql}`);
+            order.push({ sql, isDescending });
+          }
         }
         const from = query.define(settings.owner.name, select(items, input.from));
         return { ...input, from, order: [...order, ...input.order] };

@@ -42,7 +42,7 @@ export interface Analysis {
   /** The names that it gives with AS. */
   readonly aliases: ReadonlySet<string>;
   readonly hasWindow: boolean;
-  /** Whether it may compare columns without naming them, as `ORDER BY 2` does. */
+  /** Whether it may compare columns that it never names, as `SELECT * … ORDER BY 2` does. */
   readonly comparesUnnamed: boolean;
   /** Whether the order of the input may show in the result of a SELECT. */
   readonly followsOrder: boolean;
@@ -98,6 +98,13 @@ export function analyse(
 ): Analysis {
   const visits = [...walk(tree)];
   const nodes = visits.map(({ node }) => node);
+  const goesByPosition = visits.some(
+    ({ node, above }) =>
+      (isOrderItem(above[0]) && /^(CONSTANT|STAR)$/.test(node.class ?? '')) ||
+      'column_name_alias' in node ||
+      'aliases' in node,
+  );
+  const stars = visits.filter(({ node, above }) => node.class === 'STAR' && !isOrderItem(above[0]));
   // The parser copies parts of the tree, as for `CASE x WHEN`, so one name may be visited twice.
   const references = new Map<number, Reference>();
   for (const visit of visits) {
@@ -108,7 +115,14 @@ export function analyse(
     if (!written) continue;
     const isInSubquery = visit.above.slice(0, -1).some((node) => node.type === 'SELECT_NODE');
     const end = start + written[0].length;
-    references.set(start, { path, name: path.join('.'), start, end, use: useOf(visit, functions), isInSubquery });
+    references.set(start, {
+      path,
+      name: path.join('.'),
+      start,
+      end,
+      use: visit.key === 'select_list' && goesByPosition ? 'value' : useOf(visit, functions),
+      isInSubquery,
+    });
   }
 
   const hasWindow = nodes.some((node) => node.class === 'WINDOW');
@@ -122,9 +136,7 @@ export function analyse(
     references: [...references.values()].sort((a, b) => a.start - b.start),
     aliases: new Set(nodes.flatMap((node) => (node.class ? (node.alias ?? []) : []))),
     hasWindow,
-    comparesUnnamed: visits.some(
-      ({ node, above }) => node.columns === true || (node.class === 'CONSTANT' && isOrderItem(above[0])),
-    ),
+    comparesUnnamed: stars.some(({ node }) => goesByPosition || node.columns),
     followsOrder:
       !groups ||
       hasWindow ||

@@ -77,16 +77,25 @@ export class UserSql {
     try {
       return await query.describe(query.statement(sql));
     } catch (error) {
-      const cause = engineCause(error as Error);
-      const [, unknown] = /^Referenced column "?(.+?)"? (was )?not found/.exec(cause) ?? [];
-      const names = scope.columns.map(({ name }) => name);
-      throw this.setting.mistake(unknown ? unknownName('field', unknown, names) : this.explain(cause));
+      throw this.setting.mistake(this.explain(engineCause(error as Error), scope));
     }
   }
 
-  private explain(cause: string): string {
-    const isAggregate = /must appear in the GROUP BY/.test(cause) && this.kind === 'expression';
-    return `${this.setting.name}: ${isAggregate ? 'an aggregate needs data.group or data.sql, or an OVER clause' : cause}`;
+  /** Puts DuckDB's complaint in a pipeline's terms. */
+  private explain(cause: string, { columns }: Relation): string {
+    const { name } = this.setting;
+    const [, unknown] = /^Referenced column "?(.+?)"? (was )?not found/.exec(cause) ?? [];
+    if (unknown && !matchColumn(columns, this.setting, unknown)) {
+      return unknownName(
+        'field',
+        unknown,
+        columns.map((column) => column.name),
+      );
+    }
+    if (this.kind === 'select') return `${name}: ${cause}`;
+    if (unknown) return `${name}: only data.sql can use the field "${unknown}" in a subquery, or before a dot`;
+    const isAggregate = cause.includes('must appear in the GROUP BY');
+    return `${name}: ${isAggregate ? 'an aggregate needs data.group or data.sql, or an OVER clause' : cause}`;
   }
 
   private async parseText(query: Query): Promise<ParsedSql> {

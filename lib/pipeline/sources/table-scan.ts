@@ -21,7 +21,10 @@ const PROFILED_ROWS = 500;
 /** More rows without amounts than this are no footer. */
 const MAX_FOOTER_ROWS = 200;
 const LISTED_ROWS = 5;
+/** A line drawn across a table. */
 const RULE = /^[-=_*]{3,}$/;
+/** DOS programs end a file with it. */
+const END_MARK = '\x1a';
 
 type Reason = 'above the header' | 'as a repeated header' | 'as a note' | 'as totals' | 'as too short';
 
@@ -118,7 +121,7 @@ export class TableScan {
   private place(row: Row): void {
     const { profile, undecided } = this;
     const cells = row.cells.map((cell) => cell.trim());
-    if (cells.every((cell) => cell === '' || (profile.names.length > 1 && RULE.test(cell)))) {
+    if (cells.every((cell) => cell === '' || cell === END_MARK || (profile.names.length > 1 && RULE.test(cell)))) {
       if (row.cells.length > 1 || row.cells[0] !== '') this.isRegular = false;
       this.isAfterBlank = true;
       this.totals.addBreak();

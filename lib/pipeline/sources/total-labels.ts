@@ -4,7 +4,7 @@
  * - `certain`: no one's name, such as `Subtotal` or `Total for March`.
  * - `word`: a word for a total and nothing else. It may be a name all the same.
  * - `phrase`: starts or ends with such a word, as both `Total sales` and `Total Fitness` do.
- * - `balance`: an opening or closing balance, which no sum can confirm.
+ * - `balance`: a balance or an average, which no sum can confirm.
  */
 export type Label = 'certain' | 'word' | 'phrase' | 'balance';
 
@@ -32,13 +32,16 @@ const BALANCE = [
 ].join('|');
 
 const COMPANY = /\b(ltd|limited|inc|llc|plc|corp|gmbh|s\.a|s\.?p\.?a|s\.?r\.?l|b\.v|pty)\.?$/i;
-const STATISTIC =
-  /^(average|avg|mean|median|count|min(imum)?|max(imum)?|durchschnitt|mittelwert|moyenne|promedio|media)\b/i;
+/** Among the data these are ordinary words. They label a figure only in a row that stands out. */
+const FIGURE =
+  /^(balance|saldo|solde|kontostand|average|avg|mean|median|count|minimum|maximum|anzahl|durchschnitt|mittelwert|moyenne|promedio):?$/i;
+/** These may start the label of a total, but are as likely to start a name. */
+const WEAK_WORDS = 'all|alle|tous|todos|tutti|combined|ensemble';
 
 /** What people put around a label to make it stand out. */
 const MARKS = '[*=>:：\\s-]*';
 const HAS_LABEL = new RegExp(
-  `^${MARKS}(?:${WORDS}|${CERTAIN}|${BALANCE})(?![\\p{L}\\d])|(?:\\s(?:${WORDS}|${CERTAIN})|[合小総][計计])${MARKS}$`,
+  `^${MARKS}(?:${WORDS}|${CERTAIN}|${BALANCE}|${WEAK_WORDS})(?![\\p{L}\\d])|(?:\\s(?:${WORDS}|${CERTAIN})|[合小総][計计])${MARKS}$`,
   'iu',
 );
 const IS_WORD = new RegExp(`^(?:${WORDS})$`, 'iu');
@@ -56,9 +59,9 @@ export function labelOf(cell: string, above = ''): Label | undefined {
   return IS_WORD.test(rest) || IS_CERTAIN.test(rest) ? 'certain' : 'phrase';
 }
 
-/** Whether the cell could label a row of statistics under a row of totals. */
-export function namesStatistic(cell: string): boolean {
-  return STATISTIC.test(cell);
+/** Whether the cell could label a balance or a statistic. */
+export function namesFigure(cell: string): boolean {
+  return FIGURE.test(cell);
 }
 
 /** What `totals_row: skip` leaves out, whatever the arithmetic says. */

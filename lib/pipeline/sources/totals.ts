@@ -8,7 +8,7 @@
 import { amountOf, type CellKind, type ColumnProfile, isTyped } from './cells.js';
 import type { Row } from './csv-parser.js';
 import { addTo, emptySum, isSum, matchSums, type Sum } from './sums.js';
-import { type Label, labelOf, namesStatistic } from './total-labels.js';
+import { type Label, labelOf, namesFigure } from './total-labels.js';
 
 /** Levels of evidence, as sums.ts counts it. `10.5 + 5 = 15.5` is good, and six rows that make 1399.27 are strong. */
 const GOOD = 3;
@@ -35,6 +35,9 @@ interface Candidate extends Sum, Shape {
   readonly row: Row;
   /** Whether it has a date, a name or an id that the row above does not, as a row of data would. */
   readonly hasOwnDetails: boolean;
+  readonly followsBreak: boolean;
+  /** Whether a break comes before it, and not before every row. */
+  readonly isApart: boolean;
   /** The number of rows before it. */
   readonly index: number;
 }
@@ -72,6 +75,7 @@ export class TotalsFinder {
     const amounts = this.amountColumns.map((at) =>
       kinds[at] === 'number' ? amountOf(cells[at] ?? '', this.columns[at]?.hasDecimalComma === true) : 0,
     );
+    const isApart = this.hasBreak && above !== undefined && !above.followsBreak;
     let label: Label | undefined;
     let blanks = 0;
     let texts = 0;
@@ -81,11 +85,12 @@ export class TotalsFinder {
       const cell = cells[at] ?? '';
       const kind = kinds[at] ?? 'blank';
       if (kind === 'blank' && this.columns[at]?.isUsuallyFilled) blanks++;
-      if (kind === 'blank' || kind === 'placeholder' || (kind === 'number' && this.columns[at]?.holdsAmounts)) continue;
+      if (kind === 'blank' || kind === 'placeholder' || (kind === 'number' && !this.holdsIds(at))) continue;
       if (cell !== above?.cells[at]) newCells++;
       if (kind !== 'text') details++;
       else if (texts++ < LABEL_CELLS) {
-        label ??= above?.label && namesStatistic(cell) ? 'certain' : labelOf(cell, above?.cells[at]);
+        const standsOut = isApart || (above?.label ?? 'phrase') !== 'phrase' || cells[0] === '';
+        label ??= standsOut && namesFigure(cell) ? 'balance' : labelOf(cell, above?.cells[at]);
       }
     }
     const first = cells.findIndex(Boolean);
@@ -105,6 +110,8 @@ export class TotalsFinder {
       displaces,
       isBare,
       hasOwnDetails: newCells > 1,
+      followsBreak: this.hasBreak && above !== undefined,
+      isApart,
     };
     if (this.hasBreak) this.startSection();
   }
@@ -138,6 +145,12 @@ export class TotalsFinder {
       totals.length + doubtful.length > 0 ||
       [...this.groups.values()].some((group) => group.length < 5 && group.some(isSuspect))
     );
+  }
+
+  /** A number in a column of words is a count, as a spreadsheet puts under one. */
+  private holdsIds(at: number): boolean {
+    const { kind, holdsAmounts } = this.columns[at] ?? {};
+    return !holdsAmounts && kind !== 'text';
   }
 
   private emptySum(): Sum {
@@ -247,7 +260,9 @@ export class TotalsFinder {
       const parts = row.index === 0 ? this.parts.toReversed() : this.parts;
       const found = [...directions, matchSums(parts, new Set([row]))].flatMap((matches) => matches.get(row) ?? []);
       const isOutsize = (this.latest?.index ?? 0) >= MANY_ROWS && this.dwarfsTheRest(row);
-      return Math.max(-1, ...found) >= (isOutsize ? 1 : (isLabelled || isBare) && !verdict ? GOOD : STRONG);
+      return (
+        Math.max(-1, ...found) >= (isOutsize ? 1 : row.isApart || ((isLabelled || isBare) && !verdict) ? GOOD : STRONG)
+      );
     };
     if (edges.some(isGrandTotal)) return 'doubtful';
     if (verdict) return verdict;

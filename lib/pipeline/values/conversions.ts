@@ -15,7 +15,7 @@ import {
   localDateParser,
   unreadableDates,
 } from './dates.js';
-import { macroOperand, macroSortKey } from './macro-columns.js';
+import { macroOperand, macroSize } from './macro-columns.js';
 import { faithfulNumberParser, looksNumeric, numberParser } from './numbers.js';
 import { PLACEHOLDER, type Refusal, required, type TextColumn, type TextParser, tidied } from './text-column.js';
 
@@ -26,12 +26,11 @@ import { PLACEHOLDER, type Refusal, required, type TextColumn, type TextParser, 
  * - `spelling`: parses it. It gets the text as written.
  * - `identity`: groups by it, or tests whether it equals some text. It compares as a group key does.
  * - `text`: gives it to a function of text.
- * - `unnamed`: may compare it without naming it.
  * - `value`: anything else. It gets the number or date that it reads as, but a code such as `007` stays text.
  * - `date`: compares it with a date, or gives it to a function of dates.
  * - `magnitude`: orders it, or does arithmetic. Codes are numbers too.
  */
-const USES = ['presence', 'spelling', 'identity', 'text', 'unnamed', 'value', 'date', 'magnitude'] as const;
+const USES = ['presence', 'spelling', 'identity', 'text', 'value', 'date', 'magnitude'] as const;
 export type Use = (typeof USES)[number];
 
 export function strictestUse(uses: readonly Use[]): Use {
@@ -125,11 +124,19 @@ export async function asArgument(column: Column, field: Place, parameterType = '
   return isTemporal || isQuantity ? (await asOperand(key, field, 'value')).sql : asOutput(key);
 }
 
-/** How values compare (`key`), and what to show of the one that wins (`shown`). */
-export async function asSortKey(column: Column, field: Place): Promise<{ key: string; shown: Column }> {
+/** How the values of a column compare. */
+interface Comparison {
+  readonly key: string;
+  /** Goes before `key`. It is NULL in every row, unless a macro finds that the column is numbers written as text. */
+  readonly size?: string;
+  /** What to show of the value that wins. */
+  readonly shown: Column;
+}
+
+export async function asSortKey(column: Column, field: Place): Promise<Comparison> {
   const key = await asKey(column);
   const { text } = key;
-  if (key.origin) return { key: macroSortKey(key, field), shown: key };
+  if (key.origin) return { key: key.sql, size: macroSize(key, field), shown: key };
   const meaning = text && (await meaningOf(text));
   if (!text || !meaning || meaning.kind === 'words') return { key: key.sql, shown: key };
 
@@ -243,14 +250,19 @@ async function meaningOf(text: TextColumn): Promise<Meaning> {
   if (typeof numbers !== 'function') return { kind: 'numbers', parser: numbers };
 
   const isDate = await dateTest(text);
-  if ((await text.every(isVersion)) && !(await text.every(isDate))) return { kind: 'words' };
+  if (await areVersions(text, isDate)) return { kind: 'words' };
   // As text, "9 kg" is more than "12 kg", and "N/A" is more than any number.
   const isValue: Expression = (value) => `NOT ${matches(value, `(?i)${PLACEHOLDER}`)}`;
   if (await text.mostly(isDate, isValue)) return { kind: 'dates', parser: await unreadableDates(text) };
   return (await text.mostly(looksNumeric, isValue)) ? { kind: 'numbers', parser: numbers } : { kind: 'words' };
 }
 
-const isVersion: Expression = (value) => matches(value, '\\d+(\\.\\d+){2,}');
+/** `1.2.10` could be a date, but not beside `1.0.0`. Among dates in full, such as `31.01.26`, an odd one is a slip. */
+async function areVersions(text: TextColumn, isDate: Expression): Promise<boolean> {
+  if (!(await text.every((value) => matches(value, '\\d+(\\.\\d+){2,}'))) || (await text.every(isDate))) return false;
+  return !(await text.mostly((value) => `${isDate(value)} AND system.length(${value}) >= 8`));
+}
+
 /** These are in order as text, and are what `strftime(day, '%Y-%m')` gives. */
 const isYearAndMonth: Expression = (value) => matches(value, '\\d{4}-\\d\\d');
 

@@ -54,11 +54,10 @@ function kindOfColumn({ origin }: Column, unfit: readonly Kind[], place: Place):
   return `(${kindOf(values, unfit, place)})`;
 }
 
-/** Orders text that is all plain numbers by size, as `run` does. */
-export function macroSortKey(column: Column, place: Place): string {
+/** The value as a number if the column is text of plain numbers, which `run` orders by size. Otherwise NULL. */
+export function macroSize(column: Column, place: Place): string {
   const kind = kindOfColumn(column, ['numbers', 'dates'], place);
-  const number = `CASE WHEN ${kind} = 'plain numbers' THEN ${textOf(column.sql)}::DECIMAL(38, 18) END`;
-  return `CASE WHEN ${column.sql} IS NOT NULL THEN system.row(${number}, ${column.sql}) END`;
+  return `CASE WHEN ${kind} = 'plain numbers' THEN ${textOf(column.sql)}::DECIMAL(38, 18) END`;
 }
 
 export function macroOperand(column: Column, place: Place, use: Use): string {

@@ -44,18 +44,23 @@ function statedStyle({ decimalSeparator, thousandsSeparator }: Spelling): Number
   };
 }
 
-/** The pattern of a number's digits and marks, with at most `scale` decimals. India groups by hundreds. */
-function digitsPattern({ decimal, grouping: mark }: NumberStyle, scale?: number): string {
-  const point = exactly(decimal);
-  const whole = mark ? `(\\d+|[1-9]\\d{0,2}(${mark}\\d{3})+|[1-9]\\d?(,\\d\\d)+,\\d{3})` : '\\d+';
+/** The pattern of what comes before a number's decimals. India groups by hundreds. */
+function wholePattern({ decimal, grouping: mark }: NumberStyle): string {
+  const indian = decimal === '.' ? '|[1-9]\\d?(,\\d\\d)+,\\d{3}' : '';
+  return mark ? `(\\d+|[1-9]\\d{0,2}(${mark}\\d{3})+${indian})` : '\\d+';
+}
+
+/** The pattern of a number's digits and marks, with at most `scale` decimals. */
+function digitsPattern(style: NumberStyle, scale?: number): string {
+  const [whole, point] = [wholePattern(style), exactly(style.decimal)];
   if (scale === 0) return `${whole}${point}?`;
   return `(${whole}${point}?|(${whole})?${point}\\d{1,${scale ?? ''}})`;
 }
 
 /** A condition: the text is a number in this style. */
 export function isNumber(style: NumberStyle): Expression {
-  const digits = digitsPattern(style);
-  if (style.unit === undefined) return (text) => matches(text, `[-+]?${digits}(${EXPONENT})?`);
+  if (style.unit === undefined) return (text) => matches(text, `[-+]?${digitsPattern(style)}(${EXPONENT})?`);
+  const digits = `(${digitsPattern(style)}|${wholePattern(style)}${exactly(style.decimal)}${MINUS}+)`;
   const signed = (body: string): string => `((\\+|${MINUS})?\\pZ?${body}|${body}\\pZ?${MINUS}|\\(\\pZ?${body}\\pZ?\\))`;
   const unit = exactly(style.unit);
   const withUnit = [
@@ -81,7 +86,8 @@ export function plainNumber(style: NumberStyle): Expression {
   const { unit } = style;
   if (unit === undefined) return withPlainSeparators(style);
   return (text) => {
-    const sign = `CASE WHEN system.regexp_matches(${text}, ${sqlString(`\\(|${MINUS}`)}) THEN '-' ELSE '' END`;
+    // In `5.-`, the dash stands for no cents.
+    const sign = `CASE WHEN system.regexp_matches(${replaced(text, `(\\d)[.,]${MINUS}+`, '\\1')}, ${sqlString(`\\(|${MINUS}`)}) THEN '-' ELSE '' END`;
     const digits = replaced(text, [...(unit ? [exactly(unit)] : []), `[^\\d${style.decimal}]`].join('|'));
     return `(${sign} || ${withPlainSeparators({ decimal: style.decimal })(digits)}${unit === '%' ? " || 'e-2'" : ''})`;
   };

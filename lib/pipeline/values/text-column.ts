@@ -188,7 +188,7 @@ export const PLACEHOLDER =
 
 /** What to do about a value that cannot be read. A value with a digit in it is real, and must never be made NULL. */
 export function correctOrOmit(value: string, correction: string): string {
-  if (/\p{N}/u.test(value) && !value.startsWith('#DIV/0')) return correction;
+  if (/\p{N}/u.test(value) && !/^(#DIV\/0|0000-00-00)/.test(value)) return correction;
   const setting = `null_text: [${JSON.stringify(excerpt(value))}]`;
   return `Correct it or, if it stands for a missing value, set ${setting} on the file.source`;
 }
