@@ -177,6 +177,7 @@ t.test('a header is told from details that name a field', async (t) => {
   const count = (...by) => [group(by, { n: ['count', '*'] })];
   t.equal(await lines(file('Region,All, / ,, / id,region,note / 1,N,x'), count('region')), 'N,1');
   t.equal(await lines(file('city,kind / Rome,city'), count('city')), 'Rome,1');
+  t.equal(await lines(file('key,value / name,Bob / city,Rome / age,30 / height,180'), count()), '4');
   t.equal(await lines(file('k,v / a,pending / b,1 / c,2'), count()), '3');
   t.equal(await lines(file(`Sales report,January 2026, / ${WIDE}`), count()), '3');
   t.equal(await lines(file('Sales, East / k,2026 / a,1'), [group(['k'], { n: ['sum', '2026'] })]), 'a,1');

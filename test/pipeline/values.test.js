@@ -145,6 +145,7 @@ t.test('values compare by their meaning', async (t) => {
   t.equal(await max('4000.1.10', '4100.2.11'), '4100.2.11', 'and so are account codes');
   t.equal(await max('Pro 14', 'Set 2', 'Air 13'), 'Set 2');
   t.equal(await max('13.10.1492', '01.01.0001'), '1492-10-13');
+  t.equal(await max('PRO-12', 'GEN-14', '12-INV-2024'), 'PRO-12');
   t.equal(await max('Budget 2025', 'Actual 2026'), 'Budget 2025');
 
   const spellings = [
@@ -181,6 +182,7 @@ t.test('dates that cannot be read are never compared as text', async (t) => {
   }
   const hopeless = [
     ['8-dic-22', '28-abr-22'],
+    ['ene-26', 'abr-25'],
     ['8 Rhagfyr 2022', '10 Ionawr 2023'],
     ['2026-01-01 10:00 EST', '2026-01-01 09:00 PST'],
     ['31/01/2026', '2026-02-01'],

@@ -24,8 +24,8 @@ interface Candidate<Layout> extends Header<Layout> {
   /** Whether it is all words, and the two rows below have numbers or dates in one column. */
   readonly headsRows: boolean;
   readonly followsBlankRow: boolean;
-  /** How many filled rows stand above it. */
-  readonly depth: number;
+  /** Whether the first column turns from words to numbers or dates right below it. The top two rows never do. */
+  readonly headsFirstColumn: boolean;
   /** Evidence that it is the header, strongest first. */
   readonly score: readonly number[];
 }
@@ -72,7 +72,8 @@ function rivals<Layout>(other: Candidate<Layout>, header: Candidate<Layout>): bo
   if (other.line < header.line) return other.headsRows;
   if (header.startsData) return false;
   if (other.found > 0) return other.followsBlankRow || other.startsData;
-  return other.startsData && (other.followsBlankRow || other.depth > header.depth + 1);
+  // With no field to go by, a list of keys and values must not pass for a preamble and a table.
+  return other.startsData && (other.followsBlankRow || other.headsFirstColumn);
 }
 
 /** The first rows that are not blank, trimmed. */
@@ -128,7 +129,8 @@ function candidates<Layout>(
     const followsBlankRow = line > (rows[index - 1]?.line ?? line) + 1 && !rows[index - 1]?.isMultiline;
     const headsRows =
       size > 1 && [1, 2].every((step) => isAboveData([kinds[index] ?? [], kinds[index + step] ?? []], 0));
-    return [{ layout, line, names, found, startsData, headsRows, followsBlankRow, depth: index, score }];
+    const headsFirstColumn = index > 1 && isTyped(kinds[index + 1]?.[0]);
+    return [{ layout, line, names, found, startsData, headsRows, followsBlankRow, headsFirstColumn, score }];
   });
 }
 

@@ -6,10 +6,10 @@ import { excerpt, type Place } from '../mistake.js';
 import { misfitError } from '../query.js';
 import type { Column } from '../relation.js';
 import { type Expression, isNumericType, matches, replaced } from '../sql.js';
+import { dateTest } from './date-shapes.js';
 import {
   chronologicalParser,
   type DateParser,
-  dateTest,
   FAITHFUL_DATES,
   ISO_DATES,
   localDateParser,

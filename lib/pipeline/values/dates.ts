@@ -1,65 +1,11 @@
 import { sqlString } from '../../quote.js';
 import { engineCause } from '../mistake.js';
 import { type Expression, extracted, matches, replaced } from '../sql.js';
-import { monthNames } from './month-names.js';
+import { dateTest, LETTER, looksLikeDate, monthNames, YEAR } from './date-shapes.js';
 import { correctOrOmit, type Refusal, type TextColumn, type TextParser } from './text-column.js';
 
 const ISO_DATE = '\\d{4}-\\d\\d-\\d\\d';
 const ISO_TIME = '[T ]\\d\\d?:\\d\\d(:\\d\\d(\\.\\d+)?)?';
-/** Other runs of four digits are more likely to be part of a code. */
-const YEAR = '(1[5-9]\\d\\d|2[01]\\d\\d|0001|9999)';
-const DAY = '([0-2]?\\d|3[01])';
-/** A letter of any script. `\pL` would be exact, but takes DuckDB milliseconds to compile wherever it stands. */
-const LETTER = '[A-Za-zÀ-\\x{1fff}]';
-const TIME = `([T ,:_-]+(${LETTER}+ )?\\d\\d?[:.h]\\d\\d.*)?`;
-
-const NUMERIC_DATE = [
-  `([1-9]\\d{3}-|${YEAR}[/.] ?)${DAY}[-/.] ?${DAY}\\.?`,
-  `${DAY}[-/.] ?${DAY}[-/.] ?(${YEAR}|\\d\\d)`,
-  `${DAY}/${DAY}/\\d{4}|\\d\\d/${DAY}/${DAY}`,
-  `${YEAR}[年년] ?\\d\\d?[月월]( ?\\d\\d?[日일])?`,
-  `${YEAR}[-/](0?[1-9]|1[0-2])|(0?[1-9]|1[0-2])[-/]${YEAR}|Q[1-4][- /]${YEAR}`,
-].join('|');
-
-const WEEKDAY = `(${LETTER}+(-feira)?\\.?,? )?`;
-const CLOCK = '\\d+:\\d\\d(:[\\d.]+)?( ?[aApP]\\.?[mM]\\.?)?';
-
-const NTH_DAY = `${DAY}(\\.|st|nd|rd|th|er|º)?`;
-const ANY_YEAR = `(${YEAR}|'?\\d\\d)`;
-const GAP = '(\\.?,?[- /]?| del? | of )';
-const MONTH = `${LETTER}{3,}`;
-/** Beside just a day, most short names are other words too, as in `Pro 14` and `Set 2`. */
-const PLAIN_MONTH = `(${LETTER}{5,}|(?i:jan|feb|mar|apr|may|june?|july?|aug|sept?|oct|nov|dec))`;
-
-/** Dates around a word: `5 Jan 2026`, `Monday, January 5, 2026`, `2026. jan. 5.`, `Jan-26`, `5 Jan`. */
-const NAMED_DATE = [
-  `${WEEKDAY}${NTH_DAY}${GAP}${MONTH}${GAP}${ANY_YEAR}( ?${LETTER}\\.)?`,
-  `${WEEKDAY}${MONTH}\\.?[- /] ?${NTH_DAY}(,?[- /]${ANY_YEAR}| \\d+:.*)`,
-  `${YEAR}${GAP}${MONTH}(${GAP}${NTH_DAY})?`,
-  `${MONTH}\\.?(( | de )${YEAR}|[-/]${ANY_YEAR})|${NTH_DAY}-${MONTH}\\.?`,
-  `${PLAIN_MONTH} ${ANY_YEAR}|${PLAIN_MONTH} ${NTH_DAY}|${NTH_DAY} ${PLAIN_MONTH}`,
-].join('|');
-
-/** In a language that is not known, only the shape tells. Thailand counts its years from 543 BC. */
-const WORDED_DATE = `${DAY}\\.?[- /](${LETTER}\\.?){2,}[- /](${YEAR}|25\\d\\d)`;
-
-const hasShapeOfDate: Expression = (text) =>
-  matches(text, `((Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?(${NUMERIC_DATE}|${WORDED_DATE})${TIME}|${CLOCK}`);
-
-const mayNameMonth: Expression = (text) => matches(text, `(${NAMED_DATE})${TIME}`);
-
-/** A condition: the text is what people write for a date or a time, whether or not we can read it. */
-export const looksLikeDate: Expression = (text) => {
-  const names = new Set(monthNames().flatMap((language) => [...language.keys()]));
-  const words = `system.regexp_extract_all(system.lower(${text}), '${LETTER}+')`;
-  const hasMonth = `system.list_has_any(${words}, system.string_split('${[...names].join(' ')}', ' '))`;
-  return `(${hasShapeOfDate(text)} OR CASE WHEN ${mayNameMonth(text)} THEN ${hasMonth} ELSE false END)`;
-};
-
-/** {@link looksLikeDate} for this column. The names of the months are looked up only if it may have any. */
-export async function dateTest(column: TextColumn): Promise<Expression> {
-  return (await column.some(mayNameMonth)) ? looksLikeDate : hasShapeOfDate;
-}
 
 /** A date parser. One for a month, a quarter or a time of day is needed only to put them in order. */
 export interface DateParser extends TextParser {

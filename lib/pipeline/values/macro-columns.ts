@@ -8,7 +8,7 @@ import { TABLE } from '../query.js';
 import type { Column } from '../relation.js';
 import { matches } from '../sql.js';
 import type { Use } from './conversions.js';
-import { looksLikeDate } from './dates.js';
+import { looksLikeDate } from './date-shapes.js';
 import { looksNumeric } from './numbers.js';
 import { PLACEHOLDER } from './text-column.js';
 
