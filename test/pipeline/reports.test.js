@@ -104,6 +104,8 @@ t.test('limit and sql', async (t) => {
     await json(SALES, [sql(shares), sort('total')]),
     '[{"zip":"10001","total":129.25},{"zip":"00501","total":1200.50}]',
   );
+  const withTotal = sql("SELECT a, count(*) FROM input GROUP BY a UNION ALL SELECT 'All', 0");
+  t.equal(await lines('a\n9\n', [withTotal]), '9,1 / All,0');
   t.equal(await lines('a\n9\n10\n', [sql('SELECT max(x) FROM (FROM input) AS t(x)')]), '10');
   t.equal(
     await lines(SALES, [sql("FROM input WHERE status = 'paid'"), group([], { total: ['sum', 'unit_price'] })]),

@@ -20,7 +20,7 @@ export const dataSql: NodeType<'query', [Relation]> = {
 
 async function runSelect(label: string, sql: UserSql, input: Relation, query: Query): Promise<Relation> {
   const { setting } = sql;
-  const { references, aliases, comparesUnnamed, followsOrder } = await sql.parse(query);
+  const { references, passesOn, comparesUnnamed, followsOrder } = await sql.parse(query);
   // `a.b` is a nested field if there is one, and otherwise the column `b` of the table `a`.
   const nameOf = ({ name, path }: Reference): string =>
     matchColumn(input.columns, setting, name) ? name : (path.at(-1) ?? name);
@@ -50,7 +50,8 @@ async function runSelect(label: string, sql: UserSql, input: Relation, query: Qu
 
   const outputs = (await sql.describe(`FROM ${result}`, input, query)).map(({ name, type }): Column => {
     // A file's text that only passes through is still to be read by whichever node needs its meaning.
-    const text = type === 'VARCHAR' && !aliases.has(name) ? columns.find((c) => c.name === name)?.text : undefined;
+    const text =
+      type === 'VARCHAR' && passesOn(name) ? columns.find((column) => column.name === name)?.text : undefined;
     return { name, sql: query.newName(name), ...(text ? { text } : { type }) };
   });
   const renamed = outputs.map(({ name, sql: alias }) => `${TABLE}.${sqlName(name)} AS ${alias}`);

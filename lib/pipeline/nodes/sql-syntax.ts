@@ -39,8 +39,8 @@ export interface Reference {
 export interface Analysis {
   /** In the order of the text. */
   readonly references: readonly Reference[];
-  /** The names that it gives with AS. */
-  readonly aliases: ReadonlySet<string>;
+  /** Whether a result column of this name can hold only values of the input's column of that name. */
+  passesOn(name: string): boolean;
   readonly hasWindow: boolean;
   /** Whether it may compare columns that it never names, as `SELECT * … ORDER BY 2` does. */
   readonly comparesUnnamed: boolean;
@@ -134,7 +134,8 @@ export function analyse(
     calls(ORDER_FREE_AGGREGATE, tree.select_list ?? []);
   return {
     references: [...references.values()].sort((a, b) => a.start - b.start),
-    aliases: new Set(nodes.flatMap((node) => (node.class ? (node.alias ?? []) : []))),
+    passesOn: (name) =>
+      !nodes.some(({ type, alias }) => alias === name || /^(SET_OPERATION_NODE|JOIN)$/.test(type ?? '')),
     hasWindow,
     comparesUnnamed: stars.some(({ node }) => goesByPosition || node.columns),
     followsOrder:

@@ -62,7 +62,7 @@ export async function asKey(column: Column): Promise<Column> {
 }
 
 /**
- * As {@link asKey}, for GROUP BY. Trimming every row would cost a fifth of a query. So where a sample needs none, the
+ * As {@link asKey}, for GROUP BY. Trimming every row is costly. So where a sample needs none, the
  * rows are grouped as they stand, and `check` gives a condition on each group's key that fails the query if it does.
  */
 export async function asGroupKey(column: Column): Promise<{ key: Column; check?: Expression }> {
@@ -222,7 +222,7 @@ async function noteLookalikes(text: TextColumn): Promise<void> {
   const keys = await text.distinct(String, MAX_LOOKALIKE_KEYS);
   const seen = new Map<string, string>();
   for (const key of keys.length < MAX_LOOKALIKE_KEYS ? keys : []) {
-    const plain = key.normalize('NFKC').toLowerCase().replace(/\s+/g, ' ').replace(/\.$/, '');
+    const plain = key.normalize('NFKC').trim().toLowerCase().replace(/\s+/g, ' ').replace(/\.$/, '');
     const twin = seen.get(plain);
     seen.set(plain, key);
     if (twin === undefined) continue;

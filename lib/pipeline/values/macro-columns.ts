@@ -62,9 +62,8 @@ export function macroSize(column: Column, place: Place): string {
 
 export function macroOperand(column: Column, place: Place, use: Use): string {
   const unfit = unfitKinds(use);
-  const value = use === 'text' ? `${column.sql}::VARCHAR` : column.sql;
-  if (unfit.length === 0) return value;
-  return `CASE WHEN ${kindOfColumn(column, unfit, place)} IS DISTINCT FROM '' THEN ${value} END`;
+  if (unfit.length === 0) return column.sql;
+  return `CASE WHEN ${kindOfColumn(column, unfit, place)} IS DISTINCT FROM '' THEN ${column.sql} END`;
 }
 
 /** A condition that holds or fails, for a whole SELECT. Some of the names may be its aliases, and no columns. */
