@@ -66,6 +66,7 @@ edges:
 `;
   const run = (yaml) => print(join(folderWith({ 'p.yaml': yaml, 'sales.csv': 'region,amount\nN,1\n' }), 'p.yaml'));
   t.equal(await run(`\uFEFF${GOOD.replaceAll('\n', '\r\n')}`), 'region,revenue\nN,1');
+  t.equal(await run(GOOD.replaceAll('\n', '\r')), 'region,revenue\nN,1');
   const cases = [
     ['op: sum', 'op: summ', '12: unknown op "summ". Did you mean "sum"?'],
     ['op: sum', 'op: constructor', '12: unknown op "constructor"'],

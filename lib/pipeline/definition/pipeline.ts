@@ -73,7 +73,7 @@ export function hasSql({ nodes }: Pick<Pipeline, 'nodes'>): boolean {
 function readText(path: string): string {
   try {
     const bytes = readFileSync(path);
-    return decoderFor(bytes).decode(bytes);
+    return decoderFor(bytes).decode(bytes).replace(/\r\n?/g, '\n');
   } catch (error) {
     throw mistake(`cannot read the pipeline ${path}: ${(error as Error).message}`);
   }
