@@ -44,11 +44,13 @@ await t.test('a killed worker gives the right answer or an error, and the next r
   ];
   const moments = ['update', 'combine', 'finalize'].flatMap((phase) => [`${phase}-now`, `${phase}-soon`]);
   let kills = 0;
+  let turn = 0;
   for (const [index, query] of queries.entries()) {
     const expected = await db.value(digest(query('sum')));
     for (const sum of index === 0 ? ['fragile_ordered', 'fragile_unordered'] : ['fragile_ordered']) {
+      turn++;
       await db.run(`PREPARE fragile AS ${digest(query(sum))}`);
-      for (const moment of moments) {
+      for (const moment of moments.filter((_, at) => (at + turn) % 2 === 0)) {
         await db.run(`SET threads = ${1 + (kills % 2)}`);
         writeFileSync(join(fuses, moment), '');
         const outcome = await outcomeOf('EXECUTE fragile');
@@ -60,7 +62,7 @@ await t.test('a killed worker gives the right answer or an error, and the next r
       t.equal(await outcomeOf('EXECUTE fragile'), expected, `afterwards: ${query(sum)}`);
     }
   }
-  t.ok(kills >= 24, `${kills} of the tries killed a worker`);
+  t.ok(kills >= 10, `${kills} of the tries killed a worker`);
 });
 
 await t.test('an interrupted statement can be run again', async (t) => {

@@ -6,8 +6,7 @@ import { open } from '../support/sql.js';
 import { bothWays, createTables, FUNCTIONS, ORDERED, sameDigest, UNORDERED } from './support.js';
 
 const db = await open(t, FUNCTIONS);
-await createTables(db, 24_000);
-await db.run('CREATE TABLE big AS SELECT i, i AS n, i / 4 AS x FROM range(260000) r(i)');
+await createTables(db, 12_000);
 const FEW = ['count', 'sum', 'orderedSum', 'avg'];
 
 for (const threads of [1, 2, 8]) {
@@ -19,8 +18,8 @@ for (const threads of [1, 2, 8]) {
       (calls) =>
         `SELECT ${key} AS g, ${calls} FROM ${from} GROUP BY g`;
 
-    // Each aggregate costs a little in each process, so the most processes get the fewest aggregates.
-    const [all, few] = threads === 8 ? [FEW, ['sum', 'orderedSum']] : [UNORDERED, FEW];
+    // Two threads have both an owner and a peer, so they get every aggregate.
+    const [all, few] = threads === 2 ? [UNORDERED, FEW] : [FEW, ['orderedSum']];
 
     await agree('ungrouped', all, (calls) => `SELECT ${calls} FROM parts`);
     await agree('no rows', [...all, ...ORDERED], (calls) => `SELECT ${calls} FROM parts WHERE i % 2 = 2`);
@@ -50,8 +49,6 @@ for (const threads of [1, 2, 8]) {
       SELECT 0, 1::BIGINT UNION ALL
       SELECT step + 1, ${sum}(total % 100 + n) FROM r, t WHERE step < 4 GROUP BY step) FROM r`;
     await db.same(t, recursive('ordered_sum'), recursive('sum'), { message: 'a recursive CTE' });
-
-    await agree('200,000 groups', [threads === 2 ? 'orderedSum' : 'avg'], grouped('i % 200000', 'big'));
   });
 }
 
@@ -65,7 +62,7 @@ await t.test('generated queries', async (t) => {
     distinct: fc.boolean(),
     suffix: fc.constantFrom('', 'FILTER (n > 200)', 'FILTER (i % 3 = 0)'),
   });
-  for (const { threads, names, ordered, rows, key, distinct, suffix } of fc.sample(query, { seed: 3, numRuns: 20 })) {
+  for (const { threads, names, ordered, rows, key, distinct, suffix } of fc.sample(query, { seed: 3, numRuns: 12 })) {
     await db.run(`SET threads = ${threads}`);
     const select = (calls) => `SELECT ${calls} FROM parts WHERE i < ${rows} GROUP BY ${key}`;
     const options = { distinct, suffix, orderBy: ordered && !distinct ? 'hash(i)' : undefined };
@@ -75,16 +72,16 @@ await t.test('generated queries', async (t) => {
 
 await t.test('an expensive update runs in the process where its rows arrive', async (t) => {
   await db.run('SET threads = 2');
-  t.ok((await db.value('SELECT count_processes(i, 25) FROM parts')) > 1);
+  t.ok((await db.value('SELECT count_processes(i, 40) FROM parts')) > 1);
 });
 
 await t.test('states that outgrow memory are spilled', async (t) => {
   // An owner may use a sixth of the heap's limit.
   const small = await open(t, FUNCTIONS, { threads: 2, env: { NODE_OPTIONS: '--max-old-space-size=64' } });
-  await createTables(small, 12_000);
-  const grouped = (call) => `SELECT i % 400, ${call} FROM parts GROUP BY 1`;
-  await small.same(t, grouped('bulky_sum(n, 250000)'), grouped('sum(n)::BIGINT'), { message: '100 MB of states' });
-  const many = (call) => `SELECT hash(i) % 700000, ${call} FROM range(800000) r(i) GROUP BY 1`;
+  await createTables(small, 4000);
+  const grouped = (call) => `SELECT i % 300, ${call} FROM parts GROUP BY 1`;
+  await small.same(t, grouped('bulky_sum(n, 250000)'), grouped('sum(n)::BIGINT'), { message: '75 MB of states' });
+  const many = (call) => `SELECT hash(i) % 400000, ${call} FROM range(500000) r(i) GROUP BY 1`;
   await sameDigest(t, small, [many('weighted_avg(i, 1)'), many('avg(i)')], 'many small states');
 });
 

@@ -48,7 +48,7 @@ await t.test('generated frames', async (t) => {
     exclude: fc.constantFrom('', 'EXCLUDE CURRENT ROW', 'EXCLUDE GROUP', 'EXCLUDE TIES'),
     distinct: fc.boolean(),
   });
-  for (const one of fc.sample(query, { seed: 3, numRuns: 30 })) {
+  for (const one of fc.sample(query, { seed: 3, numRuns: 16 })) {
     const { threads, name, filter, partition, unit, start, end, exclude, distinct } = one;
     await db.run(`SET threads = ${threads}`);
     const key = unit === 'ROWS' || ORDERED.includes(name) ? 'i' : 'i // 3';

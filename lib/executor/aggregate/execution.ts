@@ -7,7 +7,7 @@ import type { LocalStore } from '../../state/store.js';
 import type { Aggregation } from './aggregation.js';
 import type { IdRange } from './group-ids.js';
 import { Link, type Reply, type Request } from './link.js';
-import { type Holdings, type Host, Owner } from './owner.js';
+import { type Holdings, type Host, Owner, processCalls } from './owner.js';
 
 /** How long an owner has to notice that a peer is leaving. A process that is told to stop has about a second. */
 const STUCK_MS = 600;
@@ -52,6 +52,7 @@ export class AggregateExecution<Held extends Holdings> {
     asPeer: () => Promise<Result>,
   ): Promise<Result> {
     this.callCount++;
+    processCalls.open++;
     try {
       while (!this.owner?.isServing && !this.remote?.link.isOpen) await this.locateOwner(call);
       if (this.owner?.isServing) return await this.owner.serve(call, ids, asOwner);
@@ -59,6 +60,8 @@ export class AggregateExecution<Held extends Holdings> {
       return await asPeer();
     } finally {
       this.callCount--;
+      processCalls.open--;
+      processCalls.lastEndedAt = performance.now();
       this.endIfUnused();
     }
   }

@@ -14,8 +14,10 @@ import type { Aggregation } from './aggregation.js';
 import type { IdRange } from './group-ids.js';
 import { describedError, type Numbered, type Reply, type Request, receiveMessages, sendMessage } from './link.js';
 
-/** How long an owner waits for DuckDB to call it again. DuckDB discards an idle process after five seconds. */
-const IDLE_MS = 1000;
+/** How long an owner stays while DuckDB does not call its process, which it would discard after five seconds. */
+const UNCALLED_MS = 1000;
+/** How long it stays with no request for this execution, in a process that has other work. */
+const UNUSED_MS = 4000;
 /** How long it waits after a run that looks finished, in case the destructor overtook another thread's call. */
 const FINISHED_MS = 100;
 const SAVED = 'saved';
@@ -23,6 +25,9 @@ const SAVED = 'saved';
 const PROCESS_ENDED =
   'a worker process ended while it was working on this query, so rows may have been lost or counted twice. ' +
   'It was killed, or it ran out of memory. Run the query again';
+
+/** DuckDB's calls to this process for any execution, whether it is their owner or not. */
+export const processCalls = { open: 0, lastEndedAt: 0 };
 
 /** What an owner holds in memory: an execution's groups, or a streaming session. */
 export interface Holdings {
@@ -65,7 +70,6 @@ export class Owner<Held extends Holdings> implements Host {
   private readonly unanswered = new Set<Call>();
   private readonly idleTimer: NodeJS.Timeout;
   private lastRequestAt = performance.now();
-  private lastCalledAt = performance.now();
   private openLists: Promise<ExecutionStore> | undefined;
   private removals: Promise<unknown> = Promise.resolve();
   /** Why ids were dropped, as the user should read it. */
@@ -123,10 +127,7 @@ export class Owner<Held extends Holdings> implements Host {
   /** Does all the work of a call that DuckDB made to this process. */
   serve<Result>(call: Call, ids: IdRange, work: (holdings: Held) => Promise<Result>): Promise<Result> {
     this.unanswered.add(call);
-    call.onReplied(() => {
-      this.unanswered.delete(call);
-      this.lastCalledAt = performance.now();
-    });
+    call.onReplied(() => this.unanswered.delete(call));
     return this.whileWorking(call, () => this.guarded(ids, work));
   }
 
@@ -319,9 +320,9 @@ export class Owner<Held extends Holdings> implements Host {
 
   private releaseIfIdle(): void {
     const now = performance.now();
-    const isBeingCalled = [...this.unanswered].some((call) => this.working.has(call));
-    const hasFinished = this.isFinished && now - this.lastRequestAt >= FINISHED_MS;
-    if (!isBeingCalled && (hasFinished || now - this.lastCalledAt >= IDLE_MS)) void this.release();
+    const isUncalled = processCalls.open === 0 && now - processCalls.lastEndedAt >= UNCALLED_MS;
+    const isUnused = this.working.size === 0 && now - this.lastRequestAt >= (this.isFinished ? FINISHED_MS : UNUSED_MS);
+    if (isUncalled || isUnused) void this.release();
   }
 
   private async leave(): Promise<void> {
