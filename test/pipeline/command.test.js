@@ -167,6 +167,8 @@ t.test('a macro compares text as run does, or refuses', async (t) => {
       );
     }
   }
+  t.equal(await range('2026-01-15T09:00', '2026-01-02T10:00'), '2026-01-02T10:00,2026-01-15T09:00');
+  await db.fails(t, "FROM fns.later('texts')", /is text with values/, 'times may be spelled unlike the expression');
   await withValues('2026-02-01', '2025-12-31');
   t.strictSame(await db.column("FROM fns.later('texts') UNION ALL FROM fns.queried('texts')"), [
     '2026-02-01',
@@ -179,6 +181,8 @@ t.test("every node works in a macro, and expressions call the author's functions
     asTable(JSON.parse(run(join(folder, name), '--format', 'json', ...args, '--functions', AGGREGATES).stdout));
   const shares = await queried("FROM fns.shares('input')");
   t.equal(shares.length, 4);
+  await db.run('CREATE TABLE clashing AS SELECT *, 1 AS whole FROM input');
+  await db.fails(t, "FROM fns.shares('clashing')", /both sides have a column .* whole/);
   t.strictSame(byRun('shares.yaml', '--input', SALES), shares);
 
   const called = [

@@ -162,6 +162,8 @@ t.test('a damaged file is refused', async (t) => {
     await message(CLEAN, [], { path: 'a.parquet' }),
     /^bad_pipeline .*p.yaml:4: cannot read a.parquet as parquet/,
   );
+  t.match(await message(Buffer.alloc(10_000_001), [], { path: 'a.xlsx' }), 'larger than 10 MB');
+  t.match(await message(`k,v\na,"${'b,1\n'.repeat(4_200_000)}`, []), 'or a quote that is not closed');
   t.match(await message(CLEAN, [], { path: 'a.xlsx' }), 'cannot read a.xlsx as xlsx');
   t.match(await message('region,amount,amount\nN,1,2\n', totals), 'either of two columns');
 });

@@ -3,6 +3,9 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import t from 'tap';
 import { stringify } from 'yaml';
+import { openEngine } from '#lib/duckdb/engine';
+import { compile } from '#lib/pipeline/compile';
+import { readPipeline } from '#lib/pipeline/definition/pipeline';
 import { chain, folderWith, group, limit, openRunner, sort } from './support.js';
 
 const { connection, print, lines, message, notices } = await openRunner(t, { threads: '4' });
@@ -79,6 +82,21 @@ t.test('what the sample does not show', async (t) => {
 t.test('a total at the end, in any language', async (t) => {
   t.equal(await lines(file('', 'Yhteensä,,,2100.00\n\nExported on Monday\n'), [sums]), SUMS);
   t.match(await message(file('', row('Zbir', 5, '2100.00')), [sums]), 'totals_row');
+});
+
+t.test('SQL for another DuckDB reads the file itself if it is clean, and else a copy', async (t) => {
+  process.env.TMPDIR = folderWith({});
+  for (const [end, reads] of [
+    ['', /read_csv\('[^']*a\.csv'/],
+    ['Total,,,2100.00\n', /read_csv\('[^']*vgi-worker-copies/],
+  ]) {
+    const folder = folderWith({ 'a.csv': file('', end), 'p.yaml': chain({ path: 'a.csv' }, [sums]) });
+    const { sql } = await compile(readPipeline(join(folder, 'p.yaml')), { connection });
+    t.match(sql, reads);
+    const other = await openEngine();
+    t.equal((await other.runAndReadAll(sql)).getRows().join(' / '), SUMS);
+    other.closeSync();
+  }
 });
 
 t.test('order is kept', async (t) => {

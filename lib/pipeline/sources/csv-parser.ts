@@ -13,6 +13,7 @@ export interface Row {
   readonly isUnfinished?: boolean;
 }
 
+const QUOTE_OR_ESCAPE = { doubled: /""?/g, backslash: /\\["\\]|"/g };
 /** How spreadsheets are made to keep a leading zero: `="007"`. */
 const TEXT_FORMULA = /^="([^"]*)"$/;
 
@@ -112,11 +113,9 @@ export class CsvParser {
 
   /** The index of the quote that closes this one, or else the length of the text. */
   private closingQuote(text: string, opening: number): number {
-    const mark = this.quotes === 'backslash' ? '\\' : '"';
-    for (let at = opening + 1; at < text.length; at++) {
-      if (text[at] === mark && (text[at + 1] === '"' || text[at + 1] === mark)) at++;
-      else if (text[at] === '"') return at;
-    }
+    const marks = QUOTE_OR_ESCAPE[this.quotes === 'backslash' ? 'backslash' : 'doubled'];
+    marks.lastIndex = opening + 1;
+    for (let found = marks.exec(text); found; found = marks.exec(text)) if (found[0] === '"') return found.index;
     return text.length;
   }
 

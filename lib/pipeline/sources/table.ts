@@ -9,6 +9,14 @@ import type { SourceFile } from './source.js';
 import { TableScan } from './table-scan.js';
 import { TidyCopy } from './tidy-copy.js';
 
+interface Rows {
+  readonly header: Header<unknown>;
+  /** What to put between the cells of a row that a message quotes. */
+  readonly delimiter: string;
+  /** Every row of the file, in batches. */
+  readonly rows: AsyncIterable<Iterable<Row>> | Iterable<Iterable<Row>>;
+}
+
 export function cell(index: number): string {
   return `c${index + 1}`;
 }
@@ -37,11 +45,7 @@ export function inlineRows(rows: readonly Row[], width: number, ...others: strin
 export async function readRows(
   file: SourceFile,
   query: Query,
-  {
-    header,
-    delimiter,
-    rows,
-  }: { header: Header<unknown>; delimiter: string; rows: AsyncIterable<Iterable<Row>> | Iterable<Iterable<Row>> },
+  { header, delimiter, rows }: Rows,
   inPlace?: (scan: TableScan) => Promise<FileTable | undefined>,
 ): Promise<FileTable> {
   const width = header.names.length;

@@ -16,12 +16,13 @@ const PLAIN_NUMBER = '[-+]?(\\d{1,20}\\.?|\\d{0,20}\\.\\d{1,18})';
 /** Dates and times that are in order as text, so long as all have the same length. */
 const SORTABLE = '\\d{4}-\\d\\d(-\\d\\d([T ][\\d:.]+Z?)?)?|\\d\\d:\\d\\d(:\\d\\d)?';
 
-type Kind = 'plain numbers' | 'numbers' | 'dates';
+/** `times` are in order as text, but a value that they are compared with may be spelled another way. */
+type Kind = 'plain numbers' | 'numbers' | 'times' | 'dates';
 
 /** The kinds of text that would give each use a result unlike that of `run`. */
 function unfitKinds(use: Use): Kind[] {
   if (use === 'presence' || use === 'spelling') return [];
-  return use === 'identity' || use === 'text' ? ['dates'] : ['plain numbers', 'numbers', 'dates'];
+  return use === 'identity' || use === 'text' ? ['dates'] : ['plain numbers', 'numbers', 'times', 'dates'];
 }
 
 function textOf(value: string): string {
@@ -35,7 +36,8 @@ function kindOf(values: string, unfit: readonly Kind[], place: Place): string {
   const sameLength = 'system.min(system.length(text)) = system.max(system.length(text))';
   const kinds = `SELECT name, system.min(text) AS example, CASE
       WHEN system.bool_and(${matches('text', PLAIN_NUMBER)}) THEN 'plain numbers'
-      WHEN system.bool_and(${matches('text', SORTABLE)}) AND ${sameLength} THEN NULL
+      WHEN system.bool_and(${matches('text', SORTABLE)}) AND ${sameLength}
+        THEN CASE WHEN system.contains(example, ':') THEN 'times' END
       WHEN ${mostly(looksLikeDate('text'))} THEN 'dates'
       WHEN system.bool_and(${matches('text', '\\d+(\\.\\d+){2,}')}) THEN NULL
       WHEN ${mostly(looksNumeric('text'))} THEN 'numbers' END AS kind
@@ -74,23 +76,32 @@ export function checkedColumns(
   place: Place,
 ): string {
   const check = (use: Use, isChosen: string): string => {
-    // COLUMNS fails if it matches nothing.
-    const chosen = `SELECT COLUMNS(lambda name: name = '#0:' OR ${isChosen}) FROM (SELECT *, 0 AS "#0:" FROM ${table})`;
-    const texts = `SELECT ${textOf('COLUMNS(*)')} FROM (${chosen})`;
+    const texts = `SELECT ${textOf('COLUMNS(*)')} FROM (${columnsWhere(table, isChosen)})`;
     const values = `FROM (${texts}) UNPIVOT (text FOR name IN (COLUMNS(*)))`;
     return `(SELECT system.count(kind) >= 0 FROM (${kindOf(values, unfitKinds(use), place)}))`;
   };
   const usedLike = (use: Use): string => {
     const alike = references.filter((reference) => String(unfitKinds(reference.use)) === String(unfitKinds(use)));
-    return `system.lower(name) IN (${['', ...alike.map(({ name }) => name.toLowerCase())].map(sqlString)})`;
+    return isAmong(alike.map(({ name }) => name));
   };
   return `${check('value', comparesUnnamed ? 'true' : usedLike('value'))} AND ${check('identity', usedLike('identity'))}`;
 }
 
 /** A condition that holds or fails: the table has none of these columns, which `run` would keep beside them. */
 export function lacksColumns(table: string, columns: readonly Column[], place: Place): string {
-  const names = ['', ...columns.map(({ name }) => name.toLowerCase())].map(sqlString);
-  const start = sqlString(place.mistake('both sides have a column "').message);
-  const error = `system.error(${start} || column_name || '". In a macro, rename one')`;
-  return `NOT EXISTS (FROM (DESCRIBE FROM ${table}) WHERE CASE WHEN system.lower(column_name) IN (${names}) THEN ${error} END)`;
+  const names = columns.map(({ name }) => name);
+  const count = `SELECT system.len([*COLUMNS(*)]) FROM (SELECT COLUMNS(*) IS NULL FROM (${columnsWhere(table, isAmong(names))}) LIMIT 1)`;
+  const { message } = place.mistake(
+    `both sides have a column that is one of: ${names.join(', ')}. In a macro, rename it`,
+  );
+  return `CASE WHEN (${count}) > 1 THEN system.error(${sqlString(message)}) ELSE true END`;
+}
+
+/** A SELECT of the columns whose `name` passes a test, and of one more, because COLUMNS fails if it matches nothing. */
+function columnsWhere(table: string, test: string): string {
+  return `SELECT COLUMNS(lambda name: name = '#0:' OR ${test}) FROM (SELECT *, 0 AS "#0:" FROM ${table})`;
+}
+
+function isAmong(names: readonly string[]): string {
+  return `system.lower(name) IN (${['', ...names].map((name) => sqlString(name.toLowerCase()))})`;
 }
