@@ -2,17 +2,21 @@
 import { compareRandomQueries } from './random-sql.js';
 
 const [total = 20_000, seed = Date.now() % 1e9] = process.argv.slice(2).map(Number);
-const RUNS = [1, 2, 8].flatMap((threads) => [false, true].map((hasSettings) => ({ threads, hasSettings })));
+const SET_UPS = [1, 2, 8].flatMap((threads) => [false, true].map((hasSettings) => ({ threads, hasSettings })));
+/** Each round has a DuckDB of its own, and the next set-up. */
+const QUERIES_IN_ROUND = 200;
 
-for (const [index, options] of RUNS.entries()) {
+const totals = { right: 0, refused: 0, failed: 0 };
+for (let round = 0; round * QUERIES_IN_ROUND < total; round++) {
+  const options = SET_UPS[round % SET_UPS.length];
   const cleanUps = [];
   const scope = { teardown: (cleanUp) => cleanUps.unshift(cleanUp) };
-  const count = Math.ceil(total / RUNS.length);
-  const { right, refused, failures } = await compareRandomQueries(scope, seed + index, count, options);
+  const { right, refused, failures } = await compareRandomQueries(scope, seed + round, QUERIES_IN_ROUND, options);
   for (const cleanUp of cleanUps) await cleanUp();
-  console.log(
-    `${JSON.stringify(options)}, seed ${seed}: ${right} right, ${refused} refused, ${failures.length} failed`,
-  );
+  totals.right += right;
+  totals.refused += refused;
+  totals.failed += failures.length;
+  console.log(`seed ${seed}, round ${round}, ${JSON.stringify(options)}: so far ${JSON.stringify(totals)}`);
   for (const failure of failures) console.log(`${failure}\n`);
-  if (failures.length > 0) process.exitCode = 1;
 }
+if (totals.failed > 0) process.exitCode = 1;
