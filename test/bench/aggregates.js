@@ -1,42 +1,22 @@
 // Aggregates as users meet them: with default settings, in processes that have just started.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { startTransport } from '../support/servers.js';
 import { AGGREGATES, FUNCTIONS, openBench } from './engine.js';
-import { median } from './measure.js';
+import { timeFirstQueries } from './measure.js';
 import { releaseLocation } from './release.js';
 import { figure, ratio, startTable } from './report.js';
 import { againstRelease, spellings } from './workloads.js';
 
-const QUERIES_PER_START = 3;
-/** Long enough for discarded workers to end, so that they do not slow the next contender. */
-const EXIT_MS = 300;
-
-/**
- * Gives each of `{ name: { location, workload, threads } }` its median time. They take turns, `runs` times over. In each turn
- * a contender gets new processes, and its first few queries are timed.
- */
-async function timeFromStart(contenders, runs) {
-  const workers = {};
+/** Gives each of `{ name: { location, workload, threads } }` the median time of its first queries. */
+async function timeFromStart(workers, runs) {
   const bench = await openBench(workers, { threads: 1, defaults: true });
-  const times = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]));
-  for (let run = 0; run < runs; run++) {
-    for (const [name, { location, workload, threads }] of Object.entries(contenders)) {
-      const catalog = `${name}_${run}`;
-      workers[catalog] = { location };
-      const query = await bench.query(catalog, workload);
-      await bench.answer(`SET threads = ${threads}`);
-      await bench.start(catalog);
-      for (let count = 0; count < QUERIES_PER_START; count++) {
-        const started = performance.now();
-        await query();
-        times[name].push(performance.now() - started);
-      }
-      await bench.answer(`DETACH ${catalog}; FROM vgi_worker_pool_flush()`);
-      await sleep(EXIT_MS);
-    }
+  const contenders = {};
+  for (const [name, { workload, threads }] of Object.entries(workers)) {
+    const restart = () => bench.answer(`SET threads = ${threads}`).then(bench.endWorkers);
+    contenders[name] = { query: await bench.query(name, workload), restart };
   }
+  const times = await timeFirstQueries(contenders, runs);
   await bench.close();
-  return Object.fromEntries(Object.entries(times).map(([name, all]) => [name, median(all)]));
+  return times;
 }
 
 export async function aggregates({ runs, only = '' }) {

@@ -1,5 +1,4 @@
 // Draws each workload that the SDK ran as bars of speed, relative to vgi-worker's.
-import { bestPeer } from './compare.js';
 import { figure, ratio } from './report.js';
 
 const WIDTH = 820;
@@ -9,17 +8,16 @@ const BAR = 15;
 const GAP = 13;
 const TOP = 72;
 const SERIES = [
-  { label: 'vgi-worker', color: '#0b6fb8', time: ({ times }) => times.ours },
-  { label: 'Official SDK, the faster of Bun and Node', color: '#e08a1e', time: (result) => bestPeer(result).time },
-  { label: 'In-process function', color: '#8c959f', time: ({ times }) => times.inProcess },
+  { label: 'vgi-worker', color: '#0b6fb8', time: ({ ours }) => ours },
+  { label: 'Official SDK', color: '#e08a1e', time: ({ sdk }) => sdk },
 ];
 
 const text = (x, y, content, attributes = '') => `<text x="${x}" y="${y}" ${attributes}>${content}</text>`;
 const box = (x, y, width, height, color) =>
   `<rect x="${x}" y="${y}" width="${width}" height="${height}" fill="${color}"/>`;
 
-export function chart(results, threads) {
-  const title = `Speed on ${threads === 1 ? 'one thread' : `${threads} threads`}: longer is faster`;
+export function drawChart(results) {
+  const title = 'First queries on one thread: longer is faster';
   const parts = [text(16, 26, title, 'font-size="16" font-weight="bold"')];
   let x = 16;
   for (const { label, color } of SERIES) {
@@ -28,13 +26,13 @@ export function chart(results, threads) {
   }
 
   let y = TOP;
-  for (const result of results.filter((result) => bestPeer(result).time)) {
+  for (const result of results) {
     const bars = SERIES.map(({ color, time }) => ({ color, ms: time(result) })).filter(({ ms }) => ms);
     const fastest = Math.min(...bars.map(({ ms }) => ms));
     parts.push(text(LEFT - 10, y + 12, result.title, 'text-anchor="end"'));
     for (const [index, { color, ms }] of bars.entries()) {
       const width = Math.max(1, Math.round((FULL_BAR * fastest) / ms));
-      const label = index === 0 ? `${figure(ms)} ms` : `${ratio(ms / result.times.ours)} the time`;
+      const label = index === 0 ? `${figure(ms)} ms` : `${ratio(ms / result.ours)} the time`;
       parts.push(box(LEFT, y, width, BAR - 2, color), text(LEFT + width + 6, y + 11, label, 'font-size="12"'));
       y += BAR;
     }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 
 const FEWEST_RUNS = 3;
 const ENOUGH_MS = 1500;
+const QUERIES_PER_START = 3;
 const SAMPLE_MS = 10;
 const MB = 1 << 20;
 
@@ -24,6 +25,25 @@ export async function takeTurns(actions, runs) {
       const started = performance.now();
       await action();
       times.push(performance.now() - started);
+    }
+  }
+  return Object.fromEntries(entries.map(({ name, times }) => [name, median(times)]));
+}
+
+/**
+ * Gives each of `{ name: { query, restart, scale } }` its median time, multiplied by any `scale`. They take turns, `runs`
+ * times over. Each turn begins with `restart`, which ends the contender's processes, and times its first few queries.
+ */
+export async function timeFirstQueries(contenders, runs) {
+  const entries = Object.entries(contenders).map(([name, contender]) => ({ name, ...contender, times: [] }));
+  for (let run = 0; run < runs; run++) {
+    for (const { query, restart, scale = 1, times } of entries) {
+      await restart?.();
+      for (let count = 0; count < QUERIES_PER_START; count++) {
+        const started = performance.now();
+        await query();
+        times.push(scale * (performance.now() - started));
+      }
     }
   }
   return Object.fromEntries(entries.map(({ name, times }) => [name, median(times)]));

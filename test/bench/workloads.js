@@ -1,7 +1,7 @@
 // Each workload is one query over a table `t`. In `sql`, `fns.` stands for whoever is running it, and `builtIn` is the
 // same question in DuckDB's own SQL, which gives the expected answer.
 //
-// `peerRows` and `inProcess` say who else takes part. The peer gets fewer rows where it would take minutes.
+// The SDK takes part in those that have `peerRows`. It gets fewer rows where it would take minutes.
 
 const ROWS = 2_000_000;
 
@@ -29,11 +29,12 @@ const COUNTED = 'range($rows) r(n)';
 const numeric = (title, call, rest) => scalar(title, call, 'x + x', { digest: 'sum(%)', ...rest });
 
 export const workloads = {
-  numeric: numeric('Numeric scalar', 'plus(x, x)', { peerRows: ROWS, inProcess: true }),
-  text: scalar('Text scalar', 'shout(s)', 'upper(s)', { peerRows: ROWS, inProcess: true }),
-  table: relation('Table, batch form', 'sum(n)', 'count_in_batches($rows)', COUNTED, { peerRows: ROWS }),
+  numeric: numeric('Numeric scalar', 'plus(x, x)', { peerRows: ROWS }),
+  text: scalar('Text scalar', 'shout(s)', 'upper(s)', { peerRows: ROWS }),
+  table: relation('Table, batch form', 'sum(n)', 'count_in_batches($rows)', COUNTED),
+  'table-bigints': relation('Table of bigints', 'sum(n)', 'count_in_bigints($rows)', COUNTED, { peerRows: ROWS }),
   echo: relation('Table-in-out', TOTALS, 'echo((FROM t))', 't', { peerRows: ROWS }),
-  buffering: relation('Buffering', TOTALS, 'replay((FROM t))', 't', { peerRows: ROWS, peerRuntimes: ['bun'] }),
+  buffering: relation('Buffering', TOTALS, 'replay((FROM t))', 't', { peerRows: ROWS }),
   'groups-10': aggregate('Aggregate, 10 groups', grouped(10), 'average', { peerRows: ROWS / 4 }),
   'groups-10k': aggregate('Aggregate, 10,000 groups', grouped(10_000), 'average', { peerRows: 20_000 }),
   'groups-1m': aggregate('Aggregate, 1,000,000 groups', grouped(1_000_000), 'average'),
@@ -51,12 +52,9 @@ export const workloads = {
   ),
   'non-ascii': scalar('Text scalar, non-ASCII', 'shout(s)', 'upper(s)', {
     columns: `'żółć-' || i || '@пример.рф' AS s`,
-    peerRows: ROWS / 4,
   }),
   nulls: numeric('Numeric scalar, 90% NULL', 'plus(x, x)', {
     columns: 'if(hash(i) % 10 = 0, i * 0.5::DOUBLE, NULL) AS x',
-    peerRows: ROWS,
-    inProcess: true,
   }),
   nested: scalar('LIST to STRUCT scalar', 'summarize(l)', '{total: list_sum(l), items: len(l)}', {
     columns: '[i, i + 1, i + 2, i + 3]::DOUBLE[] AS l',
@@ -68,7 +66,6 @@ export const workloads = {
   wide: relation('Table-in-out, 100 columns', 'sum(COLUMNS(*))', 'echo((FROM t))', 't', {
     columns: WIDE,
     rows: 200_000,
-    peerRows: 200_000,
   }),
 };
 
@@ -119,9 +116,6 @@ export const largeStates = spelled(
   sumOver('count(i)::DOUBLE', 'FROM t GROUP BY i % 1000'),
   250_000,
 );
-
-/** Shown beside `numeric` under default settings, where it escapes the removal of duplicate inputs. */
-export const volatile = numeric('Numeric scalar, declared volatile', 'volatile_plus(x, x)');
 
 /** Every group's state grows with its rows. */
 export const lists = {

@@ -1,9 +1,5 @@
 // The benchmark's functions on the official SDK, under the names that fixtures/bench/functions.ts gives them.
-import { createRequire } from 'node:module';
 import * as sdk from '@query-farm/vgi';
-
-// Its aggregates expect `require` to be global, which on Node it is not.
-globalThis.require ??= createRequire(import.meta.url);
 
 const ROWS_PER_BATCH = 8192;
 const COUNTING = sdk.toSchema({ n: sdk.int });
@@ -38,8 +34,8 @@ const shout = sdk.defineScalarFunction({
   },
 });
 
-const countInBatches = sdk.defineTableFunction({
-  name: 'count_in_batches',
+const countInBigints = sdk.defineTableFunction({
+  name: 'count_in_bigints',
   args: { count: sdk.int },
   onBind: () => ({ outputSchema: COUNTING }),
   initialState: ({ args }) => ({ sent: 0, wanted: Number(args.count) }),
@@ -104,5 +100,5 @@ const average = sdk.defineAggregate({
   },
 });
 
-const main = { name: 'main', functions: [plus, shout, countInBatches, echo, replay, average] };
+const main = { name: 'main', functions: [plus, shout, countInBigints, echo, replay, average] };
 new sdk.Worker({ catalog: { name: process.argv[2], schemas: [main] } }).run();
