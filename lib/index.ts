@@ -76,6 +76,7 @@ export type {
   OrderHint,
   Sample,
 } from './functions/pushdown.js';
+export { type Limiter, type LimiterSpec, limiter, type MemoSpec, type RetrySpec } from './functions/remote.js';
 export { type Resource, type ResourceSpec, type Resources, resource } from './functions/resource.js';
 export { type ScalarContext, type ScalarSpec, scalar } from './functions/scalar.js';
 export { type ColumnStatistics, type Statistics, type TableContext, type TableSpec, table } from './functions/table.js';

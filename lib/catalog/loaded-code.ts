@@ -17,6 +17,8 @@ export type CodeSource = () => Promise<LoadedCode>;
 export interface Host {
   /** Whether `ctx.log` writes to stderr, and not to `duckdb_logs`. */
   readonly logsToStderr?: boolean;
+  /** Set by `vgi-worker/testing`, whose made-up results must stay out of memos. */
+  readonly isTest?: boolean;
   /** Set while profiling. It adds amounts to a function's counters. */
   readonly profile?: (functionName: string, counts: Readonly<Record<string, number>>, alias?: string) => void;
 }

@@ -11,6 +11,7 @@ import { bundleCommand } from './commands/bundle.js';
 import { initCommand } from './commands/init.js';
 import { inspectCommand } from './commands/inspect.js';
 import { listCommand } from './commands/list.js';
+import { memoCommand } from './commands/memo.js';
 import { runCommand } from './commands/run.js';
 import { serveCommand } from './commands/serve.js';
 import { sqlCommand } from './commands/sql.js';
@@ -27,6 +28,7 @@ const COMMANDS = [
   listCommand,
   attachSqlCommand,
   bundleCommand,
+  memoCommand,
   inspectCommand,
   serveCommand,
 ];

@@ -1,5 +1,6 @@
 // The two ways to put functions into a DuckDB by way of the extension: in one that we open, or in the application's own.
 import type { DuckDBConnection } from '@duckdb/node-api';
+import type { Host } from '../catalog/loaded-code.js';
 import { checkKeys } from '../functions/options.js';
 import { sqlName, sqlString } from '../quote.js';
 import { attachOnce, firstValue, type SqlConnection, searchUnqualified } from './attach.js';
@@ -24,11 +25,11 @@ export interface Attached {
 }
 
 /** The package's `connect`, without the check that only an application needs. */
-export async function connect(options: ConnectOptions): Promise<DuckDBConnection> {
+export async function connect(options: ConnectOptions, host: Host = {}): Promise<DuckDBConnection> {
   checkKeys('connect()', options, { ...WORKER_OPTIONS, database: 'string', config: 'object' });
   const connection = await openEngine(options);
   try {
-    const worker = await startWorker(options, { logsToStderr: true });
+    const worker = await startWorker(options, { logsToStderr: true, ...host });
     onDisconnect(connection, () => void worker.stop());
     worker.guard?.(connection);
     await setUpOwnEngine(connection);

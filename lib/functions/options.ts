@@ -5,7 +5,8 @@ import type { Secret } from './environment.js';
 import type { Resource } from './resource.js';
 
 /** What an option must be: a `typeof`, one of some values, or anything. */
-export type Expectation = 'function' | 'boolean' | 'string' | 'object' | 'count' | 'any' | readonly string[];
+export type Expectation =
+  'function' | 'boolean' | 'string' | 'object' | 'count' | 'positive' | 'any' | readonly string[];
 
 /** Refuses an option that is not among the `expectations`, or that does not meet its own. */
 export function checkKeys(subject: string, spec: object, expectations: Readonly<Record<string, Expectation>>): void {
@@ -25,6 +26,7 @@ export function checkKeys(subject: string, spec: object, expectations: Readonly<
 function unmet(expected: Expectation, value: unknown): string | false {
   if (expected === 'any') return false;
   if (expected === 'count') return !(Number.isInteger(value) && (value as number) > 0) && 'a whole number above 0';
+  if (expected === 'positive') return !(Number.isFinite(value) && (value as number) > 0) && 'a number above 0';
   if (typeof expected === 'string')
     return typeof value !== expected && `${expected === 'object' ? 'an' : 'a'} ${expected}`;
   return !expected.includes(value as string) && `one of '${expected.join("', '")}'`;

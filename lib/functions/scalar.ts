@@ -7,6 +7,7 @@ import { type AtBind, type CommonSpec, Definition, type None, type Settled } fro
 import type { Secrets, Settings } from './environment.js';
 import { checkOptions, requireOneOf } from './options.js';
 import { parseParameters, refuseKinds, refusePhases } from './parameters.js';
+import { checkRemoteOptions, REMOTE_OPTIONS, type RemoteSpec } from './remote.js';
 import type { Resources } from './resource.js';
 
 export interface ScalarContext<
@@ -29,32 +30,38 @@ export interface ScalarSpec<
   TResources = Resources,
   TLenient = boolean,
 > extends CommonSpec<
-    TArgs,
-    TSettings,
-    TSecrets,
-    TNulls,
-    TResources,
-    TLenient,
-    BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources>
-  > {
+      TArgs,
+      TSettings,
+      TSecrets,
+      TNulls,
+      TResources,
+      TLenient,
+      BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources>
+    >,
+    RemoteSpec {
   readonly returns: AtBind<TReturns, BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources>>;
   /**
    * `consistent`, the default, lets DuckDB reuse the result for equal arguments. `volatile` calls the function for
    * every row. `perQuery` allows reuse within one query.
    */
   readonly volatility?: keyof typeof STABILITY;
-  /** How many promises from `compute` may be pending at once in each DuckDB thread. The default is 16. */
+  /** How many calls may be pending at once in each DuckDB thread. The default is 16. */
   readonly concurrency?: number;
+  /** The most rows that one call of `computeBatch` gets. */
+  readonly batchSize?: number;
   /** Gives the result for one row, or a promise of it. Return `null` for NULL, and throw to fail the row. */
   compute?(
     args: Values<TArgs, TNulls>,
     ctx: ScalarContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources>,
   ): Awaitable<NoInfer<Returned<TReturns, TLenient>>>;
-  /** Gives one result for each of `ctx.rowCount` rows. Unless NULL handling is special, rows with a NULL are left out. */
+  /**
+   * Gives one result for each of `ctx.rowCount` rows, or an `Error` to fail just that row. Unless NULL handling is special,
+   * rows with a NULL are left out.
+   */
   computeBatch?(
     columns: Vectors<TArgs, TNulls>,
     ctx: ScalarContext<TArgs, TReturns, TSettings, TSecrets, TNulls, TResources> & { readonly rowCount: number },
-  ): Awaitable<ArrayLike<NoInfer<Returned<TReturns, TLenient>>>>;
+  ): Awaitable<ArrayLike<NoInfer<Returned<TReturns, TLenient>> | Error>>;
 }
 
 const STABILITY = { consistent: 'CONSISTENT', volatile: 'VOLATILE', perQuery: 'CONSISTENT_WITHIN_QUERY' } as const;
@@ -74,13 +81,22 @@ export function scalar<
   checkOptions('scalar', spec, {
     returns: 'any',
     volatility: Object.keys(STABILITY),
+    ...REMOTE_OPTIONS,
     concurrency: 'count',
+    batchSize: 'count',
     compute: 'function',
     computeBatch: 'function',
   });
   requireOneOf('scalar', spec, 'compute', 'computeBatch');
-  if (spec.computeBatch && spec.concurrency !== undefined) {
-    throw new TypeError('scalar() takes concurrency only with compute, because computeBatch gets one batch at a time');
+  checkRemoteOptions(spec);
+  if (spec.compute && spec.batchSize) throw new TypeError('scalar() takes batchSize only with computeBatch');
+  if (spec.computeBatch && spec.concurrency && !spec.batchSize) {
+    throw new TypeError(
+      'scalar() takes concurrency only with compute or batchSize: computeBatch gets one batch at a time',
+    );
+  }
+  if (spec.memoize && (spec.volatility ?? 'consistent') !== 'consistent') {
+    throw new TypeError(`scalar() cannot memoize a function whose volatility is '${spec.volatility}'`);
   }
   if (typeof spec.returns !== 'function') requireSqlType(spec.returns, 'returns');
   const parameters = parseParameters(spec.args ?? {}, 'column');

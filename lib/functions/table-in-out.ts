@@ -8,6 +8,7 @@ import type { Secrets, Settings } from './environment.js';
 import { checkOptions, requireOneOf } from './options.js';
 import { parseParameters, refusePhases } from './parameters.js';
 import { RELATION_OPTIONS, type RelationSpec, relationTraits, requireTable } from './relation.js';
+import { checkRemoteOptions, isRemote, REMOTE_OPTIONS, type RemoteSpec } from './remote.js';
 import type { Resources } from './resource.js';
 
 /** With a `TABLE`, every other argument is constant. Without one, the positional arguments are the input. */
@@ -44,14 +45,15 @@ export interface TableInOutSpec<
   TResources = Resources,
   TLenient = boolean,
 > extends RelationSpec<
-    TArgs,
-    TSettings,
-    TSecrets,
-    TNulls,
-    TResources,
-    TLenient,
-    BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets, TResources>
-  > {
+      TArgs,
+      TSettings,
+      TSecrets,
+      TNulls,
+      TResources,
+      TLenient,
+      BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets, TResources>
+    >,
+    RemoteSpec {
   /** By default, the input's. */
   readonly columns?: AtBind<TColumns, BindContext<TArgs, Fixed<TArgs, TNulls>, TSettings, TSecrets, TResources>>;
   /**
@@ -102,6 +104,7 @@ export function tableInOut<
 > {
   checkOptions('tableInOut', spec, {
     ...RELATION_OPTIONS,
+    ...REMOTE_OPTIONS,
     parallel: 'boolean',
     onInit: 'function',
     initialState: 'function',
@@ -110,6 +113,12 @@ export function tableInOut<
     finalize: 'function',
   });
   requireOneOf('tableInOut', spec, 'process', 'transform');
+  checkRemoteOptions(spec);
+  if (spec.process && isRemote(spec)) {
+    throw new TypeError(
+      'tableInOut() takes limiter, retry and memoize only with transform. In process, call limiter.run',
+    );
+  }
   const isStateful = Boolean(spec.onInit ?? spec.initialState ?? spec.finalize);
   const parameters = parseParameters(spec.args ?? {}, spec.transform ? 'column' : 'constant');
   refusePhases(parameters, 'tableInOut');

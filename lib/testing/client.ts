@@ -32,7 +32,7 @@ export class Client {
   static async run(test: TestCall, drive: (client: Client) => Promise<unknown>): Promise<Fields[]> {
     // The store makes its directory only if something is stored.
     const store = join(tmpdir(), `vgi-worker-test-${randomUUID()}`);
-    const service = createWorker({ code: async () => test.code, store });
+    const service = createWorker({ code: async () => test.code, store, host: { isTest: true } });
     try {
       const reply = await (service.handlers as Handlers).bind(BindRequest.decode(test.bindCall), test.call);
       const client = new Client(service, test, reply.output_schema);

@@ -16,7 +16,7 @@ export async function runSql(
 ): Promise<Row[]> {
   checkKeys('runSql()', options, { attachOptions: 'object' });
   refuseOtherEngine();
-  const connection = await connect({ functions: definitions, ...options });
+  const connection = await connect({ functions: definitions, ...options }, { isTest: true });
   try {
     const result = await connection.runAndReadAll(sql);
     const names = result.deduplicatedColumnNames();

@@ -208,3 +208,8 @@ function sameStorage(a: arrow.DataType, b: arrow.DataType): boolean {
     return other !== undefined && sameStorage(child.type, other.type);
   });
 }
+
+/** A type with the same layout, for values that were read back from a column of `type` and so have passed its checks. */
+export function withoutChecks(type: sql.SqlType): sql.SqlType {
+  return type.id === 'VARCHAR' ? type : fromField(toField('', type));
+}

@@ -25,6 +25,7 @@ Object.assign(process.env, {
   PATH: `${projectPath('bin')}:${process.env.PATH}`,
   VGI_WORKER_NODE: process.execPath,
   VGI_WORKER_STATE_DIR: join(root, 'state'),
+  VGI_WORKER_MEMO_DIR: join(root, 'memos'),
 });
 
 const chosen = process.argv.slice(2);

@@ -3,6 +3,7 @@ import { type Limits, limits } from '../../../protocol/limits.js';
 import type { Service } from '../../../protocol/service.js';
 import { codeSource } from '../../loader/code-source.js';
 import { escapeControls, filterOutput, keepSecret, redactOutput } from '../../redaction.js';
+import { keepLimitersIn } from '../../state/limiter/shared-values.js';
 import { MOVED_PIPES } from '../../transport/descriptors.js';
 import type { GatewayOptions } from '../../transport/http/gateway.js';
 import { serveStdio } from '../../transport/stdio.js';
@@ -63,5 +64,6 @@ export function applyLimits({ maxFrameBytes, maxNestingDepth }: Partial<Limits>)
 
 function openWorker(options: WorkerArguments): Service {
   applyLimits(options);
+  keepLimitersIn(options.store);
   return createWorker({ code: codeSource(options.functions), store: options.store });
 }

@@ -6,6 +6,7 @@ import type { Overload } from '../../catalog/overloads.js';
 import { Registry } from '../../catalog/registry.js';
 import { describeError } from '../../errors.js';
 import { type Definition, isDefinition } from '../../functions/definition.js';
+import { isRemote } from '../../functions/remote.js';
 import { chunkFunction } from './chunk-function.js';
 import { duckdbType } from './to-duckdb.js';
 import type { Driver } from './vectors.js';
@@ -44,6 +45,7 @@ function requireSupported(key: string, value: unknown): void {
   if (value.shape !== 'scalar') throw refusal(`is from ${value.shape}()`);
   const { spec, parameters } = value;
   if ([spec.compute, spec.computeBatch, spec.onBind].some(types.isAsyncFunction)) throw refusal('is async');
+  if (isRemote(spec)) throw refusal('has a limiter, retries, a memo or a batch size');
   if (Object.keys({ ...spec.settings, ...spec.secrets }).length > 0) throw refusal('has settings or secrets');
   const isOpen = parameters.some(({ type, kind }) => type.id === 'ANY' || kind === 'varargs');
   if (typeof spec.returns === 'function' && isOpen) throw refusal('chooses its result type for each call');

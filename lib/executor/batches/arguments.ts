@@ -8,7 +8,7 @@ import { type ColumnReader, columnReader } from '../../types/columns/read.js';
 import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
 import { shortValue } from '../../types/values/describe.js';
 import type { BoundAs, Input } from '../binding/bind.js';
-import { literalKey } from './codegen.js';
+import { compile, literalKey } from './codegen.js';
 
 /** One decoded column for each of a call's inputs. */
 export type Vectors = readonly ArrayLike<unknown>[];
@@ -90,6 +90,18 @@ export function rowSource({ definition, inputs, args }: Signature): RowSource {
     isSkipped: skipsNulls ? values.map((value) => `${value} === null`).join(' || ') : 'false',
     args: `{ ${members.join(', ')} }`,
   };
+}
+
+type CallRow = (vectors: Vectors, row: number, ctx: object) => unknown;
+
+/** Calls one of the author's callbacks for one row. For a row that NULL handling skips, it gives NULL or no rows. */
+export function rowCaller(signature: Signature, callback: 'compute' | 'transform'): CallRow {
+  const { setUp, read, isSkipped, args } = rowSource(signature);
+  const skipped = callback === 'compute' ? 'null' : 'undefined';
+  return compile<(spec: object, constants: object) => CallRow>(
+    'spec, constants',
+    `return (vectors, row, ctx) => { ${setUp} ${read} return ${isSkipped} ? ${skipped} : spec.${callback}(${args}, ctx); };`,
+  )(signature.definition.spec, signature.args);
 }
 
 const MAX_SHOWN_ARGUMENTS = 8;

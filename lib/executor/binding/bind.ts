@@ -59,6 +59,8 @@ export interface BoundAs<TShape extends Shape = Shape> extends CallValues {
   readonly table: readonly NamedType[] | undefined;
   /** Every batch of the `TABLE` argument must pass through this. */
   readonly trimTable: NonNullable<Match['trimTable']>;
+  /** The catalog and the schema that hold the function. */
+  readonly schemaPath?: readonly string[];
   /** The table of the catalog that this call reads, if that is why it was made. */
   readonly scanned?: Table;
   /** Set for a stream that was handed filters or hints. */
@@ -76,7 +78,8 @@ export async function bindCall<TKind extends FunctionKind>(
   call: Call,
   purpose: Purpose = 'run',
 ): Promise<Bound<ShapesOf[TKind]>> {
-  const listed = registry.schema(site.schema_path?.[0] ?? undefined).listing.find(kind, site.function_name);
+  const schema = registry.schema(site.schema_path?.[0] ?? undefined);
+  const listed = schema.listing.find(kind, site.function_name);
   return attributed(listed?.signatures[0]?.name ?? site.function_name, async () => {
     const { passed, scan } = await withoutTable(registry, readPassed(site));
     const match = scan ? chooseOverload(scan.overloads, passed) : listed?.match(passed);
@@ -91,6 +94,7 @@ export async function bindCall<TKind extends FunctionKind>(
       secrets: readSecrets(spec.secrets ?? {}, site.secrets, name),
       resources: needsResources ? await registry.resources.open(name, spec.resources ?? {}) : {},
       host: registry.host,
+      schemaPath: [registry.name ?? '', schema.name],
       scanned: scan?.table,
     });
     return bound.rowConstants.length > 0 ? bound : accepted(bound, call);
@@ -175,7 +179,7 @@ async function withoutTable(
 }
 
 /** What a call has apart from its arguments. */
-type Surroundings = Pick<BoundAs, 'settings' | 'secrets' | 'resources' | 'host' | 'scanned'>;
+type Surroundings = Pick<BoundAs, 'settings' | 'secrets' | 'resources' | 'host' | 'schemaPath' | 'scanned'>;
 
 /** Reads the arguments of a match, which the caller knows to be of one of the shapes `TShape`. No callback runs. */
 export function bindMatch<TShape extends Shape>(

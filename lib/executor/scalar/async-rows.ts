@@ -2,6 +2,8 @@ import { setMaxListeners } from 'node:events';
 import type { Auth, Call, LogLevel } from '../../../protocol/call.js';
 import type { Channel } from '../binding/context.js';
 
+export const DEFAULT_CONCURRENCY = 16;
+
 /** The latest batch of each stream that asked for a signal. Batches never overlap, so one listener serves them all. */
 const listening = new WeakMap<Call, AbortController>();
 

@@ -1,5 +1,6 @@
 // The extension can remove a batch's duplicate rows, but that costs more than a fast function does, and it takes -0 for
 // 0. So `connect` turns it off, and the worker removes them where it pays.
+import { isWorkerError } from '../../../protocol/errors.js';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import { takeRows } from '../../../protocol/ipc/take.js';
 import { encodeState } from '../../state/codec.js';
@@ -85,6 +86,12 @@ function numbered(count: number, keyAt: (at: number) => unknown): number[] {
 }
 
 function keyOf(value: unknown): unknown {
-  if (typeof value === 'object' && value !== null) return Buffer.from(encodeState(value)).toString('latin1');
-  return Object.is(value, -0) ? NEGATIVE_ZERO : value;
+  if (typeof value !== 'object' || value === null) return Object.is(value, -0) ? NEGATIVE_ZERO : value;
+  try {
+    return `object ${Buffer.from(encodeState(value)).toString('latin1')}`;
+  } catch (error) {
+    // The schema of a `JSON_OF` argument may make instances of any class, which cannot be compared.
+    if (isWorkerError(error, 'unstorable')) return value;
+    throw error;
+  }
 }

@@ -4,7 +4,8 @@ import { type Field, Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
 import type { DecodedBatch } from '../../../protocol/ipc/stream.js';
 import type { Stream } from '../../../protocol/service.js';
-import { attribute, attributed, attributeToRow } from '../../errors.js';
+import { attributed, attributeToRow } from '../../errors.js';
+import { isRemote } from '../../functions/remote.js';
 import type { ScalarSpec } from '../../functions/scalar.js';
 import { newExecutionId } from '../../state/execution-id.js';
 import { fromField, toField } from '../../types/arrow.js';
@@ -16,19 +17,18 @@ import {
   batchArguments,
   describeRow,
   keptRows,
+  rowCaller,
   rowConstantsReader,
   rowSource,
   type Vectors,
 } from '../batches/arguments.js';
 import { compile } from '../batches/codegen.js';
-import { requireOnePerRow } from '../batches/vectors.js';
 import { type Bound, bindConstants, resultType } from '../binding/bind.js';
 import { type Channel, createContext } from '../binding/context.js';
 import { requireAsPlanned, type StreamExecutor } from '../runtime.js';
-import { BatchChannel, computeConcurrently } from './async-rows.js';
+import { BatchChannel, computeConcurrently, DEFAULT_CONCURRENCY } from './async-rows.js';
+import { callbackOf, requireResultPerRow, rowError } from './callback-errors.js';
 import { allRows, type Compute, deduplicating, distinctRows } from './distinct-rows.js';
-
-const DEFAULT_CONCURRENCY = 16;
 
 export type Answer = (batch: DecodedBatch) => Awaitable<WireBatch>;
 
@@ -51,83 +51,86 @@ export const scalarExecutor: StreamExecutor<'scalar'> = {
     const returns = await resultType(bound, call);
     const spell = ({ fields }: Schema): string => String(fields.map(fromField));
     requireAsPlanned(bound.name, spell(decodeSchemaBlob(request.output_schema)), spell(resultSchema(returns)));
-    return scalarStream(bound, returns, call);
+    const computer = isRemote(bound.spec) ? (await import('../remote/scalar.js')).remoteScalar : localScalar;
+    return scalarStream(bound, returns, call, (complete, fields) =>
+      answerBatches(complete, returns, fields, call, computer),
+    );
   },
 };
 
-function scalarStream(bound: Bound<'scalar'>, returns: SqlType, call: Call): Stream {
+/** Starts to answer batches with these fields, for a call whose constants are known. */
+type Start = (bound: Bound<'scalar'>, fields: readonly Field[]) => Answer;
+
+function scalarStream(bound: Bound<'scalar'>, returns: SqlType, call: Call, start: Start): Stream {
   let answer: Answer | undefined;
   return {
     header: { execution_id: newExecutionId(), max_workers: 1 },
     schema: resultSchema(returns),
     mode: 'exchange',
     answer(batch) {
-      const start = bound.rowConstants.length > 0 ? answerWithRowConstants : answerBatches;
-      answer ??= start(bound, returns, batch.schema.fields, call);
+      const { fields } = batch.schema;
+      answer ??=
+        bound.rowConstants.length > 0 ? answerWithRowConstants(bound, fields, call, start) : start(bound, fields);
       return answer(batch);
     },
   };
 }
 
 /** Finishes the bind at the first row, which brings the constants. */
-function answerWithRowConstants(
-  bound: Bound<'scalar'>,
-  returns: SqlType,
-  fields: readonly Field[],
-  call: Call,
-): Answer {
+function answerWithRowConstants(bound: Bound<'scalar'>, fields: readonly Field[], call: Call, start: Start): Answer {
   const readConstants = rowConstantsReader(bound, fields);
   let known: { constants: ReturnType<typeof readConstants>; answer: Answer } | undefined;
   return async (batch) => {
     const constants = readConstants(batch.columns, known?.constants);
-    known ??= { constants, answer: answerBatches(await bindConstants(bound, constants, call), returns, fields, call) };
+    known ??= { constants, answer: start(await bindConstants(bound, constants, call), fields) };
     return known.answer(batch);
   };
 }
 
 /** Computes batches with these fields, for a call whose constants are known. */
-export function answerBatches(bound: Bound<'scalar'>, returns: SqlType, fields: readonly Field[], call: Call): Answer {
-  const where = callbackOf(bound);
+export function answerBatches(
+  bound: Bound<'scalar'>,
+  returns: SqlType,
+  fields: readonly Field[],
+  call: Call,
+  computer = localScalar,
+): Answer {
   const read = argumentReader(bound, fields, 'implicit');
+  const compute = computer(bound, returns, call);
+  return ({ columns, rowCount }) => {
+    try {
+      const column = compute(readRows(read, columns), rowCount);
+      return column instanceof Promise
+        ? column.then((one) => ({ rowCount, columns: [one] }))
+        : { rowCount, columns: [column] };
+    } catch (error) {
+      throw rowError(bound, error);
+    }
+  };
+}
+
+/** An argument that its declared type refuses is the row's own fault. */
+function readRows(read: ReturnType<typeof argumentReader>, columns: WireBatch['columns']): Vectors {
+  try {
+    return read(columns);
+  } catch (error) {
+    const { cause, message } = error as Error;
+    throw cause instanceof ValueError ? attributeToRow(cause, message) : error;
+  }
+}
+
+function localScalar(bound: Bound<'scalar'>, returns: SqlType, call: Call): Compute {
+  const where = callbackOf(bound);
   const evaluate = bound.spec.compute ? rowForm(bound, returns) : batchForm(bound, returns);
   const fail = (error: unknown): never => {
     throw rowError(bound, error);
-  };
-
-  const readRows: typeof read = (columns) => {
-    try {
-      return read(columns);
-    } catch (error) {
-      // An argument that its declared type refuses is the row's own fault.
-      const { cause, message } = error as Error;
-      throw cause instanceof ValueError ? attributeToRow(cause, message) : error;
-    }
   };
   const computeAll: Compute = (vectors, rowCount) => {
     const results = resultBuilder(returns, rowCount, bound.spec);
     const pending = evaluate(vectors, rowCount, results, new BatchChannel(call));
     return pending ? attributed(where, () => pending.then(() => results.finish()).catch(fail)) : results.finish();
   };
-  const compute = bound.spec.volatility === 'volatile' ? computeAll : deduplicating(computeAll, bound, returns);
-
-  return ({ columns, rowCount }) => {
-    try {
-      const column = compute(readRows(columns), rowCount);
-      return column instanceof Promise
-        ? column.then((one) => ({ rowCount, columns: [one] }))
-        : { rowCount, columns: [column] };
-    } catch (error) {
-      return fail(error);
-    }
-  };
-}
-
-function callbackOf({ name, spec }: Bound<'scalar'>): string {
-  return `${name} (${spec.compute ? 'compute' : 'computeBatch'})`;
-}
-
-function rowError(bound: Bound<'scalar'>, error: unknown, row?: string): Error {
-  return attributeToRow(error, `${callbackOf(bound)}${error instanceof ValueError ? ', result' : ''}`, row);
+  return bound.spec.volatility === 'volatile' ? computeAll : deduplicating(computeAll, bound, returns);
 }
 
 type RowLoop = (
@@ -138,7 +141,6 @@ type RowLoop = (
   ctx: object,
   results: ColumnBuilder,
 ) => PromiseLike<unknown> | undefined;
-type ComputeRow = (spec: ScalarSpec, vectors: Vectors, row: number, constants: object, ctx: object) => unknown;
 
 function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
   const { spec, args: constants } = bound;
@@ -154,7 +156,7 @@ function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
       results.append(result);
     }`,
   );
-  let computeRow: ComputeRow | undefined;
+  let computeRow: ReturnType<typeof rowCaller> | undefined;
 
   return (vectors, rowCount, results, channel) => {
     const ctx = createContext(bound, channel, { returns });
@@ -170,16 +172,13 @@ function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
     const pending = appending(() => untilPromise(spec, vectors, rowCount, constants, ctx, results));
     if (!pending) return undefined;
 
-    computeRow ??= compile<ComputeRow>(
-      'spec, vectors, row, constants, ctx',
-      `${setUp} ${read} return ${isSkipped} ? null : spec.compute(${args}, ctx);`,
-    );
+    computeRow ??= rowCaller(bound, 'compute');
     // The function has only now shown that it is async, so these rows may still have duplicates.
     const first = results.length;
     const { rows, indexes } =
       spec.volatility === 'volatile' ? allRows(first, rowCount) : distinctRows(vectors, first, rowCount);
     return computeConcurrently(rows.length, spec.concurrency ?? DEFAULT_CONCURRENCY, {
-      compute: (index) => (index === 0 ? pending : computeRow?.(spec, vectors, rows[index] as number, constants, ctx)),
+      compute: (index) => (index === 0 ? pending : computeRow?.(vectors, rows[index] as number, ctx)),
       onFailure(index, error) {
         channel.abort();
         return errorAt(rows[index] as number, error);
@@ -204,13 +203,10 @@ function batchForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
   return (vectors, rowCount, results, channel) => {
     const rows = keptRows(bound, vectors, rowCount);
     const expected = rows?.length ?? rowCount;
-    const append = (values: unknown): undefined => {
-      try {
-        requireOnePerRow(values, expected);
-      } catch (error) {
-        // It is no row's own error, so `TRY` must not hide it.
-        throw attribute(error, `${callbackOf(bound)}, result`);
-      }
+    const append = (returned: unknown): undefined => {
+      const values = requireResultPerRow(bound, returned, expected);
+      const failed = Array.isArray(values) ? values.findIndex((value) => value instanceof Error) : -1;
+      if (failed >= 0) throw rowError(bound, values[failed], describeRow(bound, vectors, rows?.[failed] ?? failed));
       results.appendAll(rows ? spread(values, rows, rowCount) : values);
     };
     const values = call(vectors, rows, expected, channel);

@@ -31,8 +31,8 @@ export function openLocalStore(location: string | undefined): LocalStore {
 }
 
 /** The addon is missing where npm was not allowed to run its install script, or the package came from another machine. */
-function loadSqlite(): Promise<typeof import('./sqlite-lists.js')> {
-  return import('./sqlite-lists.js').catch((error: Error) => {
+export function loadingSqlite<Module>(importing: Promise<Module>): Promise<Module> {
+  return importing.catch((error: Error) => {
     throw storeFailure(`This query stores state with the sqlite3 package, which did not load: ${error.message.split(/ Tried:|\n/)[0]}
 To repair it, run:
   ${sqliteInstallCommand()}`);
@@ -101,7 +101,7 @@ class DirectoryStore implements LocalStore {
 
   /** The database is made aside and moved in whole. When several processes do so at once, one wins. */
   private async build(folder: string): Promise<void> {
-    const { createListsFile } = await loadSqlite();
+    const { createListsFile } = await loadingSqlite(import('./sqlite-lists.js'));
     const draft = this.directory.transitPath();
     mkdirSync(draft, { mode: 0o700 });
     try {
@@ -115,7 +115,7 @@ class DirectoryStore implements LocalStore {
   }
 
   private async openFolder(folder: string): Promise<ExecutionStore> {
-    const { openListsFile } = await loadSqlite();
+    const { openListsFile } = await loadingSqlite(import('./sqlite-lists.js'));
     try {
       const name = readdirSync(folder).find((file) => file.endsWith('.db'));
       if (!name) throw stateGone();

@@ -1,0 +1,81 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Auth } from '../../../protocol/call.js';
+import { bufferOf } from '../../../protocol/ipc/bytes.js';
+import type { MemoSpec } from '../../functions/remote.js';
+import { redact } from '../../redaction.js';
+import { decodeState, encodeState } from '../../state/codec.js';
+import { type Memo, openMemo } from '../../state/memo/memo.js';
+import type { BoundAs } from '../binding/bind.js';
+import { memoKeys } from './keys.js';
+import type { Task } from './task.js';
+
+const DEFAULT_MEGABYTES = 1024;
+const POLL_MS = { first: 10, longest: 250, growth: 1.2 };
+
+/** One call's use of its memo. */
+export class Memoized {
+  private readonly memo: Memo;
+  private readonly keyFor: (text: string) => string;
+
+  constructor(
+    private readonly bound: BoundAs,
+    private readonly spec: MemoSpec,
+    resultType: string,
+    auth: Auth,
+  ) {
+    this.memo = openMemo(spec.name);
+    this.keyFor = memoKeys(bound, spec, resultType, auth);
+  }
+
+  /**
+   * Gives each task its stored result, or else passes it to `compute`. One that is being computed elsewhere is awaited.
+   * Resolves to the number of results that were found, and does so early if `signal` fires.
+   */
+  async fill(
+    tasks: readonly Task[],
+    compute: (unknown: Task[]) => Promise<void>,
+    signal: AbortSignal,
+  ): Promise<number> {
+    const { ttlSeconds } = this.spec;
+    let hits = 0;
+    let pollMs = POLL_MS.first;
+    for (let pending = tasks; pending.length > 0 && !signal.aborted; ) {
+      const oldest = ttlSeconds ? Math.max(Date.now() - ttlSeconds * 1000, 1) : 1;
+      const found = await this.memo.lookUp(pending.map(this.keyOf), oldest);
+      const free = pending.filter((task, index) => {
+        const bytes = found[index];
+        if (typeof bytes !== 'object') return !bytes;
+        task.outcome = { value: decodeState(bytes) };
+        hits++;
+        return false;
+      });
+      pending = pending.filter(({ outcome }) => !outcome);
+      if (free.length > 0) {
+        const { keys, release } = await this.memo.claim(free.map(this.keyOf), oldest);
+        await compute(free.filter((task) => keys.has(this.keyOf(task)))).finally(release);
+        pending = pending.filter((task) => !keys.has(this.keyOf(task)));
+      } else if (pending.length > 0) {
+        await sleep(pollMs);
+        pollMs = Math.min(pollMs * POLL_MS.growth, POLL_MS.longest);
+      }
+    }
+    return hits;
+  }
+
+  /** Keeps the results of these tasks, but not their errors, nor a result that holds a secret. */
+  store(tasks: readonly Task[]): Promise<void> {
+    const mayHoldSecret = Object.keys(this.bound.secrets).length > 0;
+    const results = tasks.flatMap((task) => {
+      if (!task.outcome || !('value' in task.outcome)) return [];
+      const bytes = encodeState(task.outcome.value);
+      const text = mayHoldSecret && bufferOf(bytes).toString();
+      return text && redact(text) !== text ? [] : [[this.keyOf(task), bytes] as const];
+    });
+    return this.memo.store(results, (this.spec.maxMegabytes ?? DEFAULT_MEGABYTES) * 2 ** 20);
+  }
+
+  private readonly keyOf = (task: Task): string => {
+    task.memoKey ??= this.keyFor(task.text);
+    return task.memoKey;
+  };
+}
