@@ -5,6 +5,8 @@ import { aggregateOptions, aggregates } from './aggregates.js';
 import { arrow } from './arrow.js';
 import { inProcess, noSettings, sameSettings } from './first-queries.js';
 import { pipeline } from './pipeline.js';
+import { pool } from './pool.js';
+import { remote } from './remote.js';
 import { memory, scaling, transports } from './scaling.js';
 import { warm } from './warm.js';
 
@@ -17,7 +19,9 @@ const SECTIONS = {
   warm,
   scaling,
   memory,
+  remote,
   transports,
+  pool,
   pipeline,
   arrow,
 };

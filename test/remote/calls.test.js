@@ -17,7 +17,9 @@ const never = () => new Promise(() => {});
 /** Two DuckDBs whose workers share only a state directory, or only a Redis. */
 async function twoEngines(t, api, env, store) {
   const apart = () => (store ? { VGI_WORKER_STORE: store, VGI_WORKER_STATE_DIR: temporaryDirectory() } : {});
-  return Promise.all(['a', 'b'].map((name) => openOn(t, api, { env: { ...env, ...apart(), PID_FILE: pidFile(api, name) } })));
+  return Promise.all(
+    ['a', 'b'].map((name) => openOn(t, api, { env: { ...env, ...apart(), PID_FILE: pidFile(api, name) } })),
+  );
 }
 const pidFile = (api, name) => `${api.env.VGI_WORKER_STATE_DIR}-${name}.pid`;
 
@@ -34,7 +36,10 @@ for (const backEnd of ['a state directory', 'Redis']) {
         b.same(t, 'FROM fns.pages(35)', over('upper', 'page', 35)),
       ]);
       const starts = api.requests.map(({ sentAt }) => sentAt).sort();
-      t.ok(starts.every((start, index) => index < 30 || start - starts[index - 30] >= 1000), 'at most 30 in any second');
+      t.ok(
+        starts.every((start, index) => index < 30 || start - starts[index - 30] >= 1000),
+        'at most 30 in any second',
+      );
 
       api.respond = ({ keys }) => (keys[0] === 'refused' ? { status: 429, headers: { 'retry-after': 1 } } : undefined);
       await a.fails(t, "SELECT fns.limited_only(k) FROM (VALUES ('refused')) t(k)", 'status 429');
@@ -93,7 +98,7 @@ t.test('a failed query keeps what it paid for', async (t) => {
   t.equal(api.billed.length, 60);
 });
 
-t.test("a memo that cannot be used fails the query, even under TRY", async (t) => {
+t.test('a memo that cannot be used fails the query, even under TRY', async (t) => {
   const api = await startApi(t);
   const db = await openOn(t, api, { env: { VGI_WORKER_MEMO_DIR: '/dev/null/memos' } });
   await db.fails(t, "SELECT TRY(fns.in_bulk('k' || i)) FROM range(3) r(i)", 'VGI_WORKER_MEMO_DIR chooses another');
@@ -104,7 +109,10 @@ t.test('a signal ends the wait for a limiter', async (t) => {
   process.env.VGI_WORKER_STATE_DIR = temporaryDirectory();
   const slow = limiter({ name: 'slow', perSecond: 0.001 });
   t.equal(await slow.run(() => 'first'), 'first');
-  await t.rejects(slow.run(() => t.fail('it ran'), AbortSignal.abort(new Error('stop'))), /stop/);
+  await t.rejects(
+    slow.run(() => t.fail('it ran'), AbortSignal.abort(new Error('stop'))),
+    /stop/,
+  );
   const controller = new AbortController();
   const waiting = slow.run(() => t.fail('it ran'), controller.signal);
   setImmediate(() => controller.abort(new Error('stop')));

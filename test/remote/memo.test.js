@@ -74,7 +74,8 @@ t.test('a memo answers only for the same call', async (t) => {
   t.notMatch(stored.join(), '-token', 'no secret is stored');
 
   api.billed.length = 0;
-  for (const VERSION of ['1', '1', '2']) await (await openOn(t, api, { env: { VERSION } })).run("SELECT fns.in_bulk('x')");
+  for (const VERSION of ['1', '1', '2'])
+    await (await openOn(t, api, { env: { VERSION } })).run("SELECT fns.in_bulk('x')");
   t.same(api.billed, ['x', 'x'], 'a new version starts afresh');
 });
 
@@ -90,7 +91,7 @@ t.test('each user of a server has their own results', async (t) => {
 
 const VALUES = [
   ...["'żółć'", '1.25::DECIMAL(20, 2)', "'-0.0'::DOUBLE", '(2 ** 100)::HUGEINT', 'true', "'\\x00\\xFF'::BLOB"],
-  ...["TIMESTAMP_NS '2024-02-29 01:02:03.456789012'", "INTERVAL '1 month 2 days'", "'{\"a\": 1}'::JSON"],
+  ...["TIMESTAMP_NS '2024-02-29 01:02:03.456789012'", "INTERVAL '1 month 2 days'", '\'{"a": 1}\'::JSON'],
   ...["{'a': [1, NULL], 'b': MAP {'k': DATE 'infinity'}}", '[0.5, 1]::FLOAT[2]', '9007199254740993'],
 ];
 const everyType = (f) => `SELECT ${VALUES.map((value) => `${f}(${value})::VARCHAR`)}`;
@@ -106,10 +107,6 @@ t.test('results of every kind come back as they were', async (t) => {
   }
   const later = await openOn(t, api, { setup: LOSSLESS, env: { MEMO_ONLY: '1' } });
   await later.same(t, everyType('fns.same'), everyType(''), { message: 'stored' });
-  if (process.env.VGI_TEST_SAVE_MEMO) {
-    const rows = await inMemo(api, "SELECT '(' || quote(key) || ', ' || quote(value) || ', 1)' AS row FROM results");
-    writeFileSync(process.env.VGI_TEST_SAVE_MEMO, rows.map(({ row }) => row).join(',\n'));
-  }
 });
 
 t.test('a memo of format 1 still answers', async (t) => {
@@ -127,8 +124,16 @@ t.test('a row transform is memoized with all its columns', async (t) => {
   const db = await openOn(t, api);
   const keys = "(VALUES ('ab'), (NULL), (''), ('cde'), ('ab')) t(key)";
   const places = 'range(1, length(key) + 1) r(place)';
-  await db.same(t, `SELECT key, place::BIGINT FROM ${keys}, fns.letters(key)`, `SELECT key, place FROM ${keys}, ${places}`);
-  await db.same(t, `SELECT key, letter FROM ${keys}, fns.letters(key)`, `SELECT key, upper(key[place]) FROM ${keys}, ${places}`);
+  await db.same(
+    t,
+    `SELECT key, place::BIGINT FROM ${keys}, fns.letters(key)`,
+    `SELECT key, place FROM ${keys}, ${places}`,
+  );
+  await db.same(
+    t,
+    `SELECT key, letter FROM ${keys}, fns.letters(key)`,
+    `SELECT key, upper(key[place]) FROM ${keys}, ${places}`,
+  );
   t.same(api.billed.sort(), ['', 'ab', 'cde']);
 });
 
@@ -166,5 +171,6 @@ t.test('tests neither read nor write memos', async (t) => {
   const memoize = { name: 'test', version: '1' };
   const counted = scalar({ args: { key: VARCHAR }, returns: VARCHAR, memoize, compute: () => String(++calls) });
   for (const expected of ['1', '2']) t.same(await runScalar(counted, [{ key: 'x' }]), [expected]);
-  for (const n of ['3', '4']) t.same(await runSql({ counted }, "SELECT counted(k) AS n FROM (VALUES ('x')) t(k)"), [{ n }]);
+  for (const n of ['3', '4'])
+    t.same(await runSql({ counted }, "SELECT counted(k) AS n FROM (VALUES ('x')) t(k)"), [{ n }]);
 });

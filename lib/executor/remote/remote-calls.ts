@@ -2,12 +2,12 @@
 // result that has arrived is thrown away.
 import { setMaxListeners } from 'node:events';
 import type { Call } from '../../../protocol/call.js';
-import { isWorkerError, WorkerError } from '../../../protocol/errors.js';
+import { isWorkerError } from '../../../protocol/errors.js';
 import type { RemoteSpec } from '../../functions/remote.js';
 import { keptRows, type Vectors } from '../batches/arguments.js';
 import type { BoundAs } from '../binding/bind.js';
 import { computeConcurrently, DEFAULT_CONCURRENCY } from '../scalar/async-rows.js';
-import { runAttempts } from './attempts.js';
+import { failsQuery, runAttempts } from './attempts.js';
 import { argumentsText } from './keys.js';
 import { Memoized } from './memoized.js';
 import { Meter } from './meter.js';
@@ -146,30 +146,26 @@ export class RemoteCalls {
 
     async function computeGroup(group: Task[]): Promise<void> {
       try {
-        if (!signal.aborted) await runAttempts(remote.bound.spec, (isRetry) => attempt(group, isRetry), signal);
+        await runAttempts(remote.bound.spec, (isRetry) => attempt(group, isRetry), signal);
       } catch (error) {
-        if (error === signal.reason || (signal.aborted && (error as Error)?.cause === signal.reason)) return;
-        if (error instanceof WorkerError) throw error;
-        if (group.length > 1) bulkFailure ??= { error };
-        for (const task of group)
-          Object.assign(task, group.length > 1 ? { wasInFailedCall: true } : { outcome: { error } });
+        if (failsQuery(error)) throw error;
+        const isBulk = group.length > 1;
+        if (isBulk) bulkFailure ??= { error };
+        for (const task of group) Object.assign(task, isBulk ? { wasInFailedCall: true } : { outcome: { error } });
         if (afterFailure === 'stop') stop();
       }
     }
 
     async function computeAll(unknown: readonly Task[]): Promise<void> {
       const size = Math.min(remote.rowsPerCall, unknown.length || 1);
-      await computeConcurrently(
-        Math.ceil(unknown.length / size),
-        remote.bound.spec.concurrency ?? DEFAULT_CONCURRENCY,
-        {
-          compute: (index) => computeGroup(unknown.slice(index * size, (index + 1) * size)),
-          onFailure(_, error) {
-            stop();
-            return error as Error;
-          },
+      const { concurrency = DEFAULT_CONCURRENCY } = remote.bound.spec;
+      await computeConcurrently(Math.ceil(unknown.length / size), concurrency, {
+        compute: (index) => computeGroup(unknown.slice(index * size, (index + 1) * size)),
+        onFailure(_, error) {
+          stop();
+          return error as Error;
         },
-      );
+      });
     }
 
     call.throwIfAborted();
