@@ -22,6 +22,8 @@ export async function startApi(t) {
     const answers = request.keys.map((key) => (key.startsWith('bad') ? null : key.toUpperCase()));
     response.writeHead(status, headers).end(JSON.stringify(answers));
   });
+  // Closing an idle connection can cross with a request on it.
+  server.keepAliveTimeout = 0;
   await once(server.listen(0, '127.0.0.1'), 'listening');
   t.teardown(() => server.close().closeAllConnections());
   const directory = temporaryDirectory();

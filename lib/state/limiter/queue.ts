@@ -2,7 +2,7 @@
 // another has changed it first.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Awaitable } from '../../../protocol/call.js';
-import { openSharedValues, type SharedValues } from './shared-values.js';
+import { type SharedValues, sharedValues } from './shared-values.js';
 
 /** A start is booked at most this far ahead, so a pause acts at once and a cancelled query leaves no gap. */
 const BOOKING_MS = 10;
@@ -30,6 +30,10 @@ interface Schedule {
   readonly running: Record<string, number>;
 }
 
+function parseSchedule(text: string): Schedule {
+  return text ? JSON.parse(text) : { nextStart: 0, running: {} };
+}
+
 interface Waiter {
   /** `start` is by `performance.now()`. */
   resolve(start: number): void;
@@ -37,7 +41,6 @@ interface Waiter {
 }
 
 const queues = new Map<string, Queue>();
-let sharedValues: Promise<SharedValues> | undefined;
 
 /** If definitions with one name differ, as after an edit, the latest to be used stands. */
 export function queueFor(limits: Limits): Queue {
@@ -75,12 +78,24 @@ class Queue {
         const isLate = this.limits.perSecond && performance.now() > start + LATE_MS && rebookings < MAX_REBOOKINGS;
         if (!isLate && performance.now() >= this.pausedUntil) return await task();
       } catch (error) {
-        this.pausedUntil = Math.max(this.pausedUntil, performance.now() + retryAfterMs(error));
+        if (retryAfterMs(error) > 0) await this.pause(retryAfterMs(error));
         throw error;
       } finally {
         this.running--;
         this.announce();
       }
+    }
+  }
+
+  /** The error waits for this, since the process may end with the query that it fails. */
+  private async pause(ms: number): Promise<void> {
+    this.pausedUntil = Math.max(this.pausedUntil, performance.now() + ms);
+    const shared = await sharedValues();
+    for (let isWritten = false; !isWritten; ) {
+      const { text, now } = await shared.read(this.limits.name);
+      const schedule = parseSchedule(text);
+      schedule.nextStart = Math.max(schedule.nextStart, now + ms);
+      isWritten = await shared.replace(this.limits.name, text, JSON.stringify(schedule));
     }
   }
 
@@ -109,8 +124,7 @@ class Queue {
   private async bookAll(): Promise<void> {
     this.isBooking = true;
     try {
-      sharedValues ??= openSharedValues();
-      const shared = await sharedValues;
+      const shared = await sharedValues();
       while (this.hasNews || this.waiters.length > 0) {
         this.hasNews = false;
         const idleMs = await this.updateSchedule(shared);
@@ -137,14 +151,11 @@ class Queue {
     const { name, perSecond = Infinity, concurrent = Infinity } = this.limits;
     const { text, now, self } = await shared.read(name);
     const toOwnClock = performance.now() - now;
-    const schedule: Schedule = text ? JSON.parse(text) : { nextStart: 0, running: {} };
+    const schedule = parseSchedule(text);
     const { running } = schedule;
     running[self] = this.running;
     const freeSlots = (): number => Object.values(running).reduce((free, count) => free - count, concurrent);
     if (freeSlots() < this.waiters.length) await this.forgetDead(running, shared);
-    if (this.pausedUntil > performance.now()) {
-      schedule.nextStart = Math.max(schedule.nextStart, Math.ceil(this.pausedUntil - toOwnClock));
-    }
 
     const starts: number[] = [];
     const wanted = Math.min(freeSlots(), this.waiters.length);

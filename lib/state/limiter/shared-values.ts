@@ -10,13 +10,19 @@ export interface SharedValues {
 }
 
 let storeLocation: string | undefined;
+let opening: Promise<SharedValues> | undefined;
 
 /** Any callback may use a limiter, so its store is the whole process's. By default that is the user's state directory. */
 export function keepLimitersIn(location: string | undefined): void {
   storeLocation = location;
 }
 
-export async function openSharedValues(): Promise<SharedValues> {
+export function sharedValues(): Promise<SharedValues> {
+  opening ??= open();
+  return opening;
+}
+
+async function open(): Promise<SharedValues> {
   return storeLocation && isRedisLocation(storeLocation)
     ? (await import('../redis/shared-values.js')).redisValues(storeLocation)
     : (await import('../local/shared-values.js')).localValues(storeLocation);
