@@ -227,3 +227,13 @@ function fillProperties(object: object, node: unknown[], start: number, seen: ob
   }
   return object;
 }
+
+/** Gives `undefined` if `work` meets a value that cannot be stored. */
+export function unlessUnstorable<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof UnstorableError) return undefined;
+    throw error;
+  }
+}

@@ -59,6 +59,7 @@ t.test('JSON_OF validates in both directions', async (t) => {
   await db.fails(t, "SELECT order_of('nan')", /order_of \(compute\), result: .*its schema refuses: id: /);
   await db.fails(t, "SELECT any_json('inf')", 'which JSON cannot hold');
   await db.fails(t, `SELECT tag_count('{"id": 9007199254740993}')`, 'too large to be read exactly');
+  await db.same(t, `SELECT host_of('"http://a.b/c"')`, "SELECT 'a.b'", { message: 'a schema may make any object' });
   const mixed = `FROM (VALUES ('{"id": 1}'), ('{"id": "x"}')) v(j)`;
   t.strictSame(await db.column(`SELECT TRY(tag_count(j::JSON)) ${mixed}`), [0, null], 'a bad row fails alone');
 });

@@ -87,6 +87,18 @@ t.test('a bad row fails alone', async (t) => {
   t.equal(api.billed.length, 249);
 });
 
+t.test('a retry starts afresh', async (t) => {
+  const api = await startApi(t);
+  const db = await openOn(t, api);
+  api.respond = () => (api.requests.length === 1 ? { status: 500 } : undefined);
+  t.equal(
+    await db.value("SELECT fns.first_of(l) FROM (VALUES (['a', 'b'])) t(l)"),
+    'A',
+    'with its arguments unchanged',
+  );
+  await db.fails(t, "SELECT TRY(fns.first_of(l)) FROM (VALUES (['bad'])) t(l)", 'first_of (retry.when)');
+});
+
 t.test('a failed query keeps what it paid for', async (t) => {
   const api = await startApi(t);
   const db = await openOn(t, api);

@@ -82,11 +82,16 @@ t.test('a memo answers only for the same call', async (t) => {
 t.test('each user of a server has their own results', async (t) => {
   const api = await startApi(t);
   const auth = join(api.env.VGI_WORKER_STATE_DIR, '../auth.mjs');
-  writeFileSync(auth, 'export default (token) => ({ principal: token });');
-  const db = await openOn(t, api, { transport: 'http', args: ['--auth', auth], attach: { bearer_token: 'ann' } });
-  await db.run(`ATTACH 'fns' AS bob (TYPE vgi, LOCATION '${db.location}', bearer_token 'bob')`);
-  for (const catalog of ['fns', 'bob', 'fns', 'bob']) await db.run(`SELECT ${catalog}.in_bulk('x')`);
-  t.same(api.billed, ['x', 'x']);
+  writeFileSync(
+    auth,
+    'export default (token) => ({ principal: token.slice(0, 3), claims: { team: token[3], exp: Date.now() } });',
+  );
+  const db = await openOn(t, api, { transport: 'http', args: ['--auth', auth], attach: { bearer_token: 'ann1' } });
+  for (const token of ['bob1', 'ann2']) {
+    await db.run(`ATTACH 'fns' AS ${token} (TYPE vgi, LOCATION '${db.location}', bearer_token '${token}')`);
+  }
+  for (const catalog of ['fns', 'bob1', 'ann2', 'fns', 'bob1', 'ann2']) await db.run(`SELECT ${catalog}.in_bulk('x')`);
+  t.same(api.billed, ['x', 'x', 'x']);
 });
 
 const VALUES = [

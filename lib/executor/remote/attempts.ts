@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pRetry from 'p-retry';
 import { isWorkerError } from '../../../protocol/errors.js';
+import { attributed } from '../../errors.js';
 import type { RemoteSpec } from '../../functions/remote.js';
 import { retryAfterMs } from '../../state/limiter/queue.js';
 
@@ -20,7 +21,7 @@ class FailedAttempt extends Error {}
  * leaves an attempt that has begun to finish. Otherwise it ends the attempts, with no error.
  */
 export async function runAttempts(
-  { limiter, retry }: RemoteSpec,
+  { name, spec: { limiter, retry } }: { readonly name: string; readonly spec: RemoteSpec },
   attempt: (isRetry: boolean) => Promise<void>,
   signal: AbortSignal,
 ): Promise<void> {
@@ -39,8 +40,10 @@ export async function runAttempts(
       throw !hasBegun && signal.aborted ? signal.reason : new FailedAttempt('', { cause });
     }
   }
-  const shouldRetry = ({ error }: { error: Error }): boolean =>
-    error instanceof FailedAttempt && !failsQuery(error.cause) && (retry?.when?.(error.cause) ?? true);
+  const shouldRetry = ({ error }: { error: Error }): Promise<boolean> | boolean =>
+    error instanceof FailedAttempt &&
+    !failsQuery(error.cause) &&
+    attributed(`${name} (retry.when)`, () => retry?.when?.(error.cause) ?? true);
   try {
     await pRetry(once, { ...BACK_OFF, retries: (retry?.attempts ?? 1) - 1, shouldRetry, signal });
   } catch (error) {

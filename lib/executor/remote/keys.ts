@@ -9,6 +9,8 @@ import type { BoundAs } from '../binding/bind.js';
 
 /** 132 bits. */
 const KEY_LENGTH = 22;
+/** These describe a token and not its user, and change at each login. */
+const TOKEN_CLAIMS = new Set('exp iat nbf jti auth_time nonce at_hash c_hash sid session_state uti rh aio'.split(' '));
 
 /** Text that is equal for two rows of one call only if no function could tell their arguments apart. */
 export function argumentsText(vectors: Vectors, row: number): string {
@@ -26,13 +28,17 @@ function valueText(value: unknown): string {
 
 /** Gives a function from a row's {@link argumentsText} to its key, which also stands for all else that the call can see. */
 export function memoKeys(bound: BoundAs, memo: MemoSpec, resultType: string, auth: Auth): (text: string) => string {
-  const byName = (record: object): unknown[] => Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
+  const byName = (record: object): [string, unknown][] => Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
   const scope = [
     [memo.name, memo.version],
     [bound.schemaPath, bound.name, bound.shape, resultType],
     Object.entries(bound.types).map(([name, type]) => [name, String(type)]),
     ...[bound.args, bound.settings, bound.secrets].map(byName),
-    [auth.authenticated, auth.principal ?? null],
+    [
+      auth.authenticated,
+      auth.principal ?? null,
+      ...byName(auth.claims ?? {}).filter(([name]) => !TOKEN_CLAIMS.has(name)),
+    ],
   ];
   const prefix = hash('sha256', encodeState(scope), 'base64').slice(0, KEY_LENGTH);
   return (text) => hash('sha256', prefix + text, 'base64').slice(0, KEY_LENGTH);

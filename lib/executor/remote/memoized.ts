@@ -1,30 +1,33 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Auth } from '../../../protocol/call.js';
+import type { Call } from '../../../protocol/call.js';
 import { bufferOf } from '../../../protocol/ipc/bytes.js';
 import type { MemoSpec } from '../../functions/remote.js';
 import { redact } from '../../redaction.js';
 import { decodeState, encodeState } from '../../state/codec.js';
 import { type Memo, openMemo } from '../../state/memo/memo.js';
 import type { BoundAs } from '../binding/bind.js';
+import { createContext } from '../binding/context.js';
 import { memoKeys } from './keys.js';
 import type { Task } from './task.js';
 
 const DEFAULT_MEGABYTES = 1024;
+const HOLDS_SECRET = 'a result contains a field of a secret, so it is not memoized and will be computed again';
 const POLL_MS = { first: 10, longest: 250, growth: 1.2 };
 
 /** One call's use of its memo. */
 export class Memoized {
   private readonly memo: Memo;
   private readonly keyFor: (text: string) => string;
+  private hasWarned = false;
 
   constructor(
     private readonly bound: BoundAs,
     private readonly spec: MemoSpec,
     resultType: string,
-    auth: Auth,
+    private readonly call: Call,
   ) {
     this.memo = openMemo(spec.name);
-    this.keyFor = memoKeys(bound, spec, resultType, auth);
+    this.keyFor = memoKeys(bound, spec, resultType, call.auth);
   }
 
   /**
@@ -69,7 +72,10 @@ export class Memoized {
       if (!task.outcome || !('value' in task.outcome)) return [];
       const bytes = encodeState(task.outcome.value);
       const text = mayHoldSecret && bufferOf(bytes).toString();
-      return text && redact(text) !== text ? [] : [[this.keyOf(task), bytes] as const];
+      if (!text || redact(text) === text) return [[this.keyOf(task), bytes] as const];
+      if (!this.hasWarned) createContext(this.bound, this.call, {}).log.warn(HOLDS_SECRET);
+      this.hasWarned = true;
+      return [];
     });
     return this.memo.store(results, (this.spec.maxMegabytes ?? DEFAULT_MEGABYTES) * 2 ** 20);
   }

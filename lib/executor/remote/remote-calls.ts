@@ -2,9 +2,9 @@
 // result that has arrived is thrown away.
 import { setMaxListeners } from 'node:events';
 import type { Call } from '../../../protocol/call.js';
-import { isWorkerError } from '../../../protocol/errors.js';
 import type { RemoteSpec } from '../../functions/remote.js';
-import { keptRows, type Vectors } from '../batches/arguments.js';
+import { copyValue, unlessUnstorable } from '../../state/portable.js';
+import { keptRows, pickRows, type Vectors } from '../batches/arguments.js';
 import type { BoundAs } from '../binding/bind.js';
 import { computeConcurrently, DEFAULT_CONCURRENCY } from '../scalar/async-rows.js';
 import { failsQuery, runAttempts } from './attempts.js';
@@ -13,14 +13,17 @@ import { Memoized } from './memoized.js';
 import { Meter } from './meter.js';
 import type { Task } from './task.js';
 
+/** The rows of a DuckDB vector. A batch may have fewer than are repeated, because the extension removes duplicates. */
+const MOST_REPEATS = 2048;
+
 /** What differs between the shapes. */
 export interface RemoteFunction {
   readonly bound: BoundAs & { readonly spec: RemoteSpec & { concurrency?: number; volatility?: string } };
   /** As text, for the memo's keys. */
   readonly resultType: string;
   readonly rowsPerCall: number;
-  /** Calls the author's code once, and gives a result for each of `rows`. */
-  call(vectors: Vectors, rows: number[]): Promise<ArrayLike<unknown>>;
+  /** Calls the author's code once, and gives a result for each row. */
+  call(vectors: Vectors, rowCount: number): Promise<ArrayLike<unknown>>;
   /** Gives a result in a form that can be stored, or throws that row's error. */
   check(result: unknown): unknown;
   /** Gives what to throw for an error of one row, or of a bulk call. */
@@ -38,6 +41,7 @@ export class RemoteCalls {
   private readonly memoized: Memoized | undefined;
   /** Under `TRY`, DuckDB goes on to send each row of this batch alone. */
   private failedBatch: Batch | undefined;
+  private repeatsLeft = 0;
   private readonly meter = new Meter();
   private uniqueRows = 0;
 
@@ -47,7 +51,7 @@ export class RemoteCalls {
   ) {
     const { bound, resultType } = remote;
     const memo = bound.host.isTest ? undefined : bound.spec.memoize;
-    this.memoized = memo && new Memoized(bound, memo, resultType, call.auth);
+    this.memoized = memo && new Memoized(bound, memo, resultType, call);
     // Every call in flight may listen.
     setMaxListeners(0, call.signal);
   }
@@ -59,7 +63,7 @@ export class RemoteCalls {
     this.meter.start();
     try {
       const repeated = rowCount === 1 ? await this.repeatedRow(batch) : undefined;
-      if (rowCount > 1) this.failedBatch = batch;
+      if (rowCount > 1) [this.failedBatch, this.repeatsLeft] = [batch, MOST_REPEATS];
       const results = await this.resultsOf(repeated ?? batch);
       if (rowCount > 1) this.failedBatch = undefined;
       return results;
@@ -86,22 +90,23 @@ export class RemoteCalls {
   }
 
   private textOf(vectors: Vectors, row: number): string {
-    try {
-      if (this.remote.bound.spec.volatility !== 'volatile') return argumentsText(vectors, row);
-    } catch (error) {
-      // The schema of a `JSON_OF` argument may make instances of any class, which cannot be compared.
-      if (this.memoized || !isWorkerError(error, 'unstorable')) throw error;
-    }
-    return `unlike any other ${this.uniqueRows++}`;
+    if (this.memoized) return argumentsText(vectors, row);
+    // The schema of a `JSON_OF` argument may make instances of any class, which cannot be compared.
+    const isVolatile = this.remote.bound.spec.volatility === 'volatile';
+    const text = isVolatile ? undefined : unlessUnstorable(() => argumentsText(vectors, row));
+    return text ?? `unlike any other ${this.uniqueRows++}`;
   }
 
   /** A row of the failed batch shows that this is `TRY`. So the rest of that batch is wanted too, and is computed now. */
   private async repeatedRow({ byRow: [task] }: Batch): Promise<Batch | undefined> {
     const { failedBatch } = this;
     const earlier = task && failedBatch?.byText.get(task.text);
+    if (--this.repeatsLeft <= 0 || (task && !earlier)) this.failedBatch = undefined;
     if (!earlier || !failedBatch) return undefined;
-    const untried = [...failedBatch.byText.values()].filter((one) => !one.outcome && !one.wasInFailedCall);
+    const unsettled = (): Task[] => [...failedBatch.byText.values()].filter(({ outcome }) => !outcome);
+    const untried = unsettled().filter(({ wasInFailedCall }) => !wasInFailedCall);
     await this.settle(failedBatch.vectors, untried, 'go on');
+    await this.settle(failedBatch.vectors, unsettled(), 'go on', 1);
     return { vectors: failedBatch.vectors, byText: new Map([[earlier.text, earlier]]), byRow: [earlier] };
   }
 
@@ -121,7 +126,9 @@ export class RemoteCalls {
     vectors: Vectors,
     tasks: readonly Task[],
     afterFailure: 'stop' | 'go on',
+    rowsPerCall = this.remote.rowsPerCall,
   ): Promise<{ error: unknown } | undefined> {
+    if (tasks.length === 0) return undefined;
     const { remote, memoized, meter, call } = this;
     // It ends every wait, but not the calls in flight.
     const waits = new AbortController();
@@ -131,8 +138,8 @@ export class RemoteCalls {
     let bulkFailure: { error: unknown } | undefined;
 
     async function attempt(group: Task[], isRetry: boolean): Promise<void> {
-      const rows = group.map(({ row }) => row);
-      const results = await meter.request(isRetry, () => remote.call(vectors, rows));
+      const own = copiedRows(remote.bound, vectors, group);
+      const results = await meter.request(isRetry, () => remote.call(own, group.length));
       for (const [index, task] of group.entries()) {
         try {
           task.outcome = { value: remote.check(results[index]) };
@@ -146,7 +153,7 @@ export class RemoteCalls {
 
     async function computeGroup(group: Task[]): Promise<void> {
       try {
-        await runAttempts(remote.bound.spec, (isRetry) => attempt(group, isRetry), signal);
+        await runAttempts(remote.bound, (isRetry) => attempt(group, isRetry), signal);
       } catch (error) {
         if (failsQuery(error)) throw error;
         const isBulk = group.length > 1;
@@ -157,7 +164,7 @@ export class RemoteCalls {
     }
 
     async function computeAll(unknown: readonly Task[]): Promise<void> {
-      const size = Math.min(remote.rowsPerCall, unknown.length || 1);
+      const size = Math.min(rowsPerCall, unknown.length || 1);
       const { concurrency = DEFAULT_CONCURRENCY } = remote.bound.spec;
       await computeConcurrently(Math.ceil(unknown.length / size), concurrency, {
         compute: (index) => computeGroup(unknown.slice(index * size, (index + 1) * size)),
@@ -179,4 +186,11 @@ export class RemoteCalls {
     call.throwIfAborted();
     return bulkFailure;
   }
+}
+
+/** A callback may change its arguments, and the next attempt must not see that. */
+function copiedRows(bound: BoundAs, vectors: Vectors, tasks: readonly Task[]): Vectors {
+  const rows = tasks.map(({ row }) => row);
+  const copy = (value: unknown): unknown => unlessUnstorable(() => copyValue(value)) ?? value;
+  return pickRows(bound, vectors, rows).map((vector) => (Array.isArray(vector) ? vector.map(copy) : vector));
 }

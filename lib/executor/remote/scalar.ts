@@ -21,14 +21,10 @@ export function remoteScalar(bound: Bound<'scalar'>, returns: SqlType, call: Cal
       bound,
       resultType: String(returns),
       rowsPerCall: spec.compute ? 1 : (spec.batchSize ?? Infinity),
-      async call(vectors, rows) {
-        if (spec.compute) return [await computeRow(vectors, rows[0] as number, rowContext)];
-        const ctx = createContext(bound, call, { returns, rowCount: rows.length });
-        return requireResultPerRow(
-          bound,
-          await spec.computeBatch?.(batchArguments(bound, vectors, rows), ctx),
-          rows.length,
-        );
+      async call(vectors, rowCount) {
+        if (spec.compute) return [await computeRow(vectors, 0, rowContext)];
+        const ctx = createContext(bound, call, { returns, rowCount });
+        return requireResultPerRow(bound, await spec.computeBatch?.(batchArguments(bound, vectors), ctx), rowCount);
       },
       check(result) {
         if (result instanceof Error) throw result;

@@ -24,9 +24,9 @@ export function remoteTransform(
       bound,
       resultType: JSON.stringify(columns.map(([name, type]) => [name, String(type)])),
       rowsPerCall: 1,
-      async call(vectors, [row]) {
+      async call(vectors) {
         const buffer = new OutputBuffer(whole);
-        await drain(transform(vectors, row as number, ctx), (item) => buffer.add(item));
+        await drain(transform(vectors, 0, ctx), (item) => buffer.add(item));
         return [readColumns(whole.schema.fields, buffer.take().columns).map(([, values]) => Array.from(values))];
       },
       check: (result) => result,

@@ -1,9 +1,9 @@
 // The extension can remove a batch's duplicate rows, but that costs more than a fast function does, and it takes -0 for
 // 0. So `connect` turns it off, and the worker removes them where it pays.
-import { isWorkerError } from '../../../protocol/errors.js';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import { takeRows } from '../../../protocol/ipc/take.js';
 import { encodeState } from '../../state/codec.js';
+import { unlessUnstorable } from '../../state/portable.js';
 import { toField } from '../../types/arrow.js';
 import type { SqlType } from '../../types/sql-type.js';
 import { keptRows, pickRows, type Vectors } from '../batches/arguments.js';
@@ -87,11 +87,6 @@ function numbered(count: number, keyAt: (at: number) => unknown): number[] {
 
 function keyOf(value: unknown): unknown {
   if (typeof value !== 'object' || value === null) return Object.is(value, -0) ? NEGATIVE_ZERO : value;
-  try {
-    return `object ${Buffer.from(encodeState(value)).toString('latin1')}`;
-  } catch (error) {
-    // The schema of a `JSON_OF` argument may make instances of any class, which cannot be compared.
-    if (isWorkerError(error, 'unstorable')) return value;
-    throw error;
-  }
+  // The schema of a `JSON_OF` argument may make instances of any class, which cannot be compared.
+  return unlessUnstorable(() => `object ${Buffer.from(encodeState(value)).toString('latin1')}`) ?? value;
 }

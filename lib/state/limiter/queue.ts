@@ -16,6 +16,8 @@ const PADDED_SECOND_MS = 1000 + LATE_MS + 50;
 const SLOT_POLL_MS = 20;
 const DEATH_CHECK_MS = 250;
 const LONGEST_SLEEP_MS = 1000;
+/** A pause outlives its query, so a mistaken one must end soon by itself. */
+const LONGEST_PAUSE_MS = 5 * 60_000;
 
 interface Limits {
   readonly name: string;
@@ -53,7 +55,7 @@ export function queueFor(limits: Limits): Queue {
 /** How long an error asks callers to wait. */
 export function retryAfterMs(error: unknown): number {
   const wait = (error as { retryAfterMs?: unknown } | null | undefined)?.retryAfterMs;
-  return typeof wait === 'number' && Number.isFinite(wait) ? Math.max(wait, 0) : 0;
+  return typeof wait === 'number' && wait > 0 ? Math.min(wait, LONGEST_PAUSE_MS) : 0;
 }
 
 class Queue {
@@ -156,13 +158,16 @@ class Queue {
     running[self] = this.running;
     const freeSlots = (): number => Object.values(running).reduce((free, count) => free - count, concurrent);
     if (freeSlots() < this.waiters.length) await this.forgetDead(running, shared);
+    const interval = PADDED_SECOND_MS / perSecond;
+    // The clock may have been set back, or the limit raised.
+    schedule.nextStart = Math.min(schedule.nextStart, now + BOOKING_MS + Math.max(interval, LONGEST_PAUSE_MS));
 
     const starts: number[] = [];
     const wanted = Math.min(freeSlots(), this.waiters.length);
     while (starts.length < wanted && schedule.nextStart <= now + BOOKING_MS) {
       const start = Math.max(schedule.nextStart, now);
       starts.push(start + toOwnClock);
-      schedule.nextStart = start + PADDED_SECOND_MS / perSecond;
+      schedule.nextStart = start + interval;
     }
     running[self] += starts.length;
     if (running[self] === 0 || concurrent === Infinity) delete running[self];

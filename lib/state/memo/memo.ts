@@ -1,4 +1,4 @@
-// A function's results on disk. A row with a `claimant` stands for a result that this process is computing.
+// A function's results on disk. A row with a `claimant` stands for a result that a process is computing.
 import { dirname, join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { isWorkerError } from '../../../protocol/errors.js';
@@ -11,6 +11,7 @@ import { memoDirectory, prepareMemoDirectory } from './directory.js';
 /** `value` is the CRC-32 of the key and the result, then the result. Rows are in order of age. */
 const TABLES = 'CREATE TABLE results (key TEXT NOT NULL UNIQUE, value BLOB, stored_at INTEGER, claimant TEXT)';
 const CHECKSUM_BYTES = 4;
+const RELEASE_RETRY_MS = 1000;
 
 // Each statement takes its keys as JSON, and a look-up gives one row, because the addon is slow for each row and value.
 const KEYS = '(SELECT value FROM json_each(?1))';
@@ -54,8 +55,6 @@ export class Memo {
   private nextWrite: { readonly values: Record<string, string>; readonly done: Promise<void> } | undefined;
   private lastWrite: Promise<unknown> = Promise.resolve();
   private bytesSinceTrim = Infinity;
-  /** Claims of this process that it failed to release, and that nobody is working on. */
-  private readonly abandoned = new Set<string>();
 
   constructor(
     private readonly name: string,
@@ -81,7 +80,7 @@ export class Memo {
         end += entry;
         found[position] = verified(key, bytes, end - entry, end);
       } else {
-        if (!isWorking.has(entry)) isWorking.set(entry, !this.abandoned.has(entry) && isMakerRunning(entry));
+        if (!isWorking.has(entry)) isWorking.set(entry, isMakerRunning(entry));
         if (isWorking.get(entry)) found[position] = 'claimed';
       }
       if (found[position]) continue;
@@ -97,9 +96,9 @@ export class Memo {
     const rows = await this.query<{ key: string }>(CLAIM, JSON.stringify(keys), oldest, claimant);
     const claimed = rows.map(({ key }) => key);
     const release = async (): Promise<void> => {
-      this.abandoned.add(claimant);
-      await this.query(DELETE, JSON.stringify(claimed), claimant);
-      this.abandoned.delete(claimant);
+      // Others wait for a claim for as long as this process lives.
+      const tryLater = (): unknown => setTimeout(release, RELEASE_RETRY_MS).unref();
+      await this.query(DELETE, JSON.stringify(claimed), claimant).catch(tryLater);
     };
     return { keys: new Set(claimed), release };
   }
