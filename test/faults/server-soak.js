@@ -2,8 +2,9 @@
 // DuckDB's own answer. One process is never killed, so that a leak would show in its memory.
 // Linux only. `npm run soak:server`, or `npm run soak:server -- TRANSPORT QUERIES SEED`.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { openEngine } from '#lib/duckdb/engine';
 import { startTransport } from '../support/servers.js';
-import { attachTo } from '../support/sql.js';
+import { attachTo, queries } from '../support/sql.js';
 import { FUNCTIONS } from '../transport/suite.js';
 import { processesOf, procFile, seededRandom } from './support.js';
 
@@ -51,9 +52,14 @@ const teardowns = [];
 const server = await startTransport(transport, { functions: FUNCTIONS, args: ['--workers', String(WORKERS)] });
 const clients = [];
 while (clients.length < CLIENTS) {
-  const options = { threads: 1 + (clients.length % 2), setup: 'CREATE MACRO nullif_13(n) AS nullif(n, 13)' };
+  const options = { threads: 1 + (clients.length % 2) };
   clients.push(await attachTo({ teardown: (step) => teardowns.push(step) }, server, options));
 }
+
+// A DuckDB that has the server attached asks it about every name, even in a query of DuckDB's own.
+const oracle = queries(await openEngine({ config: { threads: '1' } }));
+await oracle.run('CREATE MACRO nullif_13(n) AS nullif(n, 13)');
+const digest = (db, sql) => db.value(`SELECT count(*) || ' ' || coalesce(sum(hash(q)), 0) FROM (${sql}) q`);
 
 const isInPool = (pid) => procFile(pid, 'cmdline').includes('--pool-process');
 const pool = () => processesOf(server.stateDir).filter(isInPool);
@@ -76,19 +82,25 @@ function killOne() {
   tally.kills++;
 }
 
+let oracleTurn = Promise.resolve();
+/** A connection runs one query at a time. */
+function expectedOf(sql) {
+  oracleTurn = oracleTurn.then(() => digest(oracle, sql));
+  return oracleTurn;
+}
+
 async function check(db, [ours, theirs]) {
-  const digest = (sql) => db.value(`SELECT count(*) || ' ' || coalesce(sum(hash(q)), 0) FROM (${sql}) q`);
   const begunAt = Date.now();
   const hang = setTimeout(() => {
     throw new Error(`no answer in ${HANG_MS} ms: ${ours}`);
   }, HANG_MS);
-  const [{ value, reason }] = await Promise.allSettled([digest(ours)]);
+  const [{ value, reason }] = await Promise.allSettled([digest(db, ours)]);
   clearTimeout(hang);
 
   // On a socket, DuckDB words a death outside a stream itself.
   const soundsKilled = KILLED.test(reason?.message) || (transport === 'launch' && /^IO Error/.test(reason?.message));
   let verdict = soundsKilled && killedAt > begunAt - UNNOTICED_MS ? 'failed' : 'unexplained';
-  if (!reason) verdict = value === (await digest(theirs)) ? 'right' : 'wrong';
+  if (!reason) verdict = value === (await expectedOf(theirs)) ? 'right' : 'wrong';
   tally[verdict]++;
   if (verdict === 'wrong' || verdict === 'unexplained') console.error(`${verdict}: ${ours}\n${reason ?? value}`);
 }
