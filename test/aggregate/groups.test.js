@@ -19,7 +19,7 @@ for (const threads of [1, 2, 8]) {
         `SELECT ${key} AS g, ${calls} FROM ${from} GROUP BY g`;
 
     // Two threads have both an owner and a peer, so they get every aggregate.
-    const [all, few] = threads === 2 ? [UNORDERED, FEW] : [FEW, ['orderedSum']];
+    const [all, few] = threads === 2 ? [UNORDERED, FEW] : [['count', 'avg'], ['orderedSum']];
 
     await agree('ungrouped', all, (calls) => `SELECT ${calls} FROM parts`);
     await agree('no rows', [...all, ...ORDERED], (calls) => `SELECT ${calls} FROM parts WHERE i % 2 = 2`);

@@ -15,7 +15,9 @@ const PHASES = Object.entries({
 }).flatMap(([name, callbacks]) => callbacks.map((callback) => `${name} (${callback})`));
 
 const AUTHOR_LINE = String.raw`(\n  at .*shapes\.ts:\d+:\d+\)?)+`;
-const thrown = (phase) => `${phase}: it broke${AUTHOR_LINE}\n  caused by: the reason`;
+/** A callback that is given one row also has that row shown. */
+const ROW_LINE = String.raw`(\n  with \w+ = 9000n)?`;
+const thrown = (phase) => `${phase}: it broke${ROW_LINE}${AUTHOR_LINE}\n  caused by: the reason`;
 
 /** What the user must read. */
 const MESSAGES = {
@@ -32,7 +34,9 @@ const FAULTS = Object.keys(MESSAGES);
 function expected(phase, fault) {
   const escaped = phase.replace(/[()]/g, '\\$&');
   const mustBeSync = /^total \((?!onBind)/.test(phase) && ['never', 'reject', 'timer'].includes(fault);
-  return new RegExp(mustBeSync ? `${escaped}: .*cannot be async` : MESSAGES[fault](escaped));
+  const ours = mustBeSync ? `${escaped}: .*cannot be async` : MESSAGES[fault](escaped);
+  // A thread that waits for the first sink to open has an error of the extension's, which may be reported first.
+  return new RegExp(phase === 'subtotals (onInit)' ? `${ours}|init failed on peer thread` : ours);
 }
 
 const fuses = fuseBox();
