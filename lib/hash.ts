@@ -17,3 +17,12 @@ export function hash(bytes: Uint8Array): number {
   }
   return (high >>> 11) * 2 ** 32 + (low >>> 0);
 }
+
+/** V8 hashes a longer string by its length alone, so a `Map` of such strings would compare each with all the others. */
+const LONGEST_HASHED_STRING = 16_383;
+
+/** What stands for `text` as the key of a `Map`. */
+export function mapKey(text: string): string | bigint {
+  if (text.length <= LONGEST_HASHED_STRING) return text;
+  return BigInt(`0x${process.getBuiltinModule('node:crypto').hash('sha256', text)}`);
+}

@@ -12,7 +12,11 @@ const all = readdirSync('test', { recursive: true })
   .filter((file) => file.endsWith('.test.js'))
   .map((file) => `test/${file}`);
 
-t.jobs = 2;
+// Where this is set, every Node process spends tens of milliseconds parsing certificates that no test uses.
+delete process.env.NODE_EXTRA_CA_CERTS;
+
+// Tests spend part of their time waiting, so three keep two cores busy.
+t.jobs = 3;
 t.setTimeout(0);
 for (const file of named.length > 0 ? named : all.sort()) {
   const command = ['NODE_OPTIONS=', `TAP_TIMEOUT=${FILE_TIMEOUT_SECONDS}`, process.execPath, file];

@@ -29,7 +29,7 @@ export function runAggregate<TState, TArgs, TReturns, TSettings, TSecrets, TNull
   });
 }
 
-/** The steps that a worker takes for one group, to be taken in any order. A state of `undefined` has had no rows. */
+/** The steps that a worker takes for one group, to be taken in any order. A state of `undefined` has had no rows. @internal */
 export class Group {
   private readonly appendRows: AppendRows;
   private readonly read: ReturnType<typeof argumentReader>;

@@ -1,7 +1,7 @@
 import t from 'tap';
 import { encodeConstants } from '#lib/catalog/constants';
-import { screenedStream } from '#lib/executor/relation/screening';
-import { tableStream } from '#lib/executor/relation/table';
+import { checkedAndFiltered } from '#lib/executor/relation/check-and-filter';
+import { tableStream } from '#lib/executor/table-scan';
 import { BIGINT, DATE, VARCHAR } from '#lib/index';
 import { columnReader } from '#lib/types/columns/read';
 import { Call } from '#protocol/call';
@@ -113,7 +113,7 @@ t.test('filters that this extension never sends', async (t) => {
     const rows = () => ['zero', 'one', 'two'].map((s, n) => ({ n, s }));
     const bound = { name: 'f', spec: { rows } };
     const request = { pushdown_filters, projection_ids: projection, execution_id: null };
-    return screenedStream(
+    return checkedAndFiltered(
       { bound, columns: Object.entries({ n: BIGINT, s: VARCHAR }), request, call: new Call() },
       [],
       tableStream,

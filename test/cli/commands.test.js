@@ -54,7 +54,10 @@ t.test('sql with no --functions attaches a server over HTTP', async (t) => {
 
 t.test('a failure is one message and a non-zero status', async (t) => {
   const cases = [
-    [['sql', ...FUNCTIONS, "SELECT shout(''); SELECT 1"], /^shout.*nothing to shout\n +at .*functions\.ts:7:\d+\)?\n$/],
+    [
+      ['sql', ...FUNCTIONS, "SELECT shout(''); SELECT 1"],
+      /^shout.*nothing to shout\n +with text = ''\n +at .*functions\.ts:7:\d+\)?\n$/,
+    ],
     [['sql', '--functions', 'absent.ts', 'SELECT 1'], /^Cannot load .*absent\.ts: there is no such file or package\n$/],
     [['sql', 'SELEC 1'], /^Parser Error: syntax error at or near "SELEC"/],
     [['sql', '--format', 'xml', 'SELECT 1'], /Allowed choices are table, csv, json/],

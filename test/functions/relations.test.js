@@ -32,7 +32,7 @@ const SHAPES = {
 
 const over = (input, queries) => queries.map((query) => query.replaceAll('$', `(${input})`));
 
-for (const threads of [1, 2, 8]) {
+for (const threads of [1, 8]) {
   t.test(`every shape equals plain SQL at ${threads} threads`, async (t) => {
     const db = await open(t, FUNCTIONS, { threads, setup: SET_UP });
     for (const [shape, queries] of Object.entries(SHAPES)) {

@@ -3,6 +3,7 @@
 import { setMaxListeners } from 'node:events';
 import type { Call } from '../../../protocol/call.js';
 import type { RemoteSpec } from '../../functions/remote.js';
+import { mapKey } from '../../hash.js';
 import { copyValue, unlessUnstorable } from '../../state/portable.js';
 import { keptRows, pickRows, type Vectors } from '../batches/arguments.js';
 import type { BoundAs } from '../binding/bind.js';
@@ -32,7 +33,7 @@ export interface RemoteFunction {
 
 interface Batch {
   readonly vectors: Vectors;
-  readonly byText: ReadonlyMap<string, Task>;
+  readonly byText: ReadonlyMap<unknown, Task>;
   /** A row that NULL handling skips has none. */
   readonly byRow: readonly (Task | undefined)[];
 }
@@ -75,14 +76,15 @@ export class RemoteCalls {
   private tasksOf(vectors: Vectors, rowCount: number): Batch {
     const { bound } = this.remote;
     const kept = keptRows(bound, vectors, rowCount);
-    const byText = new Map<string, Task>();
+    const byText = new Map<unknown, Task>();
     const byRow = new Array<Task | undefined>(rowCount).fill(undefined);
     for (const row of kept ?? byRow.keys()) {
       const text = this.textOf(vectors, row);
-      let task = byText.get(text);
+      const key = mapKey(text);
+      let task = byText.get(key);
       if (!task) {
         task = { text, row, memoKey: undefined, outcome: undefined };
-        byText.set(text, task);
+        byText.set(key, task);
       }
       byRow[row] = task;
     }
@@ -100,14 +102,14 @@ export class RemoteCalls {
   /** A row of the failed batch shows that this is `TRY`. So the rest of that batch is wanted too, and is computed now. */
   private async repeatedRow({ byRow: [task] }: Batch): Promise<Batch | undefined> {
     const { failedBatch } = this;
-    const earlier = task && failedBatch?.byText.get(task.text);
+    const earlier = task && failedBatch?.byText.get(mapKey(task.text));
     if (--this.repeatsLeft <= 0 || (task && !earlier)) this.failedBatch = undefined;
     if (!earlier || !failedBatch) return undefined;
     const unsettled = (): Task[] => [...failedBatch.byText.values()].filter(({ outcome }) => !outcome);
     const untried = unsettled().filter(({ wasInFailedCall }) => !wasInFailedCall);
     await this.settle(failedBatch.vectors, untried, 'go on');
     await this.settle(failedBatch.vectors, unsettled(), 'go on', 1);
-    return { vectors: failedBatch.vectors, byText: new Map([[earlier.text, earlier]]), byRow: [earlier] };
+    return { vectors: failedBatch.vectors, byText: new Map([[mapKey(earlier.text), earlier]]), byRow: [earlier] };
   }
 
   private async resultsOf({ vectors, byText, byRow }: Batch): Promise<unknown[]> {

@@ -2,6 +2,7 @@
 // 0. So `connect` turns it off, and the worker removes them where it pays.
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import { takeRows } from '../../../protocol/ipc/take.js';
+import { mapKey } from '../../hash.js';
 import { encodeState } from '../../state/codec.js';
 import { unlessUnstorable } from '../../state/portable.js';
 import { toField } from '../../types/arrow.js';
@@ -86,7 +87,8 @@ function numbered(count: number, keyAt: (at: number) => unknown): number[] {
 }
 
 function keyOf(value: unknown): unknown {
+  if (typeof value === 'string') return mapKey(value);
   if (typeof value !== 'object' || value === null) return Object.is(value, -0) ? NEGATIVE_ZERO : value;
   // The schema of a `JSON_OF` argument may make instances of any class, which cannot be compared.
-  return unlessUnstorable(() => `object ${Buffer.from(encodeState(value)).toString('latin1')}`) ?? value;
+  return unlessUnstorable(() => mapKey(`object ${Buffer.from(encodeState(value)).toString('latin1')}`)) ?? value;
 }

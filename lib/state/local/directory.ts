@@ -1,4 +1,4 @@
-import { chmodSync, linkSync, mkdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, linkSync, mkdirSync, readdirSync, renameSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { isWorkerError } from '../../../protocol/errors.js';
 import { hasCode, requireOwnDirectory } from '../../system.js';
@@ -82,7 +82,7 @@ export class StateDirectory {
   }
 
   /** Nobody sees the tree half deleted. */
-  discard(path: string): void {
+  discard(path: string, beforeDeleting?: (movedPath: string) => void): void {
     const leaving = this.transitPath();
     try {
       renameSync(path, leaving);
@@ -90,6 +90,7 @@ export class StateDirectory {
       if (hasCode(error, 'ENOENT')) return;
       throw error;
     }
+    beforeDeleting?.(leaving);
     rmSync(leaving, { recursive: true, force: true });
   }
 
@@ -112,9 +113,14 @@ export class StateDirectory {
 
   /** As {@link explain}, for a failure in an execution's `folder`. One that found no room cannot go on, so it gives its room back. */
   explainWrite(error: unknown, folder: string): Error {
-    if (hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG', 'SQLITE_FULL', 'SQLITE_IOERR')) this.discard(folder);
+    if (hasCode(error, 'ENOSPC', 'EDQUOT', 'EFBIG', 'SQLITE_FULL', 'SQLITE_IOERR')) this.discard(folder, emptyFiles);
     return this.explain(error);
   }
+}
+
+/** A deleted file keeps its room while any process has it open. SQLite maps its `-shm` file, and would crash if that shrank. */
+function emptyFiles(folder: string): void {
+  for (const name of readdirSync(folder)) if (!name.endsWith('-shm')) truncateSync(join(folder, name));
 }
 
 export function cutShort(): Error {
