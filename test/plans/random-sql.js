@@ -233,12 +233,16 @@ export async function compareRandomQueries(t, seed, count, options) {
   const db = await open(t, 'fixtures/plans/functions.ts', { threads: options.threads, setup: SET_UP });
   if (options.hasSettings) await db.run(settingStatements({ lossless: true }).join(';'));
   const rowsOf = async (text) => (await db.connection.runAndReadAll(text)).getRowsJson().map(String).sort().join('\n');
+  const disabled = await db.value("SELECT current_setting('disabled_optimizers')");
   const random = seededRandom(seed);
   const outcome = { right: 0, refused: 0, failures: [] };
   for (let index = 0; index < count; index++) {
     const generator = new Generator(random, options);
     const query = sql`FROM ${generator.relation(generator.between(1, 3))}`;
     const script = (side) => [...generator.views.map((view) => view[side]), prepared(query[side])].join(';\n');
+    // DuckDB can push a join's filter below a LIMIT, and then its own answer is wrong.
+    const harmful = script('theirs').includes('LIMIT') && 'join_filter_pushdown';
+    await db.run(`SET GLOBAL disabled_optimizers = '${[disabled, harmful].filter(Boolean)}'`);
     const expected = await rowsOf(script('theirs'));
     const actual = await rowsOf(script('ours')).catch((error) => error);
     if (actual === expected) outcome.right++;
