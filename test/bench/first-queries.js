@@ -13,7 +13,7 @@ import { workloads } from './workloads.js';
 
 const THREAD_COUNTS = [1, 2, 8];
 /** Python gets fewer rows, and its time is scaled up. */
-const PYTHON_ROWS = 250_000;
+const PYTHON_ROWS = 20_000;
 
 async function allWorkers(withPeer) {
   return {

@@ -11,7 +11,8 @@ const folder = projectPath(`.bench/python-duckdb-${VERSION}`);
 /** Starts a DuckDB in Python. `answer` gives the rows of one line of SQL, as JSON. */
 export function startPython() {
   if (!existsSync(folder)) {
-    const install = ['-m', 'pip', 'install', '--quiet', '--target', folder, `duckdb==${VERSION}`, 'numpy'];
+    // DuckDB's Python functions look for both of these.
+    const install = ['-m', 'pip', 'install', '--quiet', '--target', folder, `duckdb==${VERSION}`, 'numpy', 'pandas'];
     execFileSync('python3', install, { stdio: ['ignore', 2, 2] });
   }
   const python = spawn('python3', [fileURLToPath(new URL('functions.py', import.meta.url))], {
