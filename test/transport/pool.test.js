@@ -36,7 +36,9 @@ for (const transport of ['launch', 'http']) {
     await call(`${db.location}/vgi.v2/made_up`);
     const text = await eventually(async () => /^vgi_worker_exits_total 2$.*/ms.exec(await metrics())?.input);
     t.match(text, /^vgi_requests_total\{route="init\/exchange",outcome="error"\} [1-9]$/m);
-    t.match(text, /^vgi_request_duration_seconds_count\{route="aggregate_update"\} 2$/m);
+    // A scan sends what it has when time runs out, so the number of batches varies.
+    const [, updates] = /^vgi_requests_total\{route="aggregate_update",outcome="ok"\} (\d+)$/m.exec(text);
+    t.match(text, `vgi_request_duration_seconds_count{route="aggregate_update"} ${updates}\n`);
     t.notMatch(text, 'made_up');
     t.match(
       db.server.log().find(({ event }) => event === 'worker exited'),
