@@ -1,4 +1,14 @@
-import { lstatSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  constants,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { join, resolve } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { hash } from './hash.js';
@@ -11,6 +21,8 @@ interface Cache {
   write(name: string, contents: Uint8Array): void;
   /** The path of an ES module with exactly this source, which is written unless it is there already. */
   writeModule(source: string): string | undefined;
+  /** Opens a file that is changed in place, and creates it if need be. Throws if the cache cannot be written. */
+  open(name: string): number;
 }
 
 /** Four are used. V8 would copy cached code that is not aligned to eight. */
@@ -34,8 +46,7 @@ export function openCache(onFault?: (message: string) => void): Cache {
 
   function writeFile(name: string, contents: Uint8Array): boolean {
     try {
-      mkdirSync(directory, { recursive: true, mode: 0o700 });
-      requirePrivate(directory);
+      prepare(directory);
       removeOldEntries(directory);
       writeAtomically(join(directory, name), contents);
       return true;
@@ -57,6 +68,10 @@ export function openCache(onFault?: (message: string) => void): Cache {
       const name = `${hash(contents)}.module.mjs`;
       return readFile(name)?.equals(contents) || writeFile(name, contents) ? join(directory, name) : undefined;
     },
+    open(name) {
+      prepare(directory);
+      return openSync(join(directory, name), constants.O_RDWR | constants.O_CREAT, 0o600);
+    },
   };
 }
 
@@ -73,6 +88,11 @@ export async function cachedJson<T>(cache: Cache, key: unknown, make: () => Prom
   const value = await make();
   cache.write(name, Buffer.from(JSON.stringify(value)));
   return value;
+}
+
+function prepare(directory: string): void {
+  mkdirSync(directory, { recursive: true, mode: 0o700 });
+  requirePrivate(directory);
 }
 
 /** Whoever can write to the directory chooses the code that we run. */

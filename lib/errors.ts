@@ -56,17 +56,15 @@ export function attributeToUnfinished(cause: Error): Error {
   return where ? attribute(cause, where) : cause;
 }
 
-/** What the user reads: where, what, the author's lines, and the chain of causes. Secret values are left out. */
-export function describeError(thrown: unknown): string {
-  return describe(thrown, failedRows.get(thrown as object));
-}
-
-/** The same without the row's values, for a server, whose errors may end in the logs of proxies. */
+/** The same as {@link describeError} without the row's values, for a server, whose errors may end in the logs of proxies. */
 export function describeErrorWithoutRow(thrown: unknown): string {
-  return describe(thrown, undefined);
+  // It goes by the text, because an aggregate's error may have been described in another process.
+  return describeError(thrown).replace(/\n {2}with [^\n]*/g, '');
 }
 
-function describe(thrown: unknown, row: string | undefined): string {
+/** What the user reads: where, what, the row, the author's lines, and the chain of causes. Secret values are left out. */
+export function describeError(thrown: unknown): string {
+  const row = failedRows.get(thrown as object);
   const [prefix, error] = isAttributed(thrown) ? [`${thrown.message}: `, thrown.cause] : ['', thrown];
   const lines = [prefix + headline(error), ...(row ? [`  with ${row}`] : []), ...authorFrames(error)];
   let cause = causeOf(error);

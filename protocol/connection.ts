@@ -22,8 +22,14 @@ interface Wire {
   observe?(frame: Frame): void;
   /** Told how the client must be failed if this process dies, just before the frames that make it so are sent. */
   onExpectation?(expected: Expectation): void;
-  /** Whether this bind of a scalar was refused a moment ago too, in any process. `TRY` sends it again for each row. */
-  isRefusedAgain(request: readonly Frame[], arrivedAt: number): boolean;
+  readonly bindHistory: BindHistory;
+}
+
+/** The binds of scalars that any process has answered. */
+export interface BindHistory {
+  noteAccepted(request: readonly Frame[]): void;
+  /** Says whether the bind had been seen before it arrived, and so may be running a query and not planning one. */
+  noteRefused(request: readonly Frame[], arrivedAt: number): boolean;
 }
 
 /** One client on a pair of byte streams: a pipe or a socket. Calls follow one another and never overlap. */
@@ -138,14 +144,15 @@ export class Connection {
     try {
       const request = parseRequest(frames);
       if (request.isScalar) this.expect(request.method === 'init' ? 'scalar header' : 'scalar bind');
-      return await dispatch(this.service, request, call);
+      const outcome = await dispatch(this.service, request, call);
+      if (this.expected.part === 'scalar bind') this.wire.bindHistory.noteAccepted(frames);
+      return outcome;
     } catch (error) {
-      // The bind that plans a scalar has the same bytes as the one that runs it, but only the latter is sent again.
-      const isFirstRefusal =
+      const isPlanning =
         this.expected.part === 'scalar bind' &&
         isWorkerError(error, 'callback_failed') &&
-        !this.wire.isRefusedAgain(frames, arrivedAt);
-      return { frames: failureFrames(isFirstRefusal ? REPLY : this.expected, this.describe(error), call) };
+        !this.wire.bindHistory.noteRefused(frames, arrivedAt);
+      return { frames: failureFrames(isPlanning ? REPLY : this.expected, this.describe(error), call) };
     }
   }
 

@@ -5,9 +5,9 @@ import { isWorkerError } from '../../protocol/errors.js';
 import { type Expectation, failureFrames, REPLY } from '../../protocol/failure.js';
 import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
+import { bindHistory } from './bind-history.js';
 import { readDescriptor, writeAll } from './descriptors.js';
 import { guardProcess, OUT_OF_MEMORY, STOP_SIGNALS } from './process-guard.js';
-import { isRefusedAgain } from './refused-binds.js';
 
 const STALL_CHECK_MS = 200;
 /** How long a call may go on without answering once the input has ended. */
@@ -48,7 +48,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     },
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
     onExpectation: failureFile ? leaveFailure(failureFile) : undefined,
-    isRefusedAgain,
+    bindHistory,
   });
   const stop = guardProcess({
     failNow: (error) => connection.failNow(error),

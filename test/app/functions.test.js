@@ -102,5 +102,11 @@ t.test("an error names its row's arguments, shortened", async (t) => {
   await db.fails(t, `SELECT sum(fussy(i, long)) ${rows}`, named);
   await db.fails(t, `SELECT sum(fussy_later(i, long)) ${rows}`, named);
   await db.fails(t, `SELECT sum(m) ${rows}, fussy_rows(i, long)`, named);
+  await db.fails(t, `SELECT fussy_sum(i, long) ${rows}`, named);
   await db.fails(t, 'SELECT halved(unnest([2, 2, 4, 7, 8]))', /halved \(compute\), result: .*\n {2}with n = 7\b/);
+
+  const remote = await open(t, FUNCTIONS, { transport: 'http', args: ['--workers', '1'] });
+  for (const name of ['fussy', 'fussy_sum']) {
+    await remote.fails(t, `SELECT ${name}(i, long) ${rows}`, /too round\n {2}at /, `a server leaves them out: ${name}`);
+  }
 });

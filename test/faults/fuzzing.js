@@ -71,7 +71,10 @@ function framesOrRefusal(split) {
 async function serve(bytes) {
   const sent = [];
   const started = performance.now();
-  const connection = new Connection(service, { send: (frames) => sent.push(...frames), isRefusedAgain: () => false });
+  const connection = new Connection(service, {
+    send: (frames) => sent.push(...frames),
+    bindHistory: { noteAccepted() {}, noteRefused: () => false },
+  });
   const input = framesOrRefusal(() => splitFrames(bytes));
   for (const frame of input === 'refused' ? [] : input) connection.receive(frame);
   connection.endInput();

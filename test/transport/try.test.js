@@ -1,5 +1,5 @@
 // Only a row's own error may become NULL.
-import { writeFileSync } from 'node:fs';
+import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { open, temporaryDirectory } from '../support/sql.js';
@@ -23,6 +23,7 @@ const SOURCE = `
       return n;
     },
   });
+  export const refused = scalar({ args: { n: BIGINT }, returns: BIGINT, onBind() { throw new Error('no'); }, compute: () => 1 });
   export const short = scalar({ args: { n: BIGINT }, returns: BIGINT, computeBatch: () => [] });`;
 const QUERY = 'SELECT TRY(checked(n)) FROM range(4) t(n)';
 const EXITED = /IO Error.*process.exit\(0\)/s;
@@ -53,16 +54,19 @@ for (const transport of ['stdio', 'launch', 'http']) {
     t.strictSame(await db.column(QUERY), [0n, null, null, 3n], 'a throw, and a result of the wrong type');
     await db.fails(t, 'SELECT TRY(short(n)) FROM range(4) t(n)', /IO Error.*one for each row/s);
 
-    setFault('bind');
     const plain =
-      transport === 'http' ? /HTTP 400\).*: checked \(onBind\)/ : /^Invalid Input Error: VGI Worker Exception/;
-    await db.fails(t, QUERY, plain, 'a refusal while planning reads as any other error');
-    setFault('');
-    await failsOncePlanned(
-      () => setFault('bind'),
-      /IO Error.*the model is missing/s,
-      QUERY.replace('(n))', '(n::INT))'),
+      transport === 'http' ? /HTTP 400\).*: refused \(onBind\)/ : /^Invalid Input Error: VGI Worker Exception/;
+    await db.fails(
+      t,
+      'SELECT TRY(refused(n)) FROM range(4) t(n)',
+      plain,
+      'a refusal while planning reads as any other error',
     );
+    const lastRowOnly = "SELECT TRY(checked(s::BIGINT)) FROM unnest(['x', '3']) t(s)";
+    await failsOncePlanned(() => setFault('bind'), /IO Error.*the model is missing/s, lastRowOnly);
+    await failsOncePlanned(() => setFault('bind'), /IO Error.*the model is missing/s);
+    const loseCache = () => rmSync(env.VGI_WORKER_CACHE_DIR, { recursive: true });
+    await failsOncePlanned(() => [loseCache(), setFault('bind')], /IO Error.*the model is missing/s);
     await failsOncePlanned(() => setFault('init'), /IO Error.*the model is missing/s);
     await failsOncePlanned(() => writeFileSync(functions, 'export const = ;'), /IO Error.*Expected identifier/s);
     writeFileSync(functions, SOURCE);
@@ -70,7 +74,6 @@ for (const transport of ['stdio', 'launch', 'http']) {
     await failsOncePlanned(() => setFault('exit at 3'), EXITED);
     await failsOncePlanned(() => setFault('exit at bind'), EXITED);
     await failsOncePlanned(() => setFault('exit at 0'), /IO Error/);
-    const lastRowOnly = "SELECT TRY(checked(s::BIGINT)) FROM unnest(['x', '3']) t(s)";
     await failsOncePlanned(() => setFault('exit at 3'), EXITED, lastRowOnly);
   });
 }

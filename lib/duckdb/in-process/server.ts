@@ -9,8 +9,8 @@ import { Catalog } from '../../catalog/catalog.js';
 import type { Host } from '../../catalog/loaded-code.js';
 import { isDefinition } from '../../functions/definition.js';
 import { packagePath } from '../../own-package.js';
+import { bindHistory } from '../../transport/bind-history.js';
 import { withoutStreamingWindows } from '../../transport/listings.js';
-import { isRefusedAgain } from '../../transport/refused-binds.js';
 import { createWorker } from '../../worker.js';
 import type { Definitions, Worker } from '../worker.js';
 import type { Relayed } from './relay.js';
@@ -45,7 +45,7 @@ export async function serveInProcess(definitions: Definitions, host: Host): Prom
   function open(id: number): Connection {
     const send = (frames: readonly Buffer[]): void =>
       relay.postMessage({ id, bytes: Buffer.concat(frames) } satisfies Relayed);
-    const connection = asCallbackOf(service, () => new Connection(service, { send, isRefusedAgain }));
+    const connection = asCallbackOf(service, () => new Connection(service, { send, bindHistory }));
     connection.served.catch((error) => refuse(id, error));
     connections.set(id, connection);
     return connection;

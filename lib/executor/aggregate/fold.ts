@@ -2,7 +2,7 @@ import { requireState } from '../../functions/aggregate-callbacks.js';
 import { decodeState, encodeState } from '../../state/codec.js';
 import { copyValue } from '../../state/portable.js';
 import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
-import { batchArguments, keptRows, rowSource, type Vectors } from '../batches/arguments.js';
+import { batchArguments, describeRow, keptRows, rowSource, type Vectors } from '../batches/arguments.js';
 import { compile } from '../batches/codegen.js';
 import { GroupTable } from './group-table.js';
 import { type BoundAggregate, inPhase, type Partials, type States } from './states.js';
@@ -61,13 +61,13 @@ export function groupFold(states: States): Fold {
 
 /** Adds rows to the author's states, by `update` or `updateBatch`. */
 function updater(states: States): AddRows {
-  const isRowForm = states.bound.spec.update !== undefined;
-  const addRows = isRowForm ? rowForm(states) : batchForm(states);
+  if (states.bound.spec.update) return rowForm(states);
+  const addRows = batchForm(states);
   return (table, ids, vectors, from, to) => {
     try {
       addRows(table, ids, vectors, from, to);
     } catch (error) {
-      throw states.failure(error, isRowForm ? 'update' : 'updateBatch');
+      throw states.failure(error, 'updateBatch');
     }
   };
 }
@@ -86,20 +86,27 @@ function rowForm(states: States): AddRows {
   const bound = inPhase(states.bound, 'update');
   const { setUp, read, isSkipped, args } = rowSource(bound);
   const create = compile<(...parts: unknown[]) => AddRows>(
-    'spec, states, constants, ctx, requireState',
+    'spec, states, constants, ctx, requireState, failure',
     `return (table, ids, vectors, from, to) => {
       ${setUp}
-      for (let row = from; row < to; row++) {
-        ${read}
-        if (${isSkipped}) continue;
-        const id = ids === undefined ? 0 : ids[row];
-        const state = table.get(id);
-        const next = spec.update(state === undefined ? states.start() : state, ${args}, ctx);
-        if (next !== state || typeof next !== 'object') table.set(id, requireState(next));
+      let row = from;
+      try {
+        for (; row < to; row++) {
+          ${read}
+          if (${isSkipped}) continue;
+          const id = ids === undefined ? 0 : ids[row];
+          const state = table.get(id);
+          const next = spec.update(state === undefined ? states.start() : state, ${args}, ctx);
+          if (next !== state || typeof next !== 'object') table.set(id, requireState(next));
+        }
+      } catch (error) {
+        throw failure(error, vectors, row);
       }
     };`,
   );
-  return create(bound.spec, states, bound.args, states.contextOf(bound), requireState);
+  const failure = (error: unknown, vectors: Vectors, row: number): Error =>
+    states.failure(error, 'update', describeRow(bound, vectors, row));
+  return create(bound.spec, states, bound.args, states.contextOf(bound), requireState, failure);
 }
 
 function batchForm(states: States): AddRows {

@@ -148,12 +148,12 @@ export class States implements Partials {
     }
   }
 
-  failure(error: unknown, where: string): Error {
+  failure(error: unknown, where: string, row?: string): Error {
     const advised =
       isWorkerError(error, 'unstorable') && where === 'state'
         ? new TypeError(`${error.message}. Keep plain data in the state, or give the aggregate a codec`)
         : error;
-    return attribute(advised, `${this.bound.name} (${where})`);
+    return attribute(advised, `${this.bound.name} (${where})`, row);
   }
 
   private finishBatch(states: unknown[]): ArrayLike<unknown> {

@@ -4,9 +4,9 @@ import { Connection } from '../../../protocol/connection.js';
 import { type Expectation, REPLY } from '../../../protocol/failure.js';
 import { encodeSchema } from '../../../protocol/ipc/schema.js';
 import type { Service } from '../../../protocol/service.js';
+import { bindHistory } from '../bind-history.js';
 import { withoutStreamingWindows } from '../listings.js';
 import { type Role, tellSupervisor } from '../pool/member.js';
-import { isRefusedAgain } from '../refused-binds.js';
 
 /**
  * DuckDB notices a scalar's missing answer, so a scalar's stream needs no supervisor. Passing through it would take a
@@ -84,7 +84,7 @@ class Client {
       onExpectation: (expected) => {
         this.expected = expected;
       },
-      isRefusedAgain,
+      bindHistory,
     });
     this.connection.served.catch((error) => this.refuse(error));
   }
