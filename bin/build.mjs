@@ -103,7 +103,7 @@ function packagesIn({ outputs }) {
 function writeLicenses(bundled) {
   const texts = bundled.flatMap(({ name, version }) =>
     readdirSync(`node_modules/${name}`)
-      .filter((file) => /^(LICENSE|NOTICE)/.test(file))
+      .filter((file) => /^(LICENSE|NOTICE)/i.test(file))
       .map((file) => `${name} ${version}: ${file}\n\n${readFileSync(`node_modules/${name}/${file}`, 'utf8')}`),
   );
   writeFileSync('dist/licenses.txt', texts.join('\n\n'));

@@ -36,6 +36,21 @@ export class FlatTable {
     return at && this.view.getUint8(at);
   }
 
+  int16(field: number, ifAbsent = 0): number {
+    const at = this.locate(field);
+    return at === 0 ? ifAbsent : this.view.getInt16(at, true);
+  }
+
+  int32(field: number, ifAbsent = 0): number {
+    const at = this.locate(field);
+    return at === 0 ? ifAbsent : this.view.getInt32(at, true);
+  }
+
+  int32s(field: number): number[] {
+    const { start, count } = this.span(field, 4);
+    return Array.from({ length: count }, (_, index) => this.view.getInt32(start + 4 * index, true));
+  }
+
   int64(field: number): number {
     const at = this.locate(field);
     return at && readInt64(this.view, at);

@@ -83,7 +83,7 @@ async function serve(bytes) {
   const errors = splitFrames(Buffer.concat(sent))
     .filter(({ kind }) => kind === 'batch')
     .flatMap((frame) => frameMetadata(frame).get('vgi_rpc.log_message') ?? []);
-  // What apache-arrow says of a damaged schema is passed on under this heading.
+  // An offset that leaves its message is a RangeError, which is passed on under this heading.
   for (const error of errors) if (!error.includes('an Arrow message is damaged')) assert.doesNotMatch(error, UNCHECKED);
   return errors.length > 0 || sent.length === 0 ? 'refused' : 'answered';
 }

@@ -8,6 +8,7 @@ import { buildColumn, columnBuilder, normalize } from '#lib/types/columns/write'
 import * as sql from '#lib/types/sql-type';
 import { Decimal, SqlDate } from '#lib/types/values/index';
 import { Field, Schema, Struct } from '#protocol/ipc/arrow';
+import { decodeSchemaBlob, encodeSchema } from '#protocol/ipc/schema';
 import { decodeStream, encodeStream } from '#protocol/ipc/stream';
 import { columns, texts } from './arbitraries.js';
 
@@ -122,6 +123,52 @@ for (const [makeType, type, value] of OTHER_LAYOUTS) {
 holds('a field gives back its type', 200, columns, ({ type }) => {
   assert.equal(String(fromField(toField('x', type))), String(type));
   assert.ok(sameLayout(toField('x', type), toField('y', type)));
+});
+
+t.test('a schema is read and written as the library does', async (t) => {
+  const leaves = [
+    ...[
+      'Null',
+      'Bool',
+      'Int8',
+      'Uint64',
+      'Float16',
+      'Float64',
+      'Utf8',
+      'LargeUtf8',
+      'Utf8View',
+      'Binary',
+      'LargeBinary',
+    ],
+    ...[
+      'BinaryView',
+      'DateDay',
+      'DateMillisecond',
+      'TimeSecond',
+      'TimeMillisecond',
+      'TimeNanosecond',
+      'TimestampSecond',
+    ],
+    ...['IntervalYearMonth', 'IntervalMonthDayNano', 'DurationSecond', 'DurationMillisecond'],
+  ].map((name) => new (Reflect.get(arrow, name))());
+  const types = [
+    ...leaves,
+    new arrow.Decimal(-2, 9, 32),
+    new arrow.Decimal(3, 38),
+    new arrow.TimestampMicrosecond('Europe/Zürich'),
+    new arrow.FixedSizeBinary(16),
+    new arrow.List(item(new arrow.Dictionary(new arrow.Utf8(), new arrow.Uint16(), 7, true))),
+    new arrow.LargeList(item(new arrow.FixedSizeList(3, item(new arrow.Bool())))),
+    new arrow.Map_(item(new arrow.Struct(leaves.slice(2, 4).map(item))), true),
+    new arrow.SparseUnion([5, 2], leaves.slice(1, 3).map(item)),
+  ];
+  const field = (type, at) =>
+    new arrow.Field('é'.repeat(at * 9), type, at % 2 === 0, new Map(at % 3 ? [] : [['k', '']]));
+  const schema = new arrow.Schema(types.map(field), new Map([['key', 'value']]));
+  const replacer = (_, value) => (value instanceof Map ? [...value] : (value ?? undefined));
+  const spell = ({ fields, metadata }) => JSON.stringify({ fields, metadata }, replacer);
+  t.equal(spell(arrow.RecordBatchReader.from(encodeSchema(schema)).open().schema), spell(schema));
+  t.equal(spell(decodeSchemaBlob(arrow.tableToIPC(new arrow.Table(schema)))), spell(schema));
 });
 
 t.test('layouts differ when the bytes or their meaning do', async (t) => {

@@ -1,0 +1,81 @@
+import { viewOf } from './bytes.js';
+
+/** What a field of a table holds. A number must fit in 32 bits, and may be negative only in a field of that width or less. */
+export type Value = undefined | number | boolean | string | Int32Array | Table | { readonly tables: readonly Table[] };
+
+/** The values of a table, by field number. */
+export type Table = readonly Value[];
+
+/** Every field gets room for the widest scalar, so one writer serves them all. */
+const FIELD_BYTES = 8;
+const WORD = 4;
+
+let bytes = Buffer.alloc(4096);
+let view = viewOf(bytes);
+let length = 0;
+
+/** Lays out a flatbuffer after `prefixBytes` of zeros, padded to 8 bytes. The library's builder is too slow for a cold start. */
+export function writeFlatbuffer(root: Table, prefixBytes: number): Buffer {
+  bytes.fill(0, 0, length);
+  length = 0;
+  link(reserve(prefixBytes + WORD) + prefixBytes, root);
+  reserve(0, 8);
+  return Buffer.copyBytesFrom(bytes, 0, length);
+}
+
+/** Gives the start of `size` zeros, which is `remainder` past a multiple of `alignment`. */
+function reserve(size: number, alignment = WORD, remainder = 0): number {
+  const start = length + ((remainder - length) & (alignment - 1));
+  length = start + size;
+  if (length > bytes.length) {
+    bytes = Buffer.concat([bytes], 2 * length);
+    view = viewOf(bytes);
+  }
+  return start;
+}
+
+/** Appends an object, and points to it. Offsets only lead forward, so it must come after what refers to it. */
+function link(pointer: number, value: Exclude<Value, undefined | number | boolean>): void {
+  let start: number;
+  if (typeof value === 'string') {
+    const size = Buffer.byteLength(value);
+    start = vector(size, size + 1);
+    bytes.write(value, start + WORD);
+  } else if (value instanceof Int32Array) {
+    start = vector(value.length, value.byteLength);
+    for (let at = 0; at < value.length; at++) view.setInt32(start + WORD * (at + 1), value[at] as number, true);
+  } else if ('tables' in value) {
+    const { tables } = value;
+    start = vector(tables.length, WORD * tables.length);
+    for (let at = 0; at < tables.length; at++) link(start + WORD * (at + 1), tables[at] as Table);
+  } else {
+    start = table(value);
+  }
+  view.setUint32(pointer, start - pointer, true);
+}
+
+function vector(count: number, size: number): number {
+  const start = reserve(WORD + size);
+  view.setUint32(start, count, true);
+  return start;
+}
+
+/** A vtable lists its own size, its table's size, and then each field's place in the table. */
+function table(values: Table): number {
+  const vtableBytes = WORD + 2 * values.length;
+  const tableBytes = WORD + FIELD_BYTES * values.length;
+  const vtable = reserve(vtableBytes);
+  const start = reserve(tableBytes, FIELD_BYTES, WORD);
+  view.setUint16(vtable, vtableBytes, true);
+  view.setUint16(vtable + 2, tableBytes, true);
+  view.setInt32(start, start - vtable, true);
+  for (let field = 0; field < values.length; field++) {
+    const value = values[field];
+    if (value === undefined) continue;
+    const place = WORD + FIELD_BYTES * field;
+    view.setUint16(vtable + WORD + 2 * field, place, true);
+    if (typeof value === 'number' || typeof value === 'boolean') view.setInt32(start + place, Number(value), true);
+    else link(start + place, value);
+  }
+  return start;
+}
