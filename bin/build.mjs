@@ -49,7 +49,12 @@ async function buildBundle() {
     // `import()` would start Node's ES module loader, and cannot be used from cached V8 code.
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'bundleUrl' },
-    banner: { js: `'use strict';\nconst bundleUrl = require('node:url').pathToFileURL(__filename).href;` },
+    // `require` runs the bundle. As a script it gives a function, so start.ts need not copy it into a wrapper.
+    banner: {
+      js: `((run) => typeof module === 'object' ? run(exports, require, __filename) : run)(function (exports, require, __filename) {
+'use strict';\nconst bundleUrl = require('node:url').pathToFileURL(__filename).href;`,
+    },
+    footer: { js: '});' },
     metafile: true,
     write: false,
   });

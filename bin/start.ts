@@ -21,8 +21,7 @@ function loadBundle(): Bundle {
   // Bytecode remembers its file, which another installed copy would then name in its stack traces.
   const key = `${BUNDLE_DIGEST}-${hash(Buffer.from(filename))}-${role}-${process.version}-${process.arch}.v8`;
   const cachedData = cache.read(key);
-  const source = `(function (exports, require, __filename) {${readFileSync(filename, 'latin1')}\n})`;
-  const script = new Script(source, { filename, cachedData });
+  const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
   // At exit, because the bytecode then includes the functions that were compiled on first call.
   if (!cachedData || script.cachedDataRejected) process.once('exit', () => cache.write(key, script.createCachedData()));
   const bundle = {} as Bundle;

@@ -19,6 +19,8 @@ export class RecordType<F extends Fields = Fields> {
   /** For each schema seen, the column that holds each field, or -1. */
   private readonly positions = new WeakMap<Schema, readonly number[]>();
   private readonly entries: readonly (readonly [string, WireType])[];
+  /** For the fields that were left out, which in a catalog are most of them. */
+  private readonly neutralColumns: ArrayData[] = [];
 
   constructor(readonly fields: F) {
     this.entries = Object.entries(fields);
@@ -43,7 +45,13 @@ export class RecordType<F extends Fields = Fields> {
 
   write(record: WrittenFields<F>): WireBatch {
     const values = record as Record<string, never>;
-    return { rowCount: 1, columns: this.entries.map((entry) => entry[1].write([values[entry[0]] as never])) };
+    const columns = this.entries.map((entry, index) => {
+      const value = values[entry[0]] as never;
+      if (value !== undefined) return entry[1].write([value]);
+      this.neutralColumns[index] ??= entry[1].write([value]);
+      return this.neutralColumns[index];
+    });
+    return { rowCount: 1, columns };
   }
 
   decode(bytes: Uint8Array): ReadFields<F> {

@@ -1,14 +1,16 @@
 import type { ArrayData, WireBatch } from './array-data.js';
 import type { DataType, Dictionary, Field, Schema } from './arrow.js';
-import { encodeBatchHeader } from './encode-header.js';
+import { type BatchHeader, encodeBatchHeader } from './encode-header.js';
 import { childFields, emptyArray, layoutOf } from './layout.js';
 
+/** The latest message for each dictionary field. Those of control messages never change. */
+const dictionaryMessages = new WeakMap<Dictionary, { readonly values: ArrayData; readonly frames: Buffer[] }>();
+
 /** The frames of one batch: a dictionary message for each dictionary column, then the record batch. */
-export function encodeBatch(schema: Schema, batch: WireBatch): Buffer[] {
-  const frames: Buffer[] = [];
-  const types = schema.fields.map((field) => field.type);
-  appendMessage(frames, types, batch);
-  return frames;
+export function encodeBatch({ fields }: Schema, { rowCount, columns, metadata }: WireBatch): Buffer[] {
+  const message = new Message(rowCount, metadata, undefined);
+  for (let at = 0; at < fields.length; at++) message.add((fields[at] as Field).type, columns[at] as ArrayData);
+  return message.finish();
 }
 
 /** A batch of no rows, as used for logs and errors. */
@@ -16,47 +18,59 @@ export function emptyBatch(schema: Schema, metadata?: ReadonlyMap<string, string
   return { rowCount: 0, columns: schema.fields.map((field) => emptyArray(field.type)), metadata };
 }
 
-function appendMessage(frames: Buffer[], types: readonly DataType[], batch: WireBatch, dictionaryId?: number): void {
-  const nodes: ArrayData[] = [];
-  const buffers: Uint8Array[] = [];
-  const viewBufferCounts: number[] = [];
-  const flatten = (type: DataType, data: ArrayData): void => {
-    nodes.push(data);
-    for (const buffer of data.buffers) buffers.push(buffer);
-    if (layoutOf(type).kind === 'view') viewBufferCounts.push(data.buffers.length - 2);
-    if (data.dictionary) {
-      const { id, dictionary } = type as Dictionary;
-      appendMessage(frames, [dictionary], { rowCount: data.dictionary.length, columns: [data.dictionary] }, id);
-    }
-    const children = childFields(type);
-    for (let at = 0; at < children.length; at++) flatten((children[at] as Field).type, data.children[at] as ArrayData);
-  };
-  for (let at = 0; at < types.length; at++) flatten(types[at] as DataType, batch.columns[at] as ArrayData);
+function dictionaryFrames(type: Dictionary, values: ArrayData): Buffer[] {
+  const known = dictionaryMessages.get(type);
+  if (known?.values === values) return known.frames;
+  const message = new Message(values.length, undefined, type.id);
+  message.add(type.dictionary, values);
+  const frames = message.finish();
+  dictionaryMessages.set(type, { values, frames });
+  return frames;
+}
 
-  const offsets: number[] = [];
-  let bodyLength = 0;
-  for (const { length } of buffers) {
-    offsets.push(bodyLength);
-    bodyLength += Math.ceil(length / 8) * 8;
+/** Gathers arrays in the depth-first order of their schema. */
+class Message implements BatchHeader {
+  readonly nodes: ArrayData[] = [];
+  readonly buffers: Uint8Array[] = [];
+  readonly offsets: number[] = [];
+  readonly viewBufferCounts: number[] = [];
+  bodyLength = 0;
+  private readonly frames: Buffer[] = [];
+
+  constructor(
+    readonly rowCount: number,
+    readonly metadata: ReadonlyMap<string, string> | undefined,
+    readonly dictionaryId: number | undefined,
+  ) {}
+
+  add(type: DataType, data: ArrayData): void {
+    const { buffers, children, dictionary } = data;
+    this.nodes.push(data);
+    for (let at = 0; at < buffers.length; at++) {
+      const buffer = buffers[at] as Uint8Array;
+      this.buffers.push(buffer);
+      this.offsets.push(this.bodyLength);
+      this.bodyLength += buffer.length + (-buffer.length & 7);
+    }
+    if (layoutOf(type).kind === 'view') this.viewBufferCounts.push(buffers.length - 2);
+    if (dictionary) this.frames.push(...dictionaryFrames(type as Dictionary, dictionary));
+    for (let at = 0; at < children.length; at++) {
+      this.add((childFields(type)[at] as Field).type, children[at] as ArrayData);
+    }
   }
 
-  const { rowCount, metadata } = batch;
-  const frame = encodeBatchHeader({
-    rowCount,
-    nodes,
-    buffers,
-    offsets,
-    viewBufferCounts,
-    bodyLength,
-    metadata,
-    dictionaryId,
-  });
-  const bodyStart = frame.length - bodyLength;
-  buffers.forEach((buffer, index) => {
-    if (buffer.length === 0) return;
-    const start = bodyStart + (offsets[index] as number);
-    frame.set(buffer, start);
-    for (let at = start + buffer.length; at % 8 !== 0; at++) frame[at] = 0;
-  });
-  frames.push(frame);
+  finish(): Buffer[] {
+    const { buffers, offsets, frames } = this;
+    const frame = encodeBatchHeader(this);
+    const bodyStart = frame.length - this.bodyLength;
+    for (let index = 0; index < buffers.length; index++) {
+      const buffer = buffers[index] as Uint8Array;
+      if (buffer.length === 0) continue;
+      const start = bodyStart + (offsets[index] as number);
+      frame.set(buffer, start);
+      for (let at = start + buffer.length; at % 8 !== 0; at++) frame[at] = 0;
+    }
+    frames.push(frame);
+    return frames;
+  }
 }

@@ -1,7 +1,7 @@
 import type { ArrayData } from './array-data.js';
 import { viewOf } from './bytes.js';
 
-interface BatchHeader {
+export interface BatchHeader {
   readonly rowCount: number;
   readonly nodes: readonly ArrayData[];
   readonly buffers: readonly Uint8Array[];
@@ -28,6 +28,8 @@ const TABLES_END = 120;
 const METADATA_VERSION_5 = 4;
 const KIND = { dictionary: 2, batch: 3 };
 
+const NO_PAIRS: readonly [string, string][] = [];
+
 const template = Buffer.alloc(TABLES_END).fill(255, 0, 4);
 for (const { at, slots } of [MESSAGE_VTABLE, BATCH_VTABLE, DICTIONARY_VTABLE, PAIR_VTABLE]) {
   for (const [index, slot] of slots.entries()) template.writeUInt16LE(slot, at + 2 * index);
@@ -42,7 +44,7 @@ template.writeUInt16LE(METADATA_VERSION_5, MESSAGE.version);
 /** Allocates the whole frame and writes all but its body, which is its last `bodyLength` bytes. */
 export function encodeBatchHeader(header: BatchHeader): Buffer {
   const { nodes, buffers, offsets, viewBufferCounts, bodyLength, dictionaryId } = header;
-  const pairs = header.metadata ? [...header.metadata] : [];
+  const pairs = header.metadata ? [...header.metadata] : NO_PAIRS;
   let size = TABLES_END + 32 + 16 * (nodes.length + buffers.length) + 8 * viewBufferCounts.length;
   for (const [key, value] of pairs) size += 16 + textBytes(key) + textBytes(value);
   size = Math.ceil(size / 8) * 8;
@@ -58,10 +60,15 @@ export function encodeBatchHeader(header: BatchHeader): Buffer {
   writeSize(view, BATCH.length, header.rowCount);
 
   let at = startVector(view, BATCH.nodes, TABLES_END, nodes.length);
-  for (const node of nodes) at = writeSize(view, writeSize(view, at, node.length), node.nullCount);
+  for (let index = 0; index < nodes.length; index++, at += 16) {
+    const { length, nullCount } = nodes[index] as ArrayData;
+    view.setUint32(at, length, true);
+    if (nullCount > 0) view.setUint32(at + 8, nullCount, true);
+  }
   at = startVector(view, BATCH.buffers, at, buffers.length);
-  for (let index = 0; index < buffers.length; index++) {
-    at = writeSize(view, writeSize(view, at, offsets[index] as number), (buffers[index] as Uint8Array).length);
+  for (let index = 0; index < buffers.length; index++, at += 16) {
+    view.setUint32(at, offsets[index] as number, true);
+    view.setUint32(at + 8, (buffers[index] as Uint8Array).length, true);
   }
   at = startVector(view, BATCH.viewBufferCounts, at, viewBufferCounts.length);
   for (const count of viewBufferCounts) at = writeSize(view, at, count);
