@@ -1,3 +1,5 @@
+import { BASE_VERSION, type Version } from './versions.js';
+
 export type Awaitable<T> = T | PromiseLike<T>;
 
 export type LogLevel = 'DEBUG' | 'INFO' | 'WARN' | 'ERROR';
@@ -25,6 +27,8 @@ export const ANONYMOUS: Auth = Object.freeze({ authenticated: false });
 
 /** One unary call, or one stream from its `init` to its end. */
 export class Call {
+  /** That of the request, once it has been read. */
+  version: Version = BASE_VERSION;
   private controller: AbortController | undefined;
   private logs: LogEntry[] = [];
   private replyListeners: (() => void)[] = [];

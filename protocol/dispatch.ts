@@ -4,6 +4,7 @@ import { METHODS } from './messages/index.js';
 import { replyFrames, unaryReply, voidReply } from './replies.js';
 import { notImplemented, type Request, TRANSPORT_OPTIONS } from './request.js';
 import type { Service, Stream } from './service.js';
+import { BASE_VERSION } from './versions.js';
 import type { Fields } from './wire-types.js';
 
 const DECLINE_SHARED_MEMORY = new Map([['vgi_rpc.transport.shm', 'false']]);
@@ -23,6 +24,8 @@ const unchanged: Amend = (_, message) => message;
 /** Has the service answer one request. Rejects with whatever the service threw. */
 export async function dispatch(service: Service, request: Request, call: Call, amend = unchanged): Promise<Outcome> {
   if (request.method === TRANSPORT_OPTIONS) return { frames: voidReply(call, DECLINE_SHARED_MEMORY) };
+  const { version } = request;
+  call.version = version;
   await service.beforeCall(request.method);
   if (request.method === 'init') {
     const stream = await service.init(request.fields, call);
@@ -31,7 +34,8 @@ export async function dispatch(service: Service, request: Request, call: Call, a
   }
   const handler = service.handlers[request.method] as ((fields: unknown, call: Call) => unknown) | undefined;
   if (!handler) throw notImplemented(request.method);
-  const { reply } = METHODS[request.method];
+  const base = METHODS[request.method].reply;
+  const reply = version === BASE_VERSION ? base : (await import('./revisions.js')).replyIn(version, base);
   const value = await handler(request.fields, call);
   return { frames: unaryReply(call, reply, typeof reply === 'object' ? amend(reply.fields, value) : value) };
 }

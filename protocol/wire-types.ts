@@ -19,7 +19,7 @@ export interface WireType<Read = unknown, Written = never> {
   write(values: readonly Written[]): ArrayData;
 }
 
-export type IdKind = 'execution id' | 'state id' | 'finalize id';
+export type IdKind = 'execution id' | 'state id' | 'finalize id' | 'split token';
 
 export type Fields = Readonly<Record<string, WireType>>;
 export type ReadOf<T> = T extends WireType<infer Read> ? Read : never;
@@ -163,6 +163,15 @@ export function oneOf<const Name extends string>(...names: readonly Name[]): Wir
       values.forEach((name, row) => void indices.writeInt16LE(Math.max(0, names.indexOf(name)), 2 * row));
       return { ...array(values.length, [indices]), dictionary };
     },
+  };
+}
+
+/** The values of `base`, written as a dictionary with an entry for each row. */
+export function dictionary<Read, Written>(base: WireType<Read, Written>): WireType<Read, Written> {
+  return {
+    arrowType: () => new arrow.Dictionary(base.arrowType(), new arrow.Int32()),
+    read: (data, row) => base.read(data.dictionary as ArrayData, i32.read(data, row)),
+    write: (values) => ({ ...i32.write([...values.keys()]), dictionary: base.write(values) }),
   };
 }
 

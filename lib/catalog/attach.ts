@@ -1,3 +1,5 @@
+import type { Call } from '../../protocol/call.js';
+import { marked } from '../../protocol/clients.js';
 import { NO_BYTES } from '../../protocol/ipc/bytes.js';
 import type { ReplyOf, RequestOf } from '../../protocol/service.js';
 import type { Setting } from '../functions/environment.js';
@@ -26,7 +28,11 @@ export function describeCatalogs(registry: Registry): ReplyOf<'catalog_catalogs'
   return { items: [{ name: registry.name ?? DEFAULT_NAME, attach_option_specs: options }] };
 }
 
-export function attach(registry: Registry, { name, options }: RequestOf<'catalog_attach'>): ReplyOf<'catalog_attach'> {
+export function attach(
+  registry: Registry,
+  { name, options, client_capabilities: client }: RequestOf<'catalog_attach'>,
+  { version }: Call,
+): ReplyOf<'catalog_attach'> {
   const { catalogs, tables, name: ownName = name } = registry;
   if (name.toLowerCase() !== ownName.toLowerCase()) {
     throw new Error(`This worker serves the catalog '${ownName}', not '${name}': ATTACH '${ownName}' AS ${name} (…)`);
@@ -36,7 +42,7 @@ export function attach(registry: Registry, { name, options }: RequestOf<'catalog
   // DuckDB does not enforce the required options.
   readSettings(Object.fromEntries(declared(registry, 'attachOptions')), { attach_opaque_data: attachment }, 'ATTACH');
   return {
-    attach_opaque_data: attachment,
+    attach_opaque_data: marked(attachment, client?.engine, version),
     supports_time_travel: tables.some(({ spec }) => spec.at),
     supports_column_statistics: hasStatistics,
     catalog_version: registry.version,

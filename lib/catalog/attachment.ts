@@ -1,3 +1,4 @@
+import { unmarked } from '../../protocol/clients.js';
 import { record } from '../../protocol/record.js';
 import { bin, optional } from '../../protocol/wire-types.js';
 import { asSetting, type Settings } from '../functions/environment.js';
@@ -14,7 +15,8 @@ export function encodeAttachment(id: Uint8Array, options: Uint8Array | null): Ui
 }
 
 export function decodeAttachment(bytes: Uint8Array | null): { id: Buffer; options: Buffer | null } | undefined {
-  return bytes?.length ? Attachment.decode(bytes) : undefined;
+  const own = bytes && unmarked(bytes);
+  return own?.length ? Attachment.decode(own) : undefined;
 }
 
 /** Where a request carries the values of settings, and those of attach options. */

@@ -38,11 +38,19 @@ export interface Match {
 export function chooseOverload(candidates: readonly Overload[], passed: Passed): Match {
   const named = candidates.filter((overload) => hasNames(overload, passed));
   const matches = (named.length > 0 ? named : candidates).flatMap((overload) => match(overload, passed) ?? []);
-  if (matches.length === 1) return matches[0] as Match;
+  const best = matches.length === 1 ? matches[0] : cheapest(matches);
+  if (!best) throw new Error('no overload takes these arguments');
+  return best;
+}
 
-  const ranked = matches.map((one) => ({ one, cost: costOf(one) })).sort((a, b) => a.cost - b.cost);
-  const [best, runnerUp] = ranked;
-  if (!best || best.cost === Infinity) throw new Error('no overload takes these arguments');
+/** Chooses for a client that has not chosen, and so checks the types even if there is only one candidate. */
+export function cheapestMatch(candidates: readonly Overload[], passed: Passed): Match | undefined {
+  return cheapest(candidates.flatMap((overload) => match(overload, passed) ?? []));
+}
+
+function cheapest(matches: readonly Match[]): Match | undefined {
+  const [best, runnerUp] = matches.map((one) => ({ one, cost: costOf(one) })).sort((a, b) => a.cost - b.cost);
+  if (!best || best.cost === Infinity) return undefined;
   if (best.cost === runnerUp?.cost) throw new Error('several overloads take these arguments: add a cast');
   return best.one;
 }

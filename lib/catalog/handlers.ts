@@ -1,3 +1,5 @@
+import type { Call } from '../../protocol/call.js';
+import { isDuckDB } from '../../protocol/clients.js';
 import {
   type CATALOG_METHODS,
   forEachChange,
@@ -9,6 +11,7 @@ import type { Handlers, RequestOf } from '../../protocol/service.js';
 import { attach, describeCatalogs } from './attach.js';
 import { type ListedFunction, listedAs } from './listing/entry.js';
 import { functionInfo } from './listing/function-info.js';
+import type { Listing } from './listing/listing.js';
 import type { FunctionKind } from './overloads.js';
 import { MAIN_SCHEMA, type Registry } from './registry.js';
 import { scanCalls, unnamedScanFunctions } from './scan-functions.js';
@@ -25,26 +28,37 @@ const noItems = (): { items: [] } => ({ items: [] });
 export function catalogHandlers(registry: () => Promise<Registry>): Handlers<CatalogMethod> {
   return {
     catalog_catalogs: async () => describeCatalogs(await registry()),
-    catalog_attach: async (request) => attach(await registry(), request),
+    catalog_attach: async (request, call) => attach(await registry(), request, call),
     catalog_detach: () => undefined,
     catalog_version: async () => ({ version: (await registry()).version }),
 
-    async catalog_schemas() {
+    async catalog_schemas(request, call) {
       const current = await registry();
-      return { items: current.schemas.map((name) => schemaInfo(current, name)) };
+      return { items: current.schemas.map((name) => schemaInfo(current, name, request, call)) };
     },
-    async catalog_schema_get({ path }) {
+    async catalog_schema_get(request, call) {
       const current = await registry();
-      const found = current.schemas.filter((name) => name.toLowerCase() === path.join('.').toLowerCase());
-      return { items: found.map((name) => schemaInfo(current, name)) };
+      const found = current.schemas.filter((name) => name.toLowerCase() === request.path.join('.').toLowerCase());
+      return { items: found.map((name) => schemaInfo(current, name, request, call)) };
     },
 
-    async catalog_schema_contents_functions({ path: [schema = MAIN_SCHEMA], type }) {
-      const listed = functionsOf(await registry(), schema, type.replace('_FUNCTION', '') as FunctionKind);
+    async catalog_schema_contents_functions(request, call) {
+      const [current, [schema = MAIN_SCHEMA]] = [await registry(), request.path];
+      const listing = current.schema(schema).listingFor(request, call);
+      const listed = functionsOf(current, schema, listing, request.type.replace('_FUNCTION', '') as FunctionKind);
+      // DuckDB's own streams share a queue of splits, and a store.
+      const plansSplits = !isDuckDB(request.attach_opaque_data, call.version);
       return {
-        items: listed.flatMap(({ name, signatures }) => signatures.map((one) => functionInfo(schema, name, one))),
+        items: listed.flatMap(({ name, signatures }) =>
+          signatures.map((one) => ({
+            ...functionInfo(schema, name, one),
+            supports_splits: plansSplits && 'splits' in one.definition.spec,
+          })),
+        ),
       };
     },
+    catalog_function_resolve: async (request) =>
+      (await import('./resolve-call.js')).resolveCall(await registry(), request),
 
     async catalog_schema_contents_tables({ path: [schema] }) {
       const current = await registry();
@@ -55,10 +69,16 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
       const table = await findTable(current, request);
       return { items: table ? [tableInfo(current, table)] : [] };
     },
+    async catalog_table_scan_function_get(request) {
+      const current = await registry();
+      const table = await requireTable(current, request);
+      const [call] = scanCalls(current, table);
+      if (!call || table.isUnion) throw new Error(`${table} is a union: ask for its branches, not for one function`);
+      return call;
+    },
     async catalog_table_scan_branches_get(request) {
       const current = await registry();
-      const table = await findTable(current, request);
-      if (!table) throw new Error(`This worker has no table ${request.schema_path[0]}.${request.name}`);
+      const table = await requireTable(current, request);
       const calls = scanCalls(current, table);
       // A lone branch is read as a union only if it has a filter.
       const always = table.isUnion && calls.length === 1 ? '1 = 1' : null;
@@ -76,16 +96,20 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
       return { items: await viewInfos(schema, named(schema.views, name)) };
     },
 
-    async catalog_schema_contents_macros({ path: [name], type }) {
-      const schema = (await registry()).schema(name);
+    async catalog_schema_contents_macros(request, call) {
+      const { path, type } = request;
+      const schema = (await registry()).schema(path[0]);
+      if (!schema.listingFor(request, call).hasMacros) return noItems();
       const macros = [...schema.macros.values()].filter(
         ({ table }) => (table !== undefined) === (type === 'TABLE_MACRO'),
       );
       const ours = listedMacros(schema).filter(({ macro_type }) => `${macro_type}_MACRO` === type);
       return { items: [...(await macroInfos(schema, macros)), ...ours] };
     },
-    async catalog_macro_get({ schema_path: [schemaName], name }) {
-      const schema = (await registry()).schema(schemaName);
+    async catalog_macro_get(request, call) {
+      const { schema_path: path, name } = request;
+      const schema = (await registry()).schema(path[0]);
+      if (!schema.listingFor(request, call).hasMacros) return noItems();
       const ours = listedMacros(schema).filter((macro) => macro.name.toLowerCase() === name.toLowerCase());
       return { items: [...(await macroInfos(schema, named(schema.macros, name))), ...ours] };
     },
@@ -111,9 +135,15 @@ async function findTable(registry: Registry, request: RequestOf<'catalog_table_g
   return table?.asOf(unit ? [unit, value ?? ''] : undefined);
 }
 
-function functionsOf(registry: Registry, schema: string, kind: FunctionKind): ListedFunction[] {
+async function requireTable(registry: Registry, request: RequestOf<'catalog_table_get'>): Promise<Table> {
+  const table = await findTable(registry, request);
+  if (!table) throw new Error(`This worker has no table ${request.schema_path[0]}.${request.name}`);
+  return table;
+}
+
+function functionsOf(registry: Registry, schema: string, listing: Listing, kind: FunctionKind): ListedFunction[] {
   const scans = kind === 'TABLE' ? unnamedScanFunctions(registry, schema) : [];
-  return [...registry.schema(schema).listing.ofKind(kind), ...scans.map((scan) => listedAs(scan.name, [scan]))];
+  return [...listing.ofKind(kind), ...scans.map((scan) => listedAs(scan.name, [scan]))];
 }
 
 /** The macros that stand in front of functions. */
@@ -122,10 +152,17 @@ function listedMacros({ name, listing }: CatalogSchema): Written<typeof MacroInf
 }
 
 /** A count of 0 saves DuckDB the call that would list that kind. */
-function schemaInfo(registry: Registry, name: string): Written<typeof SchemaInfo> {
-  const { comment, tags, tables, views, macros, listing } = registry.schema(name);
+function schemaInfo(
+  registry: Registry,
+  name: string,
+  request: RequestOf<'catalog_schemas'>,
+  call: Call,
+): Written<typeof SchemaInfo> {
+  const schema = registry.schema(name);
+  const { comment, tags, tables, views, macros } = schema;
+  const listing = schema.listingFor(request, call);
   const countOf = (kind: FunctionKind): number =>
-    functionsOf(registry, name, kind).flatMap(({ signatures }) => signatures).length;
+    functionsOf(registry, name, listing, kind).flatMap(({ signatures }) => signatures).length;
   return {
     path: [name],
     comment,
@@ -134,7 +171,7 @@ function schemaInfo(registry: Registry, name: string): Written<typeof SchemaInfo
       table: tables.size,
       view: views.size,
       index: 0,
-      macro: macros.size + listing.macros.length,
+      macro: listing.hasMacros ? macros.size + listing.macros.length : 0,
       scalar_function: countOf('SCALAR'),
       aggregate_function: countOf('AGGREGATE'),
       table_function: countOf('TABLE'),

@@ -1,3 +1,5 @@
+import type { Call } from '../../protocol/call.js';
+import { isDuckDB } from '../../protocol/clients.js';
 import { type AnyDefinition, isDefinition } from '../functions/definition.js';
 import type { AnySchemaSpec } from './catalog.js';
 import { Listing } from './listing/listing.js';
@@ -14,6 +16,7 @@ export class CatalogSchema {
   comment: string | undefined;
   readonly tags: Record<string, string> = {};
   private madeListing: Listing | undefined;
+  private madePlainListing: Listing | undefined;
 
   constructor(
     readonly name: string,
@@ -31,9 +34,26 @@ export class CatalogSchema {
     this.madeListing ??= new Listing(this.functions, {
       schemaName: this.name,
       isPlain: this.catalog.isListedPlainly,
+      hasMacros: true,
       macroNames: this.macros.keys(),
     });
     return this.madeListing;
+  }
+
+  /** The functions as any other client is told of them: just as they are defined, since only DuckDB can run a macro. */
+  get plainListing(): Listing {
+    this.madePlainListing ??= new Listing(this.functions, {
+      schemaName: this.name,
+      isPlain: true,
+      hasMacros: false,
+      macroNames: [],
+    });
+    return this.madePlainListing;
+  }
+
+  /** The listing of the client that sent a request. */
+  listingFor({ attach_opaque_data }: { readonly attach_opaque_data: Uint8Array | null }, call: Call): Listing {
+    return isDuckDB(attach_opaque_data, call.version) ? this.listing : this.plainListing;
   }
 
   /** Adds the definition, or each one in an array. Anything else is skipped, since a file may export what it likes. */

@@ -5,7 +5,6 @@ import type { Shape } from '../functions/definition.js';
 import { aggregateService } from './aggregate/service.js';
 import { type BoundAs, bindFunction } from './binding/bind.js';
 import { relationExecutor, relationHandlers } from './relation/relation-executor.js';
-import { rowTransformStream } from './row-transform.js';
 import { Lazy, lazyHandlers, type Runtime, type StreamExecutor } from './runtime.js';
 import { scalarExecutor } from './scalar/scalar.js';
 import { TableInOutExecutor } from './table-in-out.js';
@@ -25,9 +24,7 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
   const executors: { [One in StreamShape]: StreamExecutor<One> } = {
     scalar: scalarExecutor,
     table: relationExecutor(runtime, tableStream),
-    tableInOut: relationExecutor(runtime, (init) =>
-      init.bound.table ? tableInOut.open(init) : rowTransformStream(init),
-    ),
+    tableInOut: relationExecutor(runtime, (init) => tableInOut.open(init)),
     buffering: relationExecutor(runtime, async (init) => (await buffering.get()).open(init)),
   };
   const executorOf = <One extends StreamShape>({ shape }: BoundAs<One>): StreamExecutor<One> => executors[shape];

@@ -1,5 +1,8 @@
+import { availableParallelism } from 'node:os';
 import type { Stream } from '../../protocol/service.js';
 import { attributed } from '../errors.js';
+import type { SpecOf } from '../functions/definition.js';
+import { newExecutionId } from '../state/execution-id.js';
 import { LISTS_AGE_MS } from '../state/store.js';
 import { InputTable } from './batches/input-batch.js';
 import { OutputBuffer } from './batches/output-buffer.js';
@@ -8,6 +11,7 @@ import { drain } from './batches/yields.js';
 import { type Execution, executionOf } from './execution/execution.js';
 import { Producer } from './relation/producer.js';
 import { producerStream, type RelationInit, relationContext } from './relation/relation.js';
+import { rowTransformStream } from './row-transform.js';
 
 /** What one substream keeps from its input phase for its finalize phase. */
 interface Substream {
@@ -25,6 +29,10 @@ export class TableInOutExecutor {
 
   async open(init: RelationInit<'tableInOut'>): Promise<Stream> {
     const { bound, request } = init;
+    // Some clients finalize every function.
+    if (request.phase === 'FINALIZE' && !bound.spec.finalize) return emptyStream(init);
+    if (!bound.table) return rowTransformStream(init);
+
     const keyOf = (executionId: Buffer | null): string =>
       `${executionId?.toString('hex')} ${request.substream_id?.toString('hex')}`;
     if (request.phase === 'FINALIZE') {
@@ -83,9 +91,14 @@ async function startSubstream({
   return { execution, input, output, ctx, end };
 }
 
+/** Only a primary is finalized, so what a secondary kept in its `ctx.state` would be lost. DuckDB opens none. */
+function takesSecondaries({ parallel, initialState, finalize }: SpecOf['tableInOut']): boolean {
+  return parallel === true && !(initialState && finalize);
+}
+
 function inputStream({ bound }: RelationInit<'tableInOut'>, { execution, input, output, ctx, end }: Substream): Stream {
   return {
-    header: { execution_id: execution.id, max_workers: 1 },
+    header: { execution_id: execution.id, max_workers: takesSecondaries(bound.spec) ? availableParallelism() : 1 },
     schema: output.schema,
     mode: 'exchange',
     answer: (wire) =>
@@ -97,6 +110,15 @@ function inputStream({ bound }: RelationInit<'tableInOut'>, { execution, input, 
         return buffer.take();
       }),
     close: end,
+  };
+}
+
+function emptyStream({ bound, columns, request }: RelationInit<'tableInOut'>): Stream {
+  return {
+    header: { execution_id: request.execution_id ?? newExecutionId(), max_workers: 1 },
+    schema: new OutputTable(bound, columns, request.projection_ids).schema,
+    mode: 'producer',
+    answer: () => null,
   };
 }
 

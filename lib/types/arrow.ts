@@ -150,7 +150,9 @@ function storageType(type: arrow.DataType): sql.SqlType | undefined {
   if (DataType.isInt(type)) return INTEGER_TYPES[type.bitWidth][type.isSigned ? 1 : 0];
   if (DataType.isFloat(type) && type.precision === arrow.Precision.SINGLE) return sql.FLOAT;
   if (DataType.isFloat(type) && type.precision === arrow.Precision.DOUBLE) return sql.DOUBLE;
-  if (DataType.isDecimal(type) && type.bitWidth <= 128) return sql.DECIMAL(type.precision, type.scale);
+  if (DataType.isDecimal(type) && type.bitWidth <= 128 && type.scale >= 0 && type.scale <= type.precision) {
+    return sql.DECIMAL(type.precision, type.scale);
+  }
   if (DataType.isUtf8(type) || DataType.isLargeUtf8(type) || DataType.isUtf8View(type)) return sql.VARCHAR;
   if (DataType.isBinary(type) || DataType.isLargeBinary(type) || DataType.isBinaryView(type)) return sql.BLOB;
   if (DataType.isFixedSizeBinary(type)) return sql.BLOB;

@@ -1,9 +1,15 @@
 import { badRequest } from '../errors.js';
 import type { ArrayData } from './array-data.js';
-import { bufferOf, NO_BYTES } from './bytes.js';
+import { NO_BYTES } from './bytes.js';
 import { isValid, type Layout } from './layout.js';
 
 const VIEW_INLINE_BYTES = 12;
+const INDEX_CLASSES = {
+  8: [Uint8Array, Int8Array],
+  16: [Uint16Array, Int16Array],
+  32: [Uint32Array, Int32Array],
+  64: [BigUint64Array, BigInt64Array],
+} as const;
 
 /** Makes sure that reading any row of `data` stays inside its buffers. Readers then need no checks of their own. */
 export function checkArray(data: ArrayData, layout: Layout): void {
@@ -17,7 +23,7 @@ export function checkArray(data: ArrayData, layout: Layout): void {
     case 'fixed':
     case 'dictionary':
       ensure(layout.bits > 0 && second.length * 8 >= length * layout.bits, 'its values are cut short');
-      if (layout.kind === 'dictionary') checkIndices(data, second, layout.bits / 8);
+      if (layout.kind === 'dictionary') checkIndices(data, second, layout);
       break;
     case 'bytes':
       checkOffsets(second, layout.offsetBytes, length, third.length);
@@ -38,7 +44,7 @@ export function checkArray(data: ArrayData, layout: Layout): void {
       checkChildren(children, length);
       ensure(first.length >= length, 'its type codes are cut short');
       ensure(
-        first.every((code, row) => row >= length || code < children.length),
+        first.every((code, row) => row >= length || layout.typeIds.includes(code)),
         'a type code names no member',
       );
   }
@@ -66,12 +72,13 @@ function checkOffsets(buffer: Uint8Array, offsetBytes: number, length: number, h
   ensure(previous <= highest, 'an offset points outside its values');
 }
 
-function checkIndices(data: ArrayData, buffer: Uint8Array, width: number): void {
-  ensure(width === 1 || width === 2 || width === 4, 'its dictionary indices have an unsupported width');
-  const indices = bufferOf(buffer);
+function checkIndices(data: ArrayData, buffer: Uint8Array, { bits, isSigned }: Layout & { kind: 'dictionary' }): void {
+  const Indices = INDEX_CLASSES[bits as keyof typeof INDEX_CLASSES][isSigned ? 1 : 0];
+  const indices = new Indices(buffer.buffer as ArrayBuffer, buffer.byteOffset, data.length);
   const size = data.dictionary?.length ?? 0;
   for (let row = 0; row < data.length; row++) {
-    ensure(!isValid(data, row) || indices.readUIntLE(row * width, width) < size, 'an index is outside its dictionary');
+    const index = indices[row] as number | bigint;
+    ensure(!isValid(data, row) || (index >= 0 && index < size), 'an index is outside its dictionary');
   }
 }
 

@@ -5,8 +5,8 @@ import type { DataType, Dictionary } from './arrow.js';
 import { NO_BYTES } from './bytes.js';
 import { checkArray } from './check-array.js';
 import { type FlatTable, readInt64, type Span } from './flatbuffer.js';
-import type { MessageFrame } from './frame.js';
-import { BUFFER_COUNTS, childFields, layoutOf } from './layout.js';
+import { MESSAGE, METADATA_VERSION_5, type MessageFrame } from './frame.js';
+import { BUFFER_COUNTS, childFields, emptyArray, layoutOf } from './layout.js';
 
 /** Field numbers of Arrow's `RecordBatch` table. */
 const BATCH = { length: 0, nodes: 1, buffers: 2, compression: 3, viewBufferCounts: 4 } as const;
@@ -57,6 +57,9 @@ class ArrayLoader {
     const layout = layoutOf(type);
     const node = locate(this.nodes, this.nodesTaken++, 16);
     let bufferCount = BUFFER_COUNTS[layout.kind];
+    if (layout.kind === 'union' && this.frame.message.int16(MESSAGE.version) < METADATA_VERSION_5) {
+      throw badRequest('unions in the format from before Arrow 1.0 are not supported');
+    }
     if (layout.kind === 'view') {
       bufferCount += readInt64(view, locate(this.header.span(BATCH.viewBufferCounts, 8), this.viewsTaken++, 8));
     }
@@ -67,7 +70,7 @@ class ArrayLoader {
       nullCount: readInt64(view, node + 8),
       buffers,
       children: childFields(type).map((child) => this.load(child.type)),
-      dictionary: layout.kind === 'dictionary' ? this.dictionary((type as Dictionary).id) : undefined,
+      dictionary: layout.kind === 'dictionary' ? this.dictionary(type as Dictionary) : undefined,
     };
     checkArray(data, layout);
     return data;
@@ -86,10 +89,9 @@ class ArrayLoader {
     return new Uint8Array(bytes.buffer, bytes.byteOffset + bodyStart + offset, length);
   }
 
-  private dictionary(id: number): ArrayData {
-    const values = this.dictionaries.get(id);
-    if (!values) throw badRequest(`an Arrow batch came before its dictionary ${id}`);
-    return values;
+  /** A column that is all NULL may come before its dictionary. */
+  private dictionary({ id, dictionary }: Dictionary): ArrayData {
+    return this.dictionaries.get(id) ?? emptyArray(dictionary);
   }
 }
 

@@ -1,5 +1,6 @@
 import type { ArrayData } from './array-data.js';
 import { viewOf } from './bytes.js';
+import { METADATA_VERSION_5 } from './frame.js';
 
 export interface BatchHeader {
   readonly rowCount: number;
@@ -25,7 +26,6 @@ const MESSAGE = { at: 56, version: 60, kind: 62, header: 64, metadata: 68, bodyL
 const DICTIONARY = { at: 80, data: 84, id: 88 };
 const BATCH = { at: 96, nodes: 100, length: 104, buffers: 112, viewBufferCounts: 116 };
 const TABLES_END = 120;
-const METADATA_VERSION_5 = 4;
 const KIND = { dictionary: 2, batch: 3 };
 
 const NO_PAIRS: readonly [string, string][] = [];

@@ -22,7 +22,9 @@ const KINDS = [undefined, 'schema', 'dictionary', 'batch'] as const;
 const NO_METADATA: ReadonlyMap<string, string> = new Map();
 
 /** Field numbers of Arrow's `Message` table. */
-export const MESSAGE = { kind: 1, header: 2, bodyLength: 3, metadata: 4 } as const;
+export const MESSAGE = { version: 0, kind: 1, header: 2, bodyLength: 3, metadata: 4 } as const;
+/** The version of the format since Arrow 1.0, as `Message` numbers it. */
+export const METADATA_VERSION_5 = 4;
 
 /**
  * How many bytes the frame that starts at `start` needs, as far as the bytes up to `end` tell. The answer is final

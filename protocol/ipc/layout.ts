@@ -6,8 +6,10 @@ import { bitAt, NO_BYTES } from './bytes.js';
 
 /** How an Arrow type arranges its buffers and children, whatever its values mean. */
 export type Layout =
-  | { readonly kind: 'null' | 'view' | 'struct' | 'union' }
-  | { readonly kind: 'fixed' | 'dictionary'; readonly bits: number }
+  | { readonly kind: 'null' | 'view' | 'struct' }
+  | { readonly kind: 'union'; readonly typeIds: Int32Array }
+  | { readonly kind: 'fixed'; readonly bits: number }
+  | { readonly kind: 'dictionary'; readonly bits: number; readonly isSigned: boolean }
   | { readonly kind: 'bytes' | 'list'; readonly offsetBytes: 4 | 8 }
   | { readonly kind: 'fixedList'; readonly size: number };
 
@@ -63,9 +65,12 @@ function findLayout(type: arrow.DataType): Layout {
     case Type.Interval:
       return { kind: 'fixed', bits: INTERVAL_BITS[(type as arrow.Interval).unit] };
     case Type.FixedSizeBinary:
+      if ((type as arrow.FixedSizeBinary).byteWidth === 0) throw unsupported(type);
       return { kind: 'fixed', bits: 8 * (type as arrow.FixedSizeBinary).byteWidth };
-    case Type.Dictionary:
-      return { kind: 'dictionary', bits: (type as arrow.Dictionary).indices.bitWidth };
+    case Type.Dictionary: {
+      const { bitWidth, isSigned } = (type as arrow.Dictionary).indices;
+      return { kind: 'dictionary', bits: bitWidth, isSigned };
+    }
     case Type.Utf8:
     case Type.Binary:
       return { kind: 'bytes', offsetBytes: 4 };
@@ -84,10 +89,16 @@ function findLayout(type: arrow.DataType): Layout {
       return { kind: 'fixedList', size: (type as arrow.FixedSizeList).listSize };
     case Type.Struct:
       return { kind: 'struct' };
+    case Type.Union:
+      if ((type as arrow.Union).mode !== UnionMode.Sparse) throw badRequest('dense unions are not supported');
+      return { kind: 'union', typeIds: (type as arrow.Union).typeIds };
     default:
-      if (type.typeId === Type.Union && (type as arrow.Union).mode === UnionMode.Sparse) return { kind: 'union' };
-      throw badRequest(`the Arrow type ${type} is not supported`);
+      throw unsupported(type);
   }
+}
+
+function unsupported(type: arrow.DataType): Error {
+  return badRequest(`the Arrow type ${type} is not supported`);
 }
 
 /** A dictionary type reports the children of its values, but its own array has none. */

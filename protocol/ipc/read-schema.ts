@@ -120,6 +120,7 @@ function readType(typeId: number, type: FlatTable | undefined, children: arrow.F
       return new arrow.Map_(children[0]?.type.children?.length === 2 ? children[0] : impossible(), type.byte(0) !== 0);
     case Type.Union: {
       const typeIds = type.int32s(1);
+      if (typeIds.length > 0 && typeIds.length !== children.length) return impossible();
       return new arrow.Union(type.int16(0), typeIds.length > 0 ? typeIds : [...children.keys()], children);
     }
     default:

@@ -8,6 +8,8 @@ const PARTITION = { ...EXECUTION, partition_id: i64 };
 const Results = record({ result_batch: bin });
 
 const CHANGES_STATE = { affinity: 'owner', replay: 'cookie' } as const;
+/** A state may hold what its author would show to no caller. */
+const MOVES_STATES = { ...CHANGES_STATE, isLocal: true } as const;
 const REPEATABLE = { affinity: 'owner', replay: 'safe' } as const;
 
 export const AGGREGATE_METHODS = {
@@ -38,4 +40,7 @@ export const AGGREGATE_METHODS = {
   ),
   aggregate_streaming_chunk: wrapped({ ...EXECUTION, input_batch: bin }, Results, CHANGES_STATE),
   aggregate_streaming_close: wrapped(EXECUTION, NO_FIELDS, CHANGES_STATE),
+  // Our own, for the Python client.
+  aggregate_states_take: wrapped({ ...EXECUTION, group_ids_batch: bin }, Results, MOVES_STATES),
+  aggregate_states_merge: wrapped({ ...EXECUTION, input_batch: bin }, NO_FIELDS, MOVES_STATES),
 };

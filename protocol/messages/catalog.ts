@@ -7,7 +7,9 @@ export const Setting = record({ name: str, description: str, type: bin, default_
 const AttachOption = record({ ...Setting.fields, required: optional(bool) });
 export const SecretType = record({ name: str, description: str, parameters_schema: bin });
 
-const AttachReply = record({
+const ClientCapabilities = record({ engine: str });
+
+export const AttachReply = record({
   attach_opaque_data: bin,
   supports_transactions: bool,
   supports_time_travel: bool,
@@ -107,7 +109,8 @@ export const MacroInfo = record({
   arguments_schema: optional(bin),
 });
 
-const IN_SCHEMA = { path: list(str) };
+const ATTACHED = { attach_opaque_data: optional(bin) };
+const IN_SCHEMA = { ...ATTACHED, path: list(str) };
 const NAMED = { attach_opaque_data: bin, schema_path: list(str), name: str };
 const NAMED_AT = { ...NAMED, at_unit: optional(str), at_value: optional(str) };
 const nothing = flat({}, itemsOf(NO_FIELDS), STATELESS);
@@ -151,10 +154,14 @@ export function forEachChange<Value>(value: Value): Record<(typeof CHANGES)[numb
 
 export const CATALOG_METHODS = {
   catalog_catalogs: flat({}, itemsOf(CatalogInfo), STATELESS),
-  catalog_attach: wrapped({ name: str, options: optional(bin) }, AttachReply, STATELESS),
+  catalog_attach: wrapped(
+    { name: str, options: optional(bin), client_capabilities: optional(nested(ClientCapabilities)) },
+    AttachReply,
+    STATELESS,
+  ),
   catalog_detach: flat({}, 'void', STATELESS),
   catalog_version: flat({}, record({ version: i64 }), STATELESS),
-  catalog_schemas: flat({}, itemsOf(SchemaInfo), STATELESS),
+  catalog_schemas: flat(ATTACHED, itemsOf(SchemaInfo), STATELESS),
   catalog_schema_get: flat(IN_SCHEMA, itemsOf(SchemaInfo), STATELESS),
   catalog_schema_contents_functions: flat(
     { ...IN_SCHEMA, type: oneOf('SCALAR_FUNCTION', 'TABLE_FUNCTION', 'AGGREGATE_FUNCTION') },
@@ -171,9 +178,16 @@ export const CATALOG_METHODS = {
   catalog_table_get: flat(NAMED_AT, itemsOf(TableInfo), STATELESS),
   catalog_view_get: flat(NAMED, itemsOf(ViewInfo), STATELESS),
   catalog_macro_get: flat(NAMED, itemsOf(MacroInfo), STATELESS),
+  catalog_table_scan_function_get: flat(NAMED_AT, ScanFunction, STATELESS),
   catalog_table_scan_branches_get: flat(
     NAMED_AT,
     record({ branches: list(nested(ScanBranch)), required_extensions: list(str) }),
+    STATELESS,
+  ),
+  // Our own, for the Python client.
+  catalog_function_resolve: flat(
+    { function_name: str, function_kind: oneOf('SCALAR', 'TABLE', 'AGGREGATE'), argument_types: bin },
+    record({ overload: nested(FunctionInfo), has_combine: bool }),
     STATELESS,
   ),
   catalog_table_column_statistics_get: flat(NAMED, 'raw', STATELESS),

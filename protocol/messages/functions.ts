@@ -1,5 +1,5 @@
 import { type Read, record } from '../record.js';
-import { bin, f64, i64, id, largeBin, list, oneOf, optional, str } from '../wire-types.js';
+import { bin, bool, f64, i64, id, largeBin, list, mapped, oneOf, optional, str } from '../wire-types.js';
 import { NO_FIELDS, type Routing, STATELESS, wrapped } from './method.js';
 
 export const functionType = oneOf('SCALAR', 'TABLE', 'TABLE_BUFFERING', 'AGGREGATE');
@@ -36,12 +36,17 @@ const BindReply = record({
 /** `bind_call` holds the record of the bind request. */
 const BOUND = { bind_call: bin, bind_opaque_data: optional(bin) };
 
-export const InitRequest = record({
-  ...BOUND,
-  output_schema: bin,
+const PUSHED_DOWN = {
   projection_ids: optional(list(i64)),
   pushdown_filters: optional(largeBin),
   join_keys: optional(list(largeBin)),
+};
+
+export const InitRequest = record({
+  ...BOUND,
+  output_schema: bin,
+  ...PUSHED_DOWN,
+  split_tokens: id('split token', optional(list(largeBin))),
   phase: optional(oneOf('INPUT', 'FINALIZE', 'TABLE_BUFFERING', 'TABLE_BUFFERING_FINALIZE')),
   finalize_state_id: id('finalize id', optional(bin)),
   execution_id: id('execution id', optional(bin)),
@@ -64,11 +69,51 @@ export function routingOfInit({ execution_id, phase }: Read<typeof InitRequest>)
 
 export const StreamHeader = record({ execution_id: executionId, opaque_data: optional(bin), max_workers: i64 });
 
+const ScanSplit = record({
+  payload: bin,
+  token: bin,
+  estimated_rows: optional(i64),
+  rows_exact: bool,
+  estimated_bytes: optional(i64),
+  partition_bounds: optional(bin),
+  column_statistics: optional(bin),
+  location_ids: optional(list(i64)),
+  start_position: optional(bin),
+  end_position: optional(bin),
+});
+
+/** A split, of which we give only the token. */
+const splitToken = mapped(
+  bin,
+  (bytes) => ScanSplit.decode(bytes).token,
+  (token: Uint8Array) => ScanSplit.encode({ token }),
+);
+
+const PlanReply = record({
+  splits: id('split token', list(splitToken)),
+  next_cursors: optional(list(bin)),
+  execution_id: optional(bin),
+  init_opaque_data: optional(bin),
+  max_workers: optional(i64),
+  estimated_total_splits: optional(i64),
+  estimated_total_rows: optional(i64),
+  estimated_total_bytes: optional(i64),
+  catalog_version: optional(i64),
+  scope: str,
+  locations: optional(list(str)),
+  partitioning: optional(list(bin)),
+  sort_order: optional(list(bin)),
+  cache_max_age_seconds: optional(i64),
+  start_position: optional(bin),
+  end_position: optional(bin),
+});
+
 const BUFFERING = { function_name: str, execution_id: executionId };
 
 export const FUNCTION_METHODS = {
   bind: wrapped(BindRequest.fields, BindReply, STATELESS),
   table_function_cardinality: wrapped(BOUND, record({ estimate: optional(i64), max: optional(i64) }), STATELESS),
+  table_function_plan: wrapped({ ...BOUND, ...PUSHED_DOWN }, PlanReply, STATELESS),
   table_function_statistics: wrapped(BOUND, 'raw', STATELESS),
   table_function_dynamic_to_string: wrapped(
     { ...BOUND, global_execution_id: executionId },

@@ -18,6 +18,8 @@ export interface Routing {
   readonly replay: 'safe' | 'once' | 'cookie' | 'sink';
   /** Set if DuckDB sends it only when all other calls of the execution have been answered. */
   readonly endsExecution?: true;
+  /** Set if it is only for a client that could read the worker's files, and so is not served over HTTP. */
+  readonly isLocal?: true;
 }
 
 /** For a method that any process may serve, any number of times. */
@@ -53,8 +55,10 @@ export function wrapped<F extends Fields, const Reply extends ReplyType>(
 /** The reply of a listing, or of a look-up that finds one item or none. */
 export function itemsOf<F extends Fields>(
   item: RecordType<F>,
-): RecordType<{ items: WireType<unknown[], readonly WrittenFields<F>[] | undefined> }> {
-  return record({ items: list(nested(item)) });
+): RecordType<{ items: WireType<unknown[], readonly WrittenFields<F>[] | undefined> }> & {
+  readonly item: RecordType<F>;
+} {
+  return Object.assign(record({ items: list(nested(item)) }), { item });
 }
 
 export const NO_FIELDS = record({});

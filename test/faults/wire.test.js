@@ -64,7 +64,7 @@ await t.test('a request that can be framed gets an error reply, and the next is 
   const buffers = batch.message.table(2).span(2, 16);
   outside.writeBigInt64LE(2n ** 40n, buffers.start + 16 * (buffers.count - 1));
   const cases = [
-    [replaced('2.0.0', '3.0.0'), /version 3.0.0 and this worker speaks 2.0.0: upgrade vgi-worker/],
+    [replaced('2.0.0', '3.0.0'), /version 3.0.0 and this worker speaks 2.0, 2.1 or 2.2: upgrade vgi-worker/],
     [replaced('vgi.v2', 'vgi.v9'), /speaks vgi.v2, not vgi.v9/],
     [
       Buffer.concat(requestFrames.map((frame) => (frame === batch ? outside : frame.bytes))),

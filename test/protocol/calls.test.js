@@ -8,8 +8,8 @@ t.test('a request in another protocol is refused, and the worker goes on', async
   const refusals = [
     [{ 'vgi_rpc.protocol': undefined }, 'protocol_not_specified', /names no protocol/],
     [{ 'vgi_rpc.protocol': 'vgi.v1' }, 'protocol_not_supported', /speaks vgi\.v2, not vgi\.v1/],
-    [{ 'vgi_rpc.protocol_version': '2.1.0' }, 'protocol_version_mismatch', /2\.1\.0 .* 2\.0\.0: upgrade vgi-worker/],
-    [{ 'vgi_rpc.protocol_version': '1.9.0' }, 'protocol_version_mismatch', /upgrade the extension/],
+    [{ 'vgi_rpc.protocol_version': '2.3.0' }, 'protocol_version_mismatch', /2\.3\.0 .* 2\.2: upgrade vgi-worker/],
+    [{ 'vgi_rpc.protocol_version': '1.9.0' }, 'protocol_version_mismatch', /upgrade the client/],
     [{ 'vgi_rpc.protocol_version': undefined }, 'protocol_version_mismatch', /\(none\)/],
     [{ 'vgi_rpc.request_version': '2' }, 'protocol_version_mismatch', /request version 2/],
     [{ 'vgi_rpc.method': 'constructor' }, 'method_not_implemented', /does not implement constructor/],

@@ -15,6 +15,8 @@ interface ListingOptions {
   readonly schemaName: string;
   /** Whether to list every function as it is defined. */
   readonly isPlain: boolean;
+  /** Whether the client can run a macro, which only DuckDB can. */
+  readonly hasMacros: boolean;
   /** The names of the author's own macros, in lower case. */
   readonly macroNames: Iterable<string>;
 }
@@ -23,7 +25,8 @@ interface ListingOptions {
 export class Listing {
   readonly functions: ListedFunction[] = [];
   readonly macros: ListedMacro[] = [];
-  /** The functions whose names went to macros, as they are defined. A client may know them without the listing. */
+  readonly hasMacros: boolean;
+  /** The functions whose names went to macros, as they are defined. A client may call them without attaching. */
   private readonly unlisted: ListedFunction[] = [];
   private readonly takenNames: Set<string>;
   private readonly typeCheck = new TypeCheck((wanted) => this.uniqueName(wanted));
@@ -31,7 +34,8 @@ export class Listing {
 
   /** @param overloadsByName the author's functions, by name in lower case */
   constructor(overloadsByName: ReadonlyMap<string, readonly Overload[]>, options: ListingOptions) {
-    const { schemaName, isPlain, macroNames } = options;
+    const { schemaName, isPlain, hasMacros, macroNames } = options;
+    this.hasMacros = hasMacros;
     this.takenNames = new Set([...overloadsByName.keys(), ...macroNames]);
     const derived = [...overloadsByName.values()].flatMap((overloads) => derivedFrom(schemaName, overloads));
     for (const { name } of derived) {
@@ -52,6 +56,7 @@ export class Listing {
         this.unlisted.push(listedAs(name, ofKind));
       }
     }
+    if (!hasMacros) return;
     for (const { functions, macro } of derived.flatMap((one) => ('entry' in one ? [one.entry(this.tools)] : []))) {
       this.functions.push(...functions);
       if (macro) this.macros.push(macro);

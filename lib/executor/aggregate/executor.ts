@@ -20,6 +20,8 @@ import type { Windows } from './windows.js';
 
 const DONE = {};
 
+const twoPhase = (): Promise<typeof import('./two-phase.js')> => import('./two-phase.js');
+
 /** Serves the calls of aggregates, each of which may be this process's first for its execution. */
 export class AggregateExecutor {
   /** The executions in which this process has a part, by id. */
@@ -49,6 +51,12 @@ export class AggregateExecutor {
       result_batch: await this.groupCalls(execution_id).finalize(group_ids_batch, call),
     }),
     aggregate_destructor: ({ execution_id }, call) => this.groupCalls(execution_id).execution.destruct(call).then(done),
+
+    aggregate_states_take: async ({ execution_id, group_ids_batch }, call) => ({
+      result_batch: await (await twoPhase()).takeStates(this.groupCalls(execution_id).execution, group_ids_batch, call),
+    }),
+    aggregate_states_merge: async ({ execution_id, input_batch }, call) =>
+      (await twoPhase()).mergeStates(this.groupCalls(execution_id).execution, input_batch, call).then(done),
 
     aggregate_window_init: async (request, call) => (await this.windows()).add(request, call).then(done),
     aggregate_window: async (request, call) => ({ result_batch: await (await this.windows()).frame(request, call) }),

@@ -79,7 +79,7 @@ export async function bindCall<TKind extends FunctionKind>(
   purpose: Purpose = 'run',
 ): Promise<Bound<ShapesOf[TKind]>> {
   const schema = registry.schema(site.schema_path?.[0] ?? undefined);
-  const listed = schema.listing.find(kind, site.function_name);
+  const listed = schema.listingFor(site, call).find(kind, site.function_name);
   return attributed(listed?.signatures[0]?.name ?? site.function_name, async () => {
     const { passed, scan } = await withoutTable(registry, readPassed(site));
     const match = scan ? chooseOverload(scan.overloads, passed) : listed?.match(passed);

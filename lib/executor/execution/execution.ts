@@ -63,6 +63,10 @@ class Execution {
     };
   }
 
+  get hasUsedStore(): boolean {
+    return this.isStored;
+  }
+
   lists(): Promise<ExecutionStore> {
     if (!this.opening) {
       const { isStored, key } = this;

@@ -23,17 +23,7 @@ export async function checkedAndFiltered<TShape extends RelationShape>(
   open: (init: RelationInit<TShape>) => Awaitable<Stream>,
 ): Promise<Stream> {
   const { bound, columns, request } = init;
-  const asDuckDBSees = columns.map(([name, type]): NamedType => [name, fromField(toField(name, type))]);
-  const filters = new QueryFilters(asDuckDBSees, request.join_keys ?? []);
-  const filtering = <T>(action: () => T): T => {
-    try {
-      return action();
-    } catch (error) {
-      throw attribute(error, `${bound.name}, with the query's filter pushed down to it`);
-    }
-  };
-  const snapshot = request.pushdown_filters;
-  if (snapshot) filtering(() => filters.accept(snapshot));
+  const filters = pushedFilters(bound.name, columns, request);
 
   const wanted = request.projection_ids;
   const filtered = [...filters.columnNames].map((name) => columns.findIndex(([known]) => known === name));
@@ -50,7 +40,8 @@ export async function checkedAndFiltered<TShape extends RelationShape>(
     const vectorOf = decode(batch);
     for (const { name, check } of checks) if (sent.some((field) => field.name === name)) check(vectorOf(name));
     const vectors = Object.fromEntries([...filters.columnNames].map((name) => [name, vectorOf(name)]));
-    const rows = filters.predicates.length > 0 ? filtering(() => filters.select(vectors, batch.rowCount)) : undefined;
+    const rows =
+      filters.predicates.length > 0 ? filtering(bound.name, () => filters.select(vectors, batch.rowCount)) : undefined;
     const kept = batch.columns.slice(0, sent.length);
     if (!rows || rows.length === batch.rowCount) return { ...batch, columns: kept };
     const taken = kept.map((data, index) => takeRows((sent[index] as Field).type, data, rows));
@@ -62,11 +53,31 @@ export async function checkedAndFiltered<TShape extends RelationShape>(
     schema: sent.length < stream.schema.fields.length ? new Schema(sent) : stream.schema,
     async answer(input) {
       const delta = input.metadata.get(DYNAMIC_FILTERS);
-      if (delta) filtering(() => filters.accept(Buffer.from(delta, 'base64')));
+      if (delta) filtering(bound.name, () => filters.accept(Buffer.from(delta, 'base64')));
       const batch = await stream.answer(input);
       return batch && checkAndFilter(batch);
     },
   };
+}
+
+/** The filters with which a scan of these columns starts. */
+export function pushedFilters(
+  name: string,
+  columns: readonly NamedType[],
+  { pushdown_filters: snapshot, join_keys: keys }: Pick<RelationInit['request'], 'pushdown_filters' | 'join_keys'>,
+): QueryFilters {
+  const asDuckDBSees = columns.map(([column, type]): NamedType => [column, fromField(toField(column, type))]);
+  const filters = new QueryFilters(asDuckDBSees, keys ?? []);
+  if (snapshot) filtering(name, () => filters.accept(snapshot));
+  return filters;
+}
+
+function filtering<T>(name: string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    throw attribute(error, `${name}, with the query's filter pushed down to it`);
+  }
 }
 
 /** Gives, for a batch, a function that decodes each column at most once. */

@@ -54,11 +54,12 @@ function spell({ fields }: Schema): string {
 
 type RelationMethod =
   | 'table_function_cardinality'
+  | 'table_function_plan'
   | 'table_function_statistics'
   | 'table_function_dynamic_to_string'
   | 'catalog_table_column_statistics_get';
 
-/** What DuckDB asks about a call or a table, apart from its rows. */
+/** What a client asks about a call or a table, apart from its rows. */
 export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
   return {
     async table_function_cardinality({ bind_call }, call) {
@@ -68,6 +69,8 @@ export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
       // DuckDB would trust a maximum, and leave out the overflow check of a sum.
       return { estimate, max: null };
     },
+
+    table_function_plan: async (request, call) => (await import('./split-plan.js')).planSplits(runtime, request, call),
 
     table_function_statistics: async ({ bind_opaque_data: planned }) =>
       planned?.length ? (await loadStatistics()).functionStatistics(planned) : null,

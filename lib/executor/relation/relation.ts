@@ -46,7 +46,7 @@ function keepInputOrder(columns: readonly NamedType[], input: readonly NamedType
   return columns.toSorted((a, b) => rank(a) - rank(b));
 }
 
-interface RelationParts {
+export interface RelationParts {
   readonly bound: BoundAs<RelationShape>;
   readonly call: Call;
   readonly output: OutputTable;

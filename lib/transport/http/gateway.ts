@@ -6,7 +6,14 @@ import { dispatch } from '../../../protocol/dispatch.js';
 import { badRequest } from '../../../protocol/errors.js';
 import { splitFrames } from '../../../protocol/ipc/frame.js';
 import { decodeStream } from '../../../protocol/ipc/stream.js';
-import { executionIdOf, fieldsOf, parseRequest, type Request, routingOf } from '../../../protocol/request.js';
+import {
+  executionIdOf,
+  fieldsOf,
+  notImplemented,
+  parseRequest,
+  type Request,
+  routingOf,
+} from '../../../protocol/request.js';
 import type { Service } from '../../../protocol/service.js';
 import { withoutStreamingWindows, withSingleSinks } from '../listings.js';
 import { type Role, tellSupervisor } from '../pool/member.js';
@@ -98,7 +105,8 @@ export class Gateway implements Role<HttpQuestion> {
     const run = (): Promise<Reply> => this.run(job, request, signer);
 
     const { repeats } = this;
-    const { replay, endsExecution } = routingOf(request);
+    const { replay, endsExecution, isLocal } = routingOf(request);
+    if (isLocal) throw notImplemented(request.method);
     const execution = nameOf(executionIdOf(request));
     if (endsExecution) repeats.forget(execution);
     switch (replay) {

@@ -35,7 +35,8 @@ export function columnReader(
   if (!convert && (!Vector || wire.id === declared.id)) return (data) => read(data, undefined);
   return (data) => {
     const values = read(data, undefined);
-    const typed = Vector && data.nullCount === 0 && (wire.id !== 'NULL' || data.length === 0);
+    const hasNulls = data.nullCount > 0 || Boolean(data.dictionary?.nullCount);
+    const typed = Vector && !hasNulls && (wire.id !== 'NULL' || data.length === 0);
     const converted: { length: number; [row: number]: unknown } = new (typed ? Vector : Array)(values.length);
     for (let row = 0; row < values.length; row++) {
       const value = values[row];

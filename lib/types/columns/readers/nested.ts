@@ -79,7 +79,6 @@ export function unionReader(tags: readonly string[], typeIds: Int32Array, reader
     });
     return eachRow(data.length, live, (row) => {
       const index = typeIds.indexOf(codes[row] as number);
-      if (index < 0) throw new RangeError(`row ${row} of a union has the unknown type code ${codes[row]}`);
       const value = members[index]?.[row];
       return value === null ? null : { tag: tags[index], value };
     });
@@ -90,6 +89,6 @@ export function dictionaryReader(readIndices: Reader, readValues: Reader): Reade
   return (data, live) => {
     const indices = readIndices(data, undefined);
     const values = data.dictionary ? readValues(data.dictionary, undefined) : [];
-    return eachRow(data.length, live, (row) => values[indices[row] as number]);
+    return eachRow(data.length, live, (row) => values[Number(indices[row])]);
   };
 }
