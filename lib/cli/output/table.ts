@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import type stringWidth from 'string-width';
+import { escapeControls } from '../../redaction.js';
 import { asText, type Column, type Format, isNumber } from './format.js';
 
 /** Column widths come from this many rows. A later value that is wider pushes its row out; nothing is cut. */
@@ -8,7 +9,6 @@ const MEASURED_ROWS = 1000;
 const MAX_PADDING = 120;
 
 const ASCII = /^[ -~]*$/;
-const CONTROL = /\p{Cc}/gu;
 
 /** A boxed table, for people. */
 export const table: Format = {
@@ -27,7 +27,7 @@ export const table: Format = {
       return text;
     };
     for await (const block of rows) {
-      for (const line of block.slice(0, -1).split('\n')) waiting.push((JSON.parse(line) as string[]).map(printable));
+      for (const line of block.slice(0, -1).split('\n')) waiting.push((JSON.parse(line) as string[]).map(onOneLine));
       if (layout || waiting.length >= MEASURED_ROWS) yield flush();
     }
     yield `${flush()}${layout?.rule('└', '┴', '┘')}${count} ${count === 1 ? 'row' : 'rows'}\n`;
@@ -40,7 +40,7 @@ class Layout {
   private readonly alignsRight: boolean[];
 
   constructor(columns: readonly Column[], rows: readonly string[][]) {
-    this.names = columns.map(({ name }) => printable(name));
+    this.names = columns.map(({ name }) => onOneLine(name));
     this.alignsRight = columns.map(({ type }) => isNumber(type));
     this.widths = this.names.map((name, index) => {
       const widest = rows.reduce((width, row) => Math.max(width, displayWidth(row[index] ?? '')), displayWidth(name));
@@ -65,10 +65,9 @@ class Layout {
   };
 }
 
-/** Escapes control characters, which would break the table or drive the terminal. */
-function printable(text: string): string {
-  const named: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
-  return text.replace(CONTROL, (char) => named[char] ?? `\\x${char.charCodeAt(0).toString(16).padStart(2, '0')}`);
+/** A line end or a tab would break the table, and other control characters would drive the terminal. */
+function onOneLine(text: string): string {
+  return escapeControls(text.replace(/[\n\r\t]/g, (char) => JSON.stringify(char).slice(1, -1)));
 }
 
 let measure: typeof stringWidth | undefined;

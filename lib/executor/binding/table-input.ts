@@ -1,4 +1,5 @@
 import type { Field } from '../../../protocol/ipc/arrow.js';
+import { distinctNames } from '../../column-names.js';
 import type { Parameter } from '../../functions/parameters.js';
 import { fromField } from '../../types/arrow.js';
 import { columnReader } from '../../types/columns/read.js';
@@ -24,22 +25,4 @@ export function tableColumns(
     columns[fields.indexOf(field)] = [name, type];
   }
   return columns;
-}
-
-/** As in DuckDB, a second `a` becomes `a_1`. */
-function distinctNames(names: readonly string[]): string[] {
-  const given = new Set(names.map((name) => name.toLowerCase()));
-  const seen = new Set<string>();
-  return names.map((name) => {
-    let distinct = name;
-    for (
-      let copy = 1;
-      seen.has(distinct.toLowerCase()) || (distinct !== name && given.has(distinct.toLowerCase()));
-      copy++
-    ) {
-      distinct = `${name}_${copy}`;
-    }
-    seen.add(distinct.toLowerCase());
-    return distinct;
-  });
 }
