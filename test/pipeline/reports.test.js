@@ -1,7 +1,10 @@
 // The nodes that make a report: filter, map, join, limit and sql, with parameters.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { stringify } from 'yaml';
+import { compile } from '#lib/pipeline/compile';
+import { readPipeline } from '#lib/pipeline/definition/pipeline';
 import { chain, filter, folderWith, group, limit, map, openRunner, sort, sql } from './support.js';
 
 const { connection, print, lines, json, message } = await openRunner(t);
@@ -116,6 +119,16 @@ t.test('limit and sql', async (t) => {
     '2',
     'keys are as written',
   );
+});
+
+t.test('a later join does not filter the rows before a limit', async (t) => {
+  const folder = folderWith({ 'ids.csv': 'id\n77\n' });
+  await connection.run(`COPY (SELECT range AS id, range AS v FROM range(100)) TO '${join(folder, 'a.parquet')}'`);
+  const nodes = [sort('v'), limit(50), sql(`SELECT count(*) FROM input JOIN '${join(folder, 'ids.csv')}' USING (id)`)];
+  writeFileSync(join(folder, 'p.yaml'), chain({ path: 'a.parquet' }, nodes));
+  const { sql: statement } = await compile(readPipeline(join(folder, 'p.yaml')), { connection });
+  const plan = await connection.runAndReadAll(`EXPLAIN (ANALYZE, FORMAT json) ${statement}`);
+  t.notMatch(String(plan.getRows()), /Dynamic Filters.*77/);
 });
 
 /** Joins the files `left` and `right`. */

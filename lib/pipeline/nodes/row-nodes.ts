@@ -113,10 +113,11 @@ export const dataLimit: NodeType<'count', [Relation]> = {
     if (!/^\d{1,15}$/.test(count)) throw setting.mistake(`count must be a whole number, not ${count}`);
     return {
       async compile([input], query) {
-        const first = (rows: Relation, limit: number): Relation => ({
-          ...rows,
-          from: query.define(settings.owner.name, `FROM ${rows.from} ${orderBy(rows)} LIMIT ${limit}`),
-        });
+        // Unless the rows are materialized, DuckDB may push the filter of a later join below the limit.
+        const first = (rows: Relation, limit: number): Relation => {
+          const sql = `WITH kept AS MATERIALIZED (FROM ${rows.from} ${orderBy(rows)} LIMIT ${limit}) FROM kept`;
+          return { ...rows, from: query.define(settings.owner.name, sql) };
+        };
         // Ties matter only among the rows that are kept, and the one after them.
         return first(withoutTies(first(input, Number(count) + 1), query), Number(count));
       },
