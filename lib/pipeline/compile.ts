@@ -28,12 +28,15 @@ export async function compile(
  * Runs a pipeline into a temporary table, so that nothing is printed of a run that fails. Most large files are like a
  * sample of their rows, and are then read only once.
  */
-export async function execute(pipeline: Pipeline, options: Omit<QueryOptions, 'usesSamples'>): Promise<Compiled> {
+export async function execute(
+  pipeline: Pipeline,
+  options: Omit<QueryOptions, 'runsAtOnce' | 'usesSamples'>,
+): Promise<Compiled> {
   try {
-    return await storeResult(pipeline, new Query({ ...options, usesSamples: true }));
+    return await storeResult(pipeline, new Query({ ...options, runsAtOnce: true, usesSamples: true }));
   } catch (error) {
     if (!isMisfit(error)) throw error;
-    return storeResult(pipeline, new Query(options));
+    return storeResult(pipeline, new Query({ ...options, runsAtOnce: true }));
   }
 }
 

@@ -24,6 +24,8 @@ export const OWN_NAMES = '#\\d+:.*';
 export interface QueryOptions {
   /** Absent for a table macro that has no SQL of the author's to parse. */
   readonly connection?: DuckDBConnection;
+  /** Whether the SQL is run now and on this connection, so that it may name temporary tables. */
+  readonly runsAtOnce?: boolean;
   /** Whether a sample may decide a large file's layout and types. The query then checks every row against them. */
   readonly usesSamples?: boolean;
   /** Whether the result is only going to be printed, so that how a value is spelled matters more than its type. */
@@ -111,6 +113,7 @@ export function misfitError(fileName: string, value: string): string {
 
 /** Whether a query failed because a row was not as assumed. DuckDB's errors come as text alone. */
 export function isMisfit(error: unknown): boolean {
-  const signs = [MISFIT, 'CSV Error on Line', 'The CSV Parser state machine', 'Invalid unicode'];
+  // An error of the CSV reader lists its options. Whether it also names a line depends on which thread met it.
+  const signs = [MISFIT, 'CSV Error on Line', 'strict_mode = ', 'The CSV Parser state machine', 'Invalid unicode'];
   return error instanceof Error && signs.some((sign) => error.message.includes(sign));
 }

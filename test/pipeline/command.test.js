@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { convertBinary } from '@borgar/xlsx-convert';
 import t from 'tap';
 import { stringify } from 'yaml';
+import { runPipeline } from '#lib/cli/run-pipeline';
 import { open, projectPath, temporaryDirectory } from '../support/sql.js';
 import { chain, filter, folderWith, group, limit, map, openRunner, sort, sql } from './support.js';
 
@@ -11,8 +12,10 @@ const reference = (name) => projectPath(`fixtures/pipeline/reference/${name}`);
 const example = (name) => projectPath(`examples/pipelines/${name}`);
 const SALES = reference('sales.csv');
 const AGGREGATES = projectPath('fixtures/pipeline/aggregates.ts');
-const env = { ...process.env, VGI_WORKER_STATE_DIR: join(temporaryDirectory(), 'state') };
-const run = (...args) => spawnSync(projectPath('bin/vgi-worker'), ['run', ...args], { encoding: 'utf8', env });
+process.env.VGI_WORKER_STATE_DIR = join(temporaryDirectory(), 'state');
+const run = (...args) => spawnSync(projectPath('bin/vgi-worker'), ['run', ...args], { encoding: 'utf8' });
+/** What `run` does, without the cost of a process. */
+const runHere = (path, options) => runPipeline(path, { functions: [], ...options });
 
 /** The examples of the data.group reference: the column names, then the rows. */
 const EXPECTED = {
@@ -106,7 +109,13 @@ const REPEATED = [
   ['Cy', '5'],
 ];
 
-const { print } = await openRunner(t);
+async function withAggregates(name, ...input) {
+  const output = join(folderWith({}), 'result.json');
+  await runHere(join(folder, name), { functions: [AGGREGATES], input, output });
+  return asTable(JSON.parse(readFileSync(output, 'utf8')));
+}
+
+const { print, notices } = await openRunner(t);
 const db = await open(t, [
   ...Object.keys(EXPECTED).map((name) => reference(`${name}.yaml`)),
   ...['typical-deal.yaml', 'percentile.ts', 'report.yaml', 'by-product.yaml', 'monthly/monthly.yaml'].map(example),
@@ -177,13 +186,11 @@ t.test('a macro compares text as run does, or refuses', async (t) => {
 });
 
 t.test("every node works in a macro, and expressions call the author's functions", async (t) => {
-  const byRun = (name, ...args) =>
-    asTable(JSON.parse(run(join(folder, name), '--format', 'json', ...args, '--functions', AGGREGATES).stdout));
   const shares = await queried("FROM fns.shares('input')");
   t.equal(shares.length, 4);
   await db.run('CREATE TABLE clashing AS SELECT *, 1 AS whole FROM input');
   await db.fails(t, "FROM fns.shares('clashing')", /both sides have a column .* whole/);
-  t.strictSame(byRun('shares.yaml', '--input', SALES), shares);
+  t.strictSame(await withAggregates('shares.yaml', SALES), shares);
 
   const called = [
     ['name', 'all', 'code'],
@@ -191,7 +198,7 @@ t.test("every node works in a macro, and expressions call the author's functions
     ['bo-', 14, '6'],
     ['cy-', 1, '5'],
   ];
-  t.strictSame(byRun('called.yaml'), called);
+  t.strictSame(await withAggregates('called.yaml'), called);
   t.strictSame(await queried('FROM fns.called'), called);
   t.equal(
     await db.value("FROM fns.all_digits('input')"),
@@ -209,15 +216,14 @@ t.test('the monthly report', async (t) => {
     ['2026-01', 'South', 1, 80.1, 20],
     ['2026-02', 'North', 1, 79.9, 8],
   ];
-  const { stdout, stderr } = run(monthly, '--format', 'json');
-  t.strictSame(asTable(JSON.parse(stdout)), expected);
-  t.match(stderr, /2026-01.csv: left out as totals: row 6/);
+  t.strictSame(asTable(JSON.parse(await print(monthly, { format: 'json' }))), expected);
+  t.match(notices.join(), /2026-01.csv: left out as totals: row 6/);
   t.strictSame(await queried('FROM fns.monthly'), expected, 'as a view');
   const january = `sales=${example('monthly/sales/2026-01.csv')}`;
-  t.match(
-    run(monthly, '--format', 'csv', '--param', 'status=void', '--input', january).stdout,
-    /target\n2026-01,South,1,1150.00,288\n$/,
-  );
+  t.match(run(monthly, '--format', 'csv', '--param', 'status=void', '--input', january), {
+    stdout: /target\n2026-01,South,1,1150.00,288\n$/,
+    stderr: /left out as totals/,
+  });
 });
 
 t.test('a workbook has numbers, dates and text, and no formula', async (t) => {
@@ -226,7 +232,7 @@ t.test('a workbook has numbers, dates and text, and no formula', async (t) => {
     'in.csv': `=text,amount,day,id\n${texts.map((text) => `${text},1.50,2026-01-31,12345678901234567\n`).join('')}`,
     'p.yaml': chain({ path: 'in.csv' }, []),
   });
-  t.match(run(join(out, 'p.yaml'), '--output', join(out, 'out.xlsx')), { status: 0, stderr: /^$/ });
+  await runHere(join(out, 'p.yaml'), { output: join(out, 'out.xlsx') });
   const { sheets, formulas = [], styles } = await convertBinary(readFileSync(join(out, 'out.xlsx')), 'out.xlsx');
   const { cells } = sheets[0];
   t.strictSame(formulas, []);
@@ -285,16 +291,13 @@ t.test("an op may be an author's aggregate", async (t) => {
     'SELECT region, round(median, 6) FROM fns.typical_deal',
     `SELECT region, round(quantile_cont(amount, 0.5), 6) FROM '${example('sales.csv')}' GROUP BY region`,
   );
-  const repeated = join(folder, 'repeated.yaml');
-  const { stdout } = run('--input', SALES, '--format', 'json', '--functions', AGGREGATES, repeated);
-  t.strictSame(asTable(JSON.parse(stdout)), REPEATED);
+  t.strictSame(await withAggregates('repeated.yaml', SALES), REPEATED);
   t.strictSame(await queried("FROM fns.repeated('input')"), REPEATED);
 
   const wrong = folderWith({ 'p.yaml': chain({ path: SALES }, [group([], { ids: ['repeat_each', 'id'] })]) });
-  t.match(
-    run(join(wrong, 'p.yaml'), '--functions', AGGREGATES).stderr,
-    'repeat_each takes field: [text, times] and args: [mark]',
-  );
+  await t.rejects(runHere(join(wrong, 'p.yaml'), { functions: [AGGREGATES] }), {
+    message: 'repeat_each takes field: [text, times] and args: [mark]',
+  });
 });
 
 t.test('--explain prints SQL that gives the same rows', async (t) => {
@@ -310,25 +313,28 @@ t.test('--output writes whole or not at all', async (t) => {
     'bad.csv': 'product,amount,region\nDesk,N/A,N\n',
   });
   const save = (input, output) =>
-    run(example('by-product.yaml'), '--input', join(out, input), '--output', join(out, output));
+    runHere(example('by-product.yaml'), { input: [join(out, input)], output: join(out, output) });
   const CSV = `product,revenue,regions\n'=A1,9007199254740995,"[""N"",""S""]"\n`;
-  t.match(save('good.csv', 'result.csv'), { status: 0, stdout: /^$/ });
-  t.match(save('bad.csv', 'result.csv'), { status: 1, stderr: /^[^\n]*by-product.yaml:\d+: column "amount"[^\n]*\n$/ });
+  await save('good.csv', 'result.csv');
+  t.match(run(example('by-product.yaml'), '--input', join(out, 'bad.csv'), '--output', join(out, 'result.csv')), {
+    status: 1,
+    stderr: /^[^\n]*by-product.yaml:\d+: column "amount"[^\n]*\n$/,
+  });
   t.equal(readFileSync(join(out, 'result.csv'), 'utf8'), CSV);
 
-  save('good.csv', 'result.json');
+  await save('good.csv', 'result.json');
   t.match(
     readFileSync(join(out, 'result.json'), 'utf8'),
     '{"product":"=A1","revenue":9007199254740995,"regions":["N","S"]}',
   );
-  save('good.csv', 'result.parquet');
+  await save('good.csv', 'result.parquet');
   t.equal(await db.value(`SELECT revenue::VARCHAR FROM '${join(out, 'result.parquet')}'`), '9007199254740995');
 
-  t.match(save('good.csv', 'good.csv').stderr, /the pipeline reads it/);
+  await t.rejects(save('good.csv', 'good.csv'), /the pipeline reads it/);
   t.strictSame(readdirSync(out).sort(), ['bad.csv', 'good.csv', 'result.csv', 'result.json', 'result.parquet']);
 });
 
 t.test('--input is needed exactly when there is no source', async (t) => {
-  t.match(run(example('by-product.yaml')), { status: 1, stderr: /has no source. Give it one with --input/ });
-  t.match(run(example('report.yaml'), '--input', SALES), { status: 1, stderr: /give --input sales=/ });
+  await t.rejects(runHere(example('by-product.yaml')), /has no source. Give it one with --input/);
+  await t.rejects(runHere(example('report.yaml'), { input: [SALES] }), /give --input sales=/);
 });

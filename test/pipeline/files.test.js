@@ -5,8 +5,10 @@ import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import t from 'tap';
 import writeExcelFile from 'write-excel-file/node';
+import { compile } from '#lib/pipeline/compile';
+import { readPipeline } from '#lib/pipeline/definition/pipeline';
 import { CsvParser } from '#lib/pipeline/sources/csv-parser';
-import { projectPath } from '../support/sql.js';
+import { projectPath } from '../support/files.js';
 import { chain, filter, folderWith, group, openRunner, sort, sql } from './support.js';
 
 const { connection, print, lines, json, message, notices } = await openRunner(t);
@@ -82,9 +84,14 @@ t.test('no layout loses or changes a row', async (t) => {
     });
     const data = [...above.flat(), ['id', heading, 'text'].join(delimiter), end, ...body].join('');
     const expected = rows.map(({ text }, id) => ({ id, text: text || null }));
-    return (await json(data, [group(['id', 'text'])])) === JSON.stringify(expected);
+    const nodes = [group(['id', 'text'])];
+    // A view reads a small file in place, where `run` stores its rows.
+    const path = join(folderWith({ 'a.csv': data, 'p.yaml': chain({ path: 'a.csv' }, nodes) }), 'p.yaml');
+    const viewed = await connection.runAndReadAll((await compile(readPipeline(path), { connection })).sql);
+    const isViewed = String(viewed.getRows()) === String(expected.map(Object.values));
+    return isViewed && (await json(data, nodes)) === JSON.stringify(expected);
   });
-  await t.resolves(fc.assert(property, { seed: 6, numRuns: 20 }));
+  await t.resolves(fc.assert(property, { seed: 6, numRuns: 12 }));
 });
 
 t.test('rows are the same wherever the text is cut into chunks', async (t) => {
@@ -163,7 +170,7 @@ t.test('a damaged file is refused', async (t) => {
     /^bad_pipeline .*p.yaml:4: cannot read a.parquet as parquet/,
   );
   t.match(await message(Buffer.alloc(10_000_001), [], { path: 'a.xlsx' }), 'larger than 10 MB');
-  t.match(await message(`k,v\na,"${'b,1\n'.repeat(4_200_000)}`, []), 'or a quote that is not closed');
+  t.match(await message(`k,v\na,"${`${'b'.repeat(997)},1\n`.repeat(17_000)}`, []), 'or a quote that is not closed');
   t.match(await message(CLEAN, [], { path: 'a.xlsx' }), 'cannot read a.xlsx as xlsx');
   t.match(await message('region,amount,amount\nN,1,2\n', totals), 'either of two columns');
 });
@@ -322,6 +329,15 @@ t.test('a glob reads each file by its own layout', async (t) => {
   );
   t.match(notices.join('\n'), 'm3.xlsx: has no column "day"');
   t.equal(await lines({ 'm1.csv': 'a,b\n1,2\n', 'm2.csv': 'c,A\n3,4\n' }, [], all), '1,2, / 4,,3');
+
+  const many = {
+    'm1.csv': 'a\n1\n2\n',
+    'm2.csv': 'a\n',
+    'm3.csv': 'a\n3\n',
+    'm4.json': '[{"a":4}]',
+    'm5.csv': 'a\n5\n',
+  };
+  t.equal(await lines(many, [], all), '1 / 2 / 3 / 4 / 5', 'in order of name');
 
   const sum = (...texts) =>
     message(Object.fromEntries(texts.map((text, at) => [`m${at}.csv`, text])), over('sum'), all);

@@ -11,13 +11,14 @@ import { chain, folderWith, group, limit, openRunner, sort } from './support.js'
 const { connection, print, lines, message, notices } = await openRunner(t, { threads: '4' });
 
 // Few rows, since those that are not clean are gone through one by one, but wide enough to make a large file.
-const ROWS = 21_000;
-const PADDING = 'x'.repeat(200);
+const ROWS = 7000;
+const PADDING = 'x'.repeat(600);
 const row = (k, id, price) => `${k},${PADDING},${id},${price}\n`;
-const body = Array.from({ length: ROWS }, (_, at) => row(`k${(at * 5) % 7}`, at, '0.10'));
+const body = Array.from({ length: ROWS }, (_, at) => row(`k${(at * 5) % 7}`, at, '0.30'));
 const HEADER = 'k,note,id,price\n';
+const [ABOVE, BELOW] = [body.slice(0, ROWS * 0.53).join(''), body.slice(ROWS * 0.53).join('')];
 /** `middle` goes where no sample sees it. */
-const file = (middle = '', end = '') => HEADER + body.toSpliced(ROWS * 0.53, 0, middle).join('') + end;
+const file = (middle = '', end = '') => HEADER + ABOVE + middle + BELOW + end;
 
 const sums = group(['k'], { total: ['sum', 'price'] });
 const SUMS = [0, 5, 3, 1, 6, 4, 2].map((key) => `k${key},300.00`).join(' / ');
@@ -72,16 +73,25 @@ t.test('what the sample does not show', async (t) => {
   t.equal(await lines(file(row('k0 ', 1, ' 1.00')), [sums, total]), '7', 'spaces');
   t.equal(await lines(file(`,,,\n${HEADER}`), [sums]), SUMS, 'a blank row and a header');
   t.equal(await lines(file(row('k0', 1, '0.00').replace('\n', '\r\n')), [sums]), SUMS, 'another line end');
-  t.equal(await lines(file('Subtotal,,,1113.00\n'), [sums]), SUMS, 'a subtotal');
-  t.match(notices[0], 'row 11132');
   t.match(await message(file(row('k0', 1, 'N/A')), [sums]), 'column "price" of data.csv has "N/A"');
-  t.match(await message(file('k0,x\n'), [sums]), 'row 11132 of data.csv has 2 values');
+  t.match(await message(file('k0,x\n'), [sums]), 'row 3712 of data.csv has 2 values');
   t.match(await message(file('k0,"a,1,1.00\nk0,b",1,1.00\n'), [sums]), 'makes one value of several rows');
 });
 
-t.test('a total at the end, in any language', async (t) => {
-  t.equal(await lines(file('', 'Yhteensä,,,2100.00\n\nExported on Monday\n'), [sums]), SUMS);
-  t.match(await message(file('', row('Zbir', 5, '2100.00')), [sums]), 'totals_row');
+t.test('a subtotal that the sample does not show, in any language', async (t) => {
+  t.equal(await lines(file('Zbir,,,1113.00\n'), [sums]), SUMS, 'an unknown label');
+  t.match(notices[0], 'row 3712');
+  t.equal(await lines(file('k0,Zwischensumme,7,1113.00\n'), [sums]), SUMS, 'in a later column');
+  t.match(await message(file(row('小計', 7, '0.60')), [sums]), 'totals_row', 'of a few rows');
+});
+
+t.test('a total at the end is checked without going through the rows', async (t) => {
+  const data = `Sales\n${file('', 'Yhteensä,,,2100.00\n\nExported on Monday\n')}`;
+  const scans = await fullScans(async () => t.equal(await lines(data, [sums]), SUMS));
+  t.match(scans, { length: 2, 0: /fsum/, 1: /UNION ALL/ });
+  t.match(notices, { length: 3, 0: 'row 1 "Sales"', 1: 'row 7005 "Exported', 2: 'row 7003 "Yhteensä' });
+  t.match(await message(file('', row('Zbir', 5, '2100.00')), [sums]), 'row 7002 of data.csv may sum up');
+  t.equal(await lines(file('', row('k0', 5, '7.00')), [sums]), SUMS.replace('300', '307'), 'a large amount is data');
 });
 
 t.test('SQL for another DuckDB reads the file itself if it is clean, and else a copy', async (t) => {

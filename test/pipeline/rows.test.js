@@ -1,6 +1,7 @@
 // Rows that are not data, and clean files that resemble those with such rows.
 import fc from 'fast-check';
 import t from 'tap';
+import { TableScan } from '#lib/pipeline/sources/table-scan';
 import { group, openRunner } from './support.js';
 
 const { lines, message, notices } = await openRunner(t);
@@ -36,6 +37,7 @@ t.test('what is plainly not data is left out, with a notice', async (t) => {
     [`${WIDE} / Grandiosa,,22.50`, 'Grandiosa'],
     [`${WIDE} / Total,22.50`, 'Total'],
     [`${WIDE} / Total,,`, 'Total'],
+    [`${WIDE} / Average,,7.50`, 'Average'],
     [`${WIDE} / Closing balance,,122.50`, 'Closing balance'],
     [`${WIDE.replace('amount', 'amount / Anfangssaldo,,100')} / Endsaldo,,122.50`, 'Anfangssaldo'],
     [`${WIDE} /  /  / "For your information, and not a statement." /  / Downloaded 5 January`, 'Downloaded'],
@@ -74,7 +76,6 @@ t.test('a row that may be a total is refused, and totals_row decides it', async 
     [WIDE, ',,40'],
     [WIDE, ',3,22.50'],
     [WIDE, 'Loppusaldo,,122.50'],
-    [WIDE, 'Average,,7.50'],
     [LONG, 'Ìsodipúpọ̀,1399.27'],
   ];
   for (const [rows, last] of cases) {
@@ -89,7 +90,7 @@ t.test('a row that may be a total is refused, and totals_row decides it', async 
   }
   t.equal(await lines(file(`${NARROW} / Total,22.50`), overall, { totals_row: 'keep' }), '45.00,4', 'keep');
   const elsewhere = [
-    LONG.replace('amount', 'amount / All departments,1399.27'),
+    LONG.replace('amount', 'amount / England,1399.27'),
     'k,amount / a,120.15 / a,33.10 / Tol,153.25 / b,871.99 / b,45.00 / Tol,916.99',
     'region,k,amount / N,a,10.50 / N,b,5 / N,,15.50 / S,a,7 / S,,7',
     `${NARROW} / Total,22.50 / Average,7.50`,
@@ -145,20 +146,75 @@ t.test('a clean file keeps every row', async (t) => {
   }
 });
 
-t.test('a random clean table keeps every row, and loses only the total that is added to it', async (t) => {
-  const row = fc.record({
-    k: fc.constantFrom('North', 'South', 'Total Wine', 'a b c d', ''),
-    qty: fc.constantFrom('1', '2', '3', '10', ''),
-    cents: fc.integer({ min: -5000, max: 99999 }),
+t.test('exports of real kinds', async (t) => {
+  const kept = {
+    'a balance where a date belongs': [
+      'day;value date;amount;balance / 02.01.2026;02.01.2026;-850,00; / 28.01.2026;28.01.2026;2.300,00; / Kontostand;31.01.2026;;2.450,00',
+      '1450.00,2',
+    ],
+    'a ledger with headings': [
+      ',day,k,amount / Rent,,, / ,2026-01-02,a,850.00 / ,2026-01-20,b,120.25 / Total for Rent,,,970.25',
+      '970.25,2',
+    ],
+    'a trial balance': [
+      'id,k,amount / 1000,Cash,850.00 / 2000,Debts,-320.00 / 4000,Sales,-530.00 / ,Total,0.00',
+      '0.00,3',
+    ],
+    'a ROLLUP': [
+      'region,k,amount / N,a,850.25 / N,b,119.76 / N,NULL,970.01 / S,a,53.49 / S,b,530 / S,NULL,583.49 / NULL,NULL,1553.50',
+      '1553.50,4',
+    ],
+    'a margin of pandas': [`${LONG} / All,1399.27`, '1399.27,6'],
+    'a label with spaces': [`${NARROW} / 合\u3000計,22.50`, '22.50,3'],
+    'payments that settle purchases': [
+      'day,k,amount / 2026-01-02,Shop,850.00 / 2026-01-05,Cafe,173.49 / 2026-01-31,Payment,1023.49 / 2026-02-04,Tools,530.10 / 2026-02-09,Cafe,12.15 / 2026-02-28,Payment,542.25',
+      '3131.48,6',
+    ],
+  };
+  for (const [kind, [text, result]] of Object.entries(kept)) t.equal(await lines(file(text), overall), result, kind);
+
+  const refused = {
+    'a pivot table with each total above its rows':
+      'k,amount / North,970.01 / a,850.25 / b,119.76 / South,583.49 / a,53.49 / b,530.00',
+    'the tax on an invoice':
+      'k,price,amount / a,850.25,850.25 / b,119.76,119.76 / c,53.49,53.49 / d,265,530 / ,Subtotal,1553.50 / ,VAT,310.70',
+    'a profit and loss account':
+      'k,amount / Income, / a,850.25 / b,119.76 / Total Income,970.01 / c,53.49 / d,530 / Total Costs,583.49 / Net Income,386.52',
+    'a first row that sums up the campaigns':
+      'day,k,reach,amount / 2026-01-31,,2100,1553.50 / 2026-01-31,a,1200,850.25 / 2026-01-31,b,310,119.76 / 2026-01-31,c,90,53.49 / 2026-01-31,d,770,530',
+  };
+  for (const [kind, text] of Object.entries(refused)) {
+    t.match(await message(file(text), overall), 'totals_row', kind);
+    t.match(await lines(file(text), overall, { totals_row: 'skip' }), /^1553.50,/, 'skip');
+  }
+});
+
+t.test('a random clean table keeps every row, and a total that is added to it is never data', async (t) => {
+  const orBlank = (values) => fc.oneof({ arbitrary: values, weight: 9 }, fc.constant(''));
+  const row = fc.tuple(
+    orBlank(fc.constant('2026-01-05')),
+    orBlank(fc.constantFrom('North', 'South', 'Total Wine', 'a b c d')),
+    orBlank(fc.integer({ min: -5, max: 5 })),
+    fc.integer({ min: -9999, max: 99999 }).map((cents) => (cents / 100).toFixed(2)),
+  );
+  /** How many rows are data, or nothing if the table is refused. This is too many tables to give to DuckDB. */
+  const countOf = (rows) => {
+    const source = { name: 'a.csv', place: { mistake: (text) => Object.assign(new Error(text), { isRefusal: true }) } };
+    const scan = new TableScan(source, { line: 1, names: ['day', 'k', 'qty', 'amount'] }, ',', () => {});
+    for (const [at, cells] of rows.entries()) scan.add({ line: at + 2, cells: cells.map(String) });
+    try {
+      const { totalLines } = scan.finish();
+      return scan.count - totalLines.length;
+    } catch (error) {
+      if (!error.isRefusal) throw error;
+    }
+  };
+  const property = fc.property(fc.array(row, { minLength: 3, maxLength: 25, size: 'max' }), (rows) => {
+    const sum = rows.reduce((total, cells) => total + Number(cells[3]), 0).toFixed(2);
+    const withTotals = ['Total', 'Zbir', ''].map((label) => countOf([...rows, [label, '', '', sum]]) ?? rows.length);
+    return [countOf(rows), ...withTotals].every((count) => count === rows.length);
   });
-  const property = fc.asyncProperty(fc.array(row, { minLength: 3, maxLength: 60, size: 'max' }), async (rows) => {
-    const total = (rows.reduce((sum, { cents }) => sum + cents, 0) / 100).toFixed(2);
-    const body = rows.map(({ k, qty, cents }) => `2026-01-05,${k},${qty},${(cents / 100).toFixed(2)}\n`).join('');
-    const clean = `day,k,qty,amount\n${body}`;
-    const results = [await lines(clean, overall), await lines(`${clean},,,${total}\n`, overall)];
-    return results.every((result) => result === `${total},${rows.length}`);
-  });
-  await t.resolves(fc.assert(property, { seed: 15, numRuns: 8, endOnFailure: true }));
+  t.doesNotThrow(() => fc.assert(property, { seed: 15, numRuns: 300, unbiased: true, endOnFailure: true }));
 });
 
 t.test('a second table is refused, and either can be chosen', async (t) => {

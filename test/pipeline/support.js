@@ -6,7 +6,7 @@ import { printQuery } from '#lib/cli/output/print';
 import { openEngine } from '#lib/duckdb/engine';
 import { execute } from '#lib/pipeline/compile';
 import { readPipeline } from '#lib/pipeline/definition/pipeline';
-import { temporaryDirectory } from '../support/sql.js';
+import { temporaryDirectory } from '../support/files.js';
 
 const root = temporaryDirectory();
 let folders = 0;
@@ -41,7 +41,7 @@ export function chain(source, nodes) {
 }
 
 /** Runs pipelines in this process, and gives what `run` would print. */
-export async function openRunner(t, config) {
+export async function openRunner(t, config = { threads: '1' }) {
   const connection = await openEngine({ config });
   await connection.run("SET TimeZone = 'UTC'");
   t.teardown(() => connection.closeSync());

@@ -8,12 +8,15 @@ import { labelOf } from './total-labels.js';
 /** A `code` has digits and no spaces, as `INV-001` does. A `placeholder` stands for a missing value. */
 export type CellKind = 'blank' | 'placeholder' | 'number' | 'date' | 'code' | 'text';
 
-const UNIT = '(?:[A-Z]{0,2}\\p{Sc}|[A-Z]{3}\\s|\\s[A-Z]{3}|\\s?(?:kr|zł|Kč|Ft)\\.?|%|[円元원])';
-const NUMBER = new RegExp(`^[-+−(\\s]*${UNIT}?[-−(\\s]*[.,]?\\d[\\d.,'’\\s]*(?:[eE][-+]?\\d+)?[-)]?${UNIT}?\\)?$`, 'u');
+const UNIT = '(?:[A-Z]{0,2}\\p{Sc}|[A-Z]{3}\\s|\\s[A-Z]{3}|\\s?(?:kr|zł|Kč|Ft|TL)\\.?|%|[円元원])';
+const NUMBER = new RegExp(
+  `^[-+−(\\s]*${UNIT}?[-−(\\s]*[.,]?\\d[\\d.,'’\\s]*(?:[eE][-+]?\\d+)?[-–)]?${UNIT}?\\)?$`,
+  'u',
+);
 const PLAIN_NUMBER = /^-?\d+(?:\.\d+)?$/;
 const DATE =
   /^(?:\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)|\d{4}[-/年]\d|\d\d?:\d\d|\d\d?\.?[- /]\p{L}{3,}\.?[- /]\d\d|\p{L}{3,9}\.? \d\d?, \d{4})/u;
-const MISSING = new RegExp(`^(?:${PLACEHOLDER})$`, 'i');
+const MISSING = new RegExp(`^(?:${PLACEHOLDER}|[$£€¥] *-)$`, 'i');
 const DECIMAL_COMMA = /,(?:\d\d?|\d{4,})(?![\d.,])|\.\d{3}[.,]\d/;
 
 /** `cell` is trimmed. */

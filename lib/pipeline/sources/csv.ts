@@ -14,6 +14,7 @@ import { findHeader, type Header } from './header.js';
 import { RowCheck } from './row-check.js';
 import type { Quotes, SourceFile } from './source.js';
 import { columnsOf, inlineRows, readRows, textColumns } from './table.js';
+import { findEnd } from './table-end.js';
 import { TableScan } from './table-scan.js';
 import { TextFile } from './text-file.js';
 import { TidyCopy } from './tidy-copy.js';
@@ -28,6 +29,15 @@ const START_LENGTH = 1 << 20;
 const FIRST_ROWS = 600;
 const BLOCK_ROWS = 50;
 const BLOCKS = 16;
+/** A total and a footer are looked for in this much of a large file's end. */
+const END_BYTES = 1 << 15;
+
+interface Sample {
+  readonly scan: TableScan;
+  readonly first: readonly Row[];
+  readonly later: readonly Row[];
+  readonly notices: readonly string[];
+}
 
 export const readCsv: Reader = async (file, fields, query) => {
   const text = new TextFile(file, query.options.signal);
@@ -43,18 +53,14 @@ export const readCsv: Reader = async (file, fields, query) => {
       `${file.name} is not utf-8 text. If it is UTF-16, set encoding: utf-16le on the file.source`,
     );
   }
-  const read = (quotes: Quotes): Promise<FileTable> =>
-    new DelimitedFile(file, text, start, quotes, fields, query).read();
+  const usual = new DelimitedFile(file, text, start, file.quotes ?? 'doubled', fields, query);
   try {
-    return await read(file.quotes ?? 'doubled');
+    if (!usual.needsBackslashes) return await usual.read();
   } catch (error) {
-    if (!(error instanceof BackslashBeforeQuote)) throw error;
-    return read('backslash');
+    if (!usual.needsBackslashes) throw error;
   }
+  return new DelimitedFile(file, text, start, 'backslash', fields, query).read();
 };
-
-/** The file makes no sense with doubled quotes, and may with backslashes. */
-class BackslashBeforeQuote extends Error {}
 
 /** The delimiters that the file may have, most likely first. Excel takes one from a first line such as `sep=;`. */
 function possibleDelimiters(file: SourceFile, start: string): string[] {
@@ -65,9 +71,12 @@ function possibleDelimiters(file: SourceFile, start: string): string[] {
 }
 
 class DelimitedFile {
+  /** Whether a row so far makes no sense with doubled quotes, and may with backslashes. */
+  needsBackslashes = false;
+
   private readonly delimiter: string;
   private readonly header: Header<string>;
-  private readonly check = new RowCheck();
+  private readonly check: RowCheck;
   /** How many rows come before the data, counting the header and empty lines. */
   private readonly topRows: number = 0;
 
@@ -76,9 +85,10 @@ class DelimitedFile {
     private readonly text: TextFile,
     private readonly start: string,
     private readonly quotes: Quotes,
-    fields: readonly string[],
+    private readonly fields: readonly string[],
     private readonly query: Query,
   ) {
+    this.check = new RowCheck(fields);
     const layouts = possibleDelimiters(file, start).map(
       (mark) => [mark, new CsvParser(mark, quotes).rows(start, true)] as const,
     );
@@ -86,15 +96,16 @@ class DelimitedFile {
     // A spreadsheet that writes decimal commas does not quote them, even where one column leaves no semicolon to be seen.
     const isOneColumn = this.header.names.length === 1 && file.decimalSeparator === ',';
     this.delimiter = isOneColumn ? (file.delimiter ?? ';') : this.header.layout;
-    for (const { line } of this.newParser().rows(start, true)) {
+    for (const { line, flaw } of this.newParser().rows(start, true)) {
       if (line > this.header.line) break;
       this.topRows++;
+      this.needsBackslashes = flaw === 'backslash' && !file.quotes;
     }
   }
 
   async read(): Promise<FileTable> {
     const isLarge = this.file.size * (this.text.isGzipped ? GZIP_RATIO : 1) >= LARGE_BYTES;
-    const table = (isLarge && (await this.readBySample())) || (await this.readWhole());
+    const table = (isLarge && (await this.readLarge())) || (await this.readWhole());
     return { ...table, spelling: { commaMayBeDecimal: this.delimiter === ';' } };
   }
 
@@ -108,12 +119,14 @@ class DelimitedFile {
     });
   }
 
-  /** Gives nothing if the file is not regular. Unless the query may rely on samples, DuckDB checks every row now. */
-  private async readBySample(): Promise<FileTable | undefined> {
-    const { query } = this;
+  private async readLarge(): Promise<FileTable | undefined> {
     const sample = await this.scanSample();
-    if (!sample) return undefined;
-    const { scan, later, notices } = sample;
+    return sample ? this.readBySample(sample) : this.readWithoutEnd();
+  }
+
+  /** Gives nothing if the file is not regular. Unless the query may rely on samples, DuckDB checks every row now. */
+  private async readBySample({ scan, later, notices }: Sample): Promise<FileTable | undefined> {
+    const { query } = this;
     const { hasMultilineRows } = scan;
     const from = query.options.usesSamples ? this.reader(scan, { hasMultilineRows }) : await this.provenReader(scan);
     if (!from) return undefined;
@@ -133,7 +146,48 @@ class DelimitedFile {
     return { ...table, parts };
   }
 
-  private async scanSample(): Promise<{ scan: TableScan; later: Row[]; notices: string[] } | undefined> {
+  /** For a file that is regular down to a total or a footer. DuckDB reads a copy that stops short of them. */
+  private async readWithoutEnd(): Promise<FileTable | undefined> {
+    const { file, header, delimiter, query } = this;
+    if (this.text.isGzipped) return undefined;
+    const [block = ''] = await this.text.blocks(1, END_BYTES);
+    const lines = block.split(/(?<=\n)/).slice(1);
+    // Bytes that are not UTF-8 were replaced, and going through the whole file will say so.
+    if (lines.length === 0 || lines.some((line) => line.includes('\ufffd'))) return undefined;
+    const copy = new TidyCopy(file, query);
+    try {
+      const start = await copy.copyStart(file.size - Buffer.byteLength(lines.join('')));
+      const body = this.copiedAt(start.path);
+      const sample = await body.scanSample();
+      const rows = [...this.newParser().rows(lines.join(''), true)];
+      if (!sample || rows.some(({ flaw }) => flaw)) return undefined;
+      const last = rows.map((row) => ({ ...row, line: start.lines + row.line }));
+      const from = body.reader(sample.scan, { hasMultilineRows: sample.scan.hasMultilineRows });
+      const end = await findEnd(file, { header, delimiter, first: sample.first, from, last }, query);
+      if (!end) return undefined;
+
+      copy.write(lines.slice(0, end.line - start.lines - 1).join(''));
+      const data = this.copiedAt(copy.save());
+      const dataSample = await data.scanSample();
+      const table = dataSample && (await data.readBySample(dataSample));
+      if (table) query.notices.push(...end.notices);
+      return table && { ...table, from: `${table.from} AND ${copy.isCurrent}` };
+    } catch (error) {
+      if (isMisfit(error)) return undefined;
+      throw error;
+    } finally {
+      copy.discard();
+    }
+  }
+
+  /** A copy that starts as this file does. */
+  private copiedAt(path: string): DelimitedFile {
+    const file = { ...this.file, path, size: statSync(path).size };
+    const text = new TextFile(file, this.query.options.signal);
+    return new DelimitedFile(file, text, this.start, this.quotes, this.fields, this.query);
+  }
+
+  private async scanSample(): Promise<Sample | undefined> {
     const parser = this.newParser();
     const first: Row[] = [];
     for (const row of parser.rows(this.start, false)) if (first.push(row) === this.topRows + FIRST_ROWS) break;
@@ -146,7 +200,7 @@ class DelimitedFile {
     try {
       for (const row of this.noted([...first, ...later])) scan.add(row);
       const notices = scan.finishSample();
-      return notices && scan.count > 0 ? { scan, later, notices } : undefined;
+      return notices && scan.count > 0 ? { scan, first, later, notices } : undefined;
     } catch (error) {
       // Going through the whole file will give the row its true number.
       if (isWorkerError(error, 'bad_pipeline')) return undefined;
@@ -187,22 +241,28 @@ class DelimitedFile {
   }
 
   private async *allRows(parser: CsvParser): AsyncGenerator<Iterable<Row>> {
+    let text = '';
     for await (const chunk of this.text.chunks()) {
-      yield this.noted(parser.rows(chunk, false));
+      text += chunk;
+      // An unfinished row is parsed again with each piece, so a long one gets long pieces.
+      if (text.length < parser.pending.length) continue;
+      yield this.noted(parser.rows(text, false));
+      text = '';
       if (parser.pending.length > MAX_ROW_LENGTH) {
         const problem = `a row of more than ${MAX_ROW_LENGTH / 1e6} million characters, or a quote that is not closed`;
         throw this.file.place.mistake(`${this.file.name} has ${problem}, at: ${excerpt(parser.pending)}`);
       }
     }
-    yield this.noted(parser.rows('', true));
+    yield this.noted(parser.rows(text, true));
   }
 
   /** Passes rows on, and shows those below the header to the check. */
   private *noted(rows: Iterable<Row>): Generator<Row> {
     for (const row of rows) {
-      if (row.flaw === 'backslash' && !this.file.quotes && row.line >= this.header.line)
-        throw new BackslashBeforeQuote();
-      if (row.line > this.header.line) this.check.allow(row);
+      if (row.line > this.header.line) {
+        if (row.flaw === 'backslash' && !this.file.quotes) this.needsBackslashes = true;
+        this.check.allow(row);
+      }
       yield row;
     }
   }

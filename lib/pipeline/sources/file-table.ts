@@ -2,6 +2,7 @@
 import type { Query } from '../query.js';
 import { looseName } from '../relation.js';
 import type { Spelling, TextKind } from '../values/text-column.js';
+import type { Row } from './csv-parser.js';
 import type { SourceFile } from './source.js';
 
 export interface FileColumn {
@@ -13,6 +14,13 @@ export interface FileColumn {
   readonly isNested?: boolean;
 }
 
+/** The rows of a temporary table whose numbers are above `start`, up to `end`. */
+export interface StoredRows {
+  readonly table: string;
+  readonly start: number;
+  readonly end: number;
+}
+
 export interface FileTable {
   readonly columns: readonly FileColumn[];
   /** Everything after FROM. The rows come in the file's order. */
@@ -21,6 +29,9 @@ export interface FileTable {
   readonly position?: string;
   /** What the file itself shows of how it writes numbers. */
   readonly spelling?: Spelling;
+  /** The rows of a small table, for a query that can store them. `stored` then takes their place. */
+  readonly rows?: readonly Row[];
+  readonly stored?: StoredRows;
   /** Offered by a large CSV: the rows in two parts, so that only the first need be numbered, and a sample of them. */
   readonly parts?: { readonly first: string; readonly rest: string; readonly sample: string };
 }

@@ -10,6 +10,7 @@ import { readCsv } from './csv.js';
 import { type Reader, SAMPLE_ROWS } from './file-table.js';
 import { readJson } from './json.js';
 import { readParquet } from './parquet.js';
+import { joinNeighbours, RowStore } from './row-store.js';
 import { findFiles, type Source, type SourceFile } from './source.js';
 import { cleaning, mergeColumns, type Table, textColumn } from './source-columns.js';
 
@@ -30,22 +31,25 @@ const ROWS_PER_FILE = 2 ** 40;
 /** The rows of a source's files, end to end. `fields` are the names that the pipeline uses. */
 export async function readSource(source: Source, fields: readonly string[], query: Query): Promise<Relation> {
   const wanted = [...fields, ...source.types.map(({ setting }) => setting.name)];
-  const tables: Table[] = [];
-  for (const file of findFiles(source)) tables.push(await readTable(file, wanted, query));
+  const store = new RowStore<Table>(query);
+  for (const file of findFiles(source)) await store.add(await readTable(file, wanted, query));
+  const tables = await store.finish();
   const merged = (await mergeColumns(tables, wanted, source, query)).map((column) => ({
     ...column,
     sql: query.newName(column.name),
   }));
 
   const position = query.newName('position');
-  const selectsOf = (table: Table, index: number, scan: Scan): string[] => {
-    const items = merged.map(({ values, sql }) => `${values.get(table) ?? 'NULL'} AS ${sql}`);
-    const offset = index > 0 ? `${index * ROWS_PER_FILE} + ` : '';
-    return numberedParts(table, scan).map(([from, number]) =>
-      select([...items, `${offset}${number} AS ${position}`], from),
-    );
-  };
-  const rows = query.define(source.name, (scan) => unionAll(tables.flatMap((table, at) => selectsOf(table, at, scan))));
+  const itemsOf = (table: Table): string =>
+    merged.map(({ values, sql }) => `${values.get(table) ?? 'NULL'} AS ${sql},\n    `).join('');
+  const selectsIn = (scan: Scan): string[] =>
+    joinNeighbours(tables, itemsOf).flatMap(({ table, items }, index) => {
+      const offset = index > 0 ? `${index * ROWS_PER_FILE} + ` : '';
+      return numberedParts(table, scan).map(([from, number]) =>
+        select([`${items}${offset}${number} AS ${position}`], from),
+      );
+    });
+  const rows = query.define(source.name, (scan) => unionAll(selectsIn(scan)));
   if (tables.some(({ parts }) => parts)) query.hasParallelSource = true;
 
   // Later nodes add to these as they come to need a column's meaning.
@@ -88,7 +92,7 @@ function numberedParts({ from, position, parts, sample }: Table, scan: Scan): [s
 async function readTable(file: SourceFile, fields: readonly string[], query: Query): Promise<Table> {
   try {
     const table = await READERS[file.format](file, fields, query);
-    if (!query.options.usesSamples || file.size < SAMPLED_BYTES) return { ...table, file };
+    if (!query.options.usesSamples || file.size < SAMPLED_BYTES || table.rows) return { ...table, file };
     const sample = table.parts?.sample ?? (await query.store(`FROM ${table.from} LIMIT ${SAMPLE_ROWS}`));
     return { ...table, file, sample: `${sample} AS ${TABLE}` };
   } catch (error) {

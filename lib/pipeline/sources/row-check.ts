@@ -1,14 +1,18 @@
 import { sqlString } from '../../quote.js';
 import { misfitError } from '../query.js';
+import { looseName } from '../relation.js';
 import { matches } from '../sql.js';
 import { trimmed } from '../values/text-column.js';
 import type { Row } from './csv-parser.js';
 import type { SourceFile } from './source.js';
 import { cell } from './table.js';
 import type { TableScan } from './table-scan.js';
+import { LABEL_CELLS, LABEL_PATTERN, mayBeLabel } from './total-labels.js';
 
-/** Runs in both JavaScript and DuckDB. */
-const TOTALS_LABEL = /^\s*((.* )?(sub-?)?totals?:?|totals? for .*)\s*$/i;
+/** Enough for all the rows of a sample. */
+const MAX_EXAMPLES = 2000;
+/** Looking through a longer list of values costs as much as matching the pattern of labels. */
+const MAX_CATEGORIES = 30;
 
 /**
  * The check on each row that DuckDB reads straight from a delimited file. It fails the query at a row that is unlike the
@@ -17,7 +21,10 @@ const TOTALS_LABEL = /^\s*((.* )?(sub-?)?totals?:?|totals? for .*)\s*$/i;
 export class RowCheck {
   private firstIsFilled = true;
   private firstIsNumeric = true;
-  private hasTotalsLabel = false;
+  private readonly examples: (readonly string[])[] = [];
+
+  /** `fields` are the names that the pipeline uses. */
+  constructor(private readonly fields: readonly string[]) {}
 
   /** Makes the check pass for rows like this one. */
   allow({ cells }: Row): void {
@@ -25,7 +32,7 @@ export class RowCheck {
     if (first === '' && cells.length === 1) return;
     if (first < '!' || first.startsWith('\u00a0')) this.firstIsFilled = false;
     if (first < '0' || first >= ':') this.firstIsNumeric = false;
-    if (!this.firstIsNumeric) this.hasTotalsLabel ||= TOTALS_LABEL.test(cells.find((text) => text.trim()) ?? '');
+    if (this.examples.length < MAX_EXAMPLES) this.examples.push(cells);
   }
 
   condition(
@@ -38,7 +45,8 @@ export class RowCheck {
     if (names.length === 1) return `${trimmed(cell(0))} IS NOT NULL`;
 
     const label = this.firstIsFilled ? cell(0) : `coalesce(${cells.map(trimmed).join(', ')})`;
-    const tests = this.labelTests(label, names.find(Boolean) ?? '', file);
+    const tests = this.firstValueTests(label, names.find(Boolean) ?? '');
+    if (file.totalsRow !== 'keep') tests.push(...this.labelTests(label), ...this.outsizeTests(scan));
     if (file.stopAt) tests.push(`NOT system.prefix(${label}, ${sqlString(file.stopAt.split(delimiter)[0] ?? '')})`);
     tests.push(...cells.slice(scan.reach).map((unnamed) => `${trimmed(unnamed)} IS NULL`));
     if (!hasMultilineRows) tests.push(`${cell(Math.min(scan.fewestCells, names.length) - 1)} IS NOT NULL`);
@@ -53,16 +61,65 @@ export class RowCheck {
     return `CASE WHEN ${tests.join('\n    AND ')} THEN true ELSE ${misfitError(file.name, label)} END`;
   }
 
-  /** Tests of a row's first value, which fail if it is blank, a label of totals, or the header's first name. */
-  private labelTests(label: string, firstName: string, { totalsRow }: SourceFile): string[] {
-    if (this.firstIsNumeric && !/^\d/.test(firstName)) return [`${label} BETWEEN '0' AND ':'`];
-    const name = sqlString(firstName);
+  /** Fail if a row is blank, starts with the header's first name, or has words where the others start with a digit. */
+  private firstValueTests(first: string, firstName: string): string[] {
+    if (this.firstIsNumeric && !/^\d/.test(firstName)) return [`${first} BETWEEN '0' AND ':'`];
     // A byte-order mark comes before the header of a file that was joined on.
-    const tests = [`${label} >= '!'`, `${label} <> ${name}`, `NOT system.prefix(${label}, system.chr(65279))`];
-    if (this.hasTotalsLabel || totalsRow === 'keep') return tests;
-    const mayBeTotal = `system.contains(${label}, 'otal') OR system.contains(${label}, 'OTAL')`;
-    return [...tests, unlessBoth(mayBeTotal, matches(label, `(?i)${TOTALS_LABEL.source}`))];
+    return [`${first} >= '!'`, `${first} <> ${sqlString(firstName)}`, `NOT system.prefix(${first}, system.chr(65279))`];
   }
+
+  /** Fail if a row starts with a label of totals. Values like those in the sample are spared the costly pattern. */
+  private labelTests(first: string): string[] {
+    if (this.firstIsNumeric) return [];
+    const values = distinct(this.examples.map((cells) => cells.find((text) => text.trim()) ?? '')).sort();
+    const [least = '', greatest = ''] = [values[0], values.at(-1)];
+    const areCodes = least[0] === greatest[0] && values.every((text) => /\d/.test(text));
+    const isNew = areCodes
+      ? `${first} NOT BETWEEN ${sqlString(least)} AND ${sqlString(greatest)}`
+      : isNoneOf(first, values.length <= MAX_CATEGORIES ? values : values.filter(mayBeLabel));
+    return [unlessBoth(isNew, isLabel(first))];
+  }
+
+  /**
+   * Totals that a sample misses are few, so each sums many rows, and has more digits than they do. These tests fail if
+   * such a row has a label, lacks a cell that all the others have, or is of a category that none of them is.
+   */
+  private outsizeTests({ profile: { names, columns } }: TableScan): string[] {
+    const indexes = [...columns.keys()];
+    const amounts = indexes.filter((at) => columns[at]?.holdsAmounts);
+    const wanted = this.fields.map(looseName);
+    const used = amounts.filter((at) => wanted.includes(looseName(names[at] ?? '')));
+    const valuesAt = (at: number): string[] => distinct(this.examples.map((cells) => cells[at] ?? ''));
+    const outsize = (used.length > 0 ? used : amounts.slice(-1)).map((at) => {
+      const point = columns[at]?.hasDecimalComma ? ',' : '.';
+      const longest = Math.max(...valuesAt(at).map((text) => Buffer.byteLength(text.split(point)[0] ?? '')));
+      const [text, mark] = [cell(at), sqlString(point)];
+      return `(system.instr(${text}, ${mark}) > ${longest + 1} OR (system.strlen(${text}) > ${longest} AND system.instr(${text}, ${mark}) = 0))`;
+    });
+    const words = indexes.filter((at) => columns[at]?.kind === 'text').slice(0, LABEL_CELLS);
+    const detail = indexes.find((at) => !amounts.includes(at) && columns[at]?.kind !== 'text');
+    const signs = [...words, ...(detail === undefined ? [] : [detail])].flatMap((at) => {
+      const values = valuesAt(at);
+      const isCategory = at !== detail && values.length <= Math.min(MAX_CATEGORIES, this.examples.length / 10);
+      if (isCategory) return isNoneOf(cell(at), values);
+      const isBlank = values.every((text) => text.trim()) ? [`${trimmed(cell(at))} IS NULL`] : [];
+      return [...isBlank, isLabel(cell(at))];
+    });
+    return outsize.length > 0 && signs.length > 0 ? [unlessBoth(outsize.join(' OR '), signs.join(' OR '))] : [];
+  }
+}
+
+function distinct(values: readonly string[]): string[] {
+  return [...new Set(values)];
+}
+
+function isNoneOf(text: string, values: readonly string[]): string {
+  if (values.length === 0) return 'true';
+  return `NOT system.list_contains([${values.map(sqlString).join(', ')}], coalesce(${text}, ''))`;
+}
+
+function isLabel(text: string): string {
+  return matches(`coalesce(${text}, '')`, `(?i)${LABEL_PATTERN}`);
 }
 
 /** The cheap test spares most rows the costly one. */

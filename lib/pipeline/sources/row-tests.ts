@@ -85,6 +85,7 @@ export function isNote(filled: FilledRow, table: TableProfile, place: 'top' | 'm
   }
 
   if (!isAlone) return isLast && (isApart || blanks > 0) && (readsAsNote || (isApart && (isProse || !!displaced)));
+  if (!table.names[at] && blanks > 1) return true;
   if (displaced) return displaced === 'date' || (blanks > 1 && wordCount(first) > 1) || isProse || isApart;
   return isApart ? isProse : isLast && readsAsNote;
 }

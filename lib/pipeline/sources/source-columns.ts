@@ -6,6 +6,7 @@ import { chronologicalParser, type DateParser, localDateParser, statedDateParser
 import { findStyle, isNumber, looksNumeric, withPlainSeparators } from '../values/numbers.js';
 import { type Spelling, TextColumn, type TextKind, type TextParser, tidied } from '../values/text-column.js';
 import type { FileColumn, FileTable } from './file-table.js';
+import { joinNeighbours } from './row-store.js';
 import type { Source, SourceFile } from './source.js';
 
 /** One file of a source, once it has been read. */
@@ -148,8 +149,9 @@ export function textColumn(
   declared?: TextColumn['origin']['declared'],
 ): TextColumn {
   const clean = cleaning(holds, source);
+  const tables = joinNeighbours(values.keys(), (table) => `${values.get(table)} AS value`);
   const valuesIn = (fromOf: (table: Table) => string): string =>
-    `(${unionAll([...values].map(([table, sql]) => `SELECT ${sql} AS value FROM ${fromOf(table)}`))})`;
+    `(${unionAll(tables.map(({ table, items }) => `SELECT ${items} FROM ${fromOf(table)}`))})`;
   const isSampled = [...values.keys()].some(({ sample }) => sample);
   const sampled = valuesIn(({ from, sample }) => sample ?? from);
   return new TextColumn(query, {

@@ -2,29 +2,39 @@
 
 /** How many earlier places a sum may start from. */
 const MAX_STARTS = 100;
+/** Amounts of both signs often add up to a number with fewer digits than this by chance, however many they are. */
+const MANY_DIGITS = 4;
+const ROUNDING = 1e-6;
 
 /** Some consecutive rows of a table. With no rows, it marks a place where a section may start. */
 export interface Sum {
-  /** For each column of amounts, their sum, and how many of them are not zero. */
+  /** For each column of amounts, their sum, their sum without signs, and how many of them are not zero. */
   readonly amounts: number[];
+  readonly sizes: number[];
   readonly counts: number[];
   rows: number;
 }
 
 export function emptySum(width: number): Sum {
-  return { amounts: new Array(width).fill(0), counts: new Array(width).fill(0), rows: 0 };
+  const zeros = (): number[] => new Array(width).fill(0);
+  return { amounts: zeros(), sizes: zeros(), counts: zeros(), rows: 0 };
 }
 
-export function addTo(sum: Sum, { amounts, counts, rows }: Sum): void {
+export function sumOfRow(amounts: number[]): Sum {
+  return { amounts, sizes: amounts.map(Math.abs), counts: amounts.map((amount) => Number(amount !== 0)), rows: 1 };
+}
+
+export function addTo(sum: Sum, { amounts, sizes, counts, rows }: Sum): void {
   for (let at = 0; at < amounts.length; at++) {
     sum.amounts[at] = (sum.amounts[at] ?? 0) + (amounts[at] ?? 0);
+    sum.sizes[at] = (sum.sizes[at] ?? 0) + (sizes[at] ?? 0);
     sum.counts[at] = (sum.counts[at] ?? 0) + (counts[at] ?? 0);
   }
   sum.rows += rows;
 }
 
 export function isSum(amount: number, sum: number): boolean {
-  return amount !== 0 && Math.abs(amount - sum) < 1e-6 + Math.abs(sum) * 1e-11;
+  return amount !== 0 && Math.abs(amount - sum) < ROUNDING + Math.abs(sum) * 1e-11;
 }
 
 /**
@@ -34,7 +44,11 @@ export function isSum(amount: number, sum: number): boolean {
 export function matchSums(parts: readonly Sum[], tested: ReadonlySet<Sum>): Map<Sum, number> {
   const matches = new Map<Sum, number>();
   const running = emptySum(parts[0]?.amounts.length ?? 0);
-  const snapshot = (): Sum => ({ amounts: [...running.amounts], counts: [...running.counts], rows: running.rows });
+  const snapshot = (): Sum => {
+    const copy = emptySum(running.amounts.length);
+    addTo(copy, running);
+    return copy;
+  };
   const top = snapshot();
   const starts: Sum[] = [];
   for (const part of parts) {
@@ -54,20 +68,38 @@ export function matchSums(parts: readonly Sum[], tested: ReadonlySet<Sum>): Map<
 
 /**
  * -1 unless an amount of the row is the sum of the rows between two running sums. Each digit of such an amount makes
- * chance less likely and counts 1, as does each row past the second that it adds up. To equal one row counts nothing.
+ * chance less likely and counts 1, as does each row past the second that it adds up. To equal one row counts nothing, and
+ * nor does a sum of zero.
  */
 function evidenceOf({ amounts }: Sum, from: Sum, to: Sum): number {
+  const between = (part: 'amounts' | 'sizes' | 'counts', at: number): number =>
+    (to[part][at] ?? 0) - (from[part][at] ?? 0);
+  if (!amounts.some(Boolean)) {
+    const cancelsOut = (at: number): boolean =>
+      between('counts', at) > 1 && Math.abs(between('amounts', at)) < ROUNDING;
+    return amounts.some((_, at) => cancelsOut(at)) ? 0 : -1;
+  }
+
   let evidence: number | undefined;
+  let mostDigits = 0;
   let others = 0;
   for (const [at, amount] of amounts.entries()) {
-    if (isSum(amount, (to.amounts[at] ?? 0) - (from.amounts[at] ?? 0))) {
-      const count = (to.counts[at] ?? 0) - (from.counts[at] ?? 0);
-      const digits = Math.abs(amount)
-        .toExponential()
-        .replace(/\.|e.*/g, '').length;
-      evidence = (evidence ?? 0) + (count > 1 ? Math.min(digits, 5) + Math.min(count, 6) - 2 : 0);
+    if (isSum(amount, between('amounts', at))) {
+      const count = between('counts', at);
+      const size = Number(between('sizes', at).toFixed(4));
+      // A sum of amounts with cents is no likelier for being small or round.
+      const digits = Math.max(digitsOf(amount), Number.isInteger(size) ? 0 : digitsOf(size) - 1);
+      mostDigits = Math.max(mostDigits, digits);
+      // Rows that cancel each other out count for nothing.
+      const rows = digits >= MANY_DIGITS ? count : Math.round((count * Math.abs(amount)) / size);
+      evidence = (evidence ?? 0) + (count > 1 ? Math.min(digits, 6) + Math.max(0, Math.min(rows, 6) - 2) : 0);
     } else if (amount !== 0) others++;
   }
   // An amount that is no sum may be an average or a share, but it may also show that the rest is chance.
-  return evidence === undefined ? -1 : Math.max(0, evidence - 2 * others);
+  const doubt = mostDigits >= MANY_DIGITS ? Math.min(others, 1) : 2 * others;
+  return evidence === undefined ? -1 : Math.max(0, evidence - doubt);
+}
+
+function digitsOf(amount: number): number {
+  return amount.toExponential().replace(/[-.]|e.*/g, '').length;
 }

@@ -1,5 +1,5 @@
 import { excerpt } from '../mistake.js';
-import { kindOf, profileColumns } from './cells.js';
+import { type ColumnProfile, kindOf, profileColumns } from './cells.js';
 import type { Row } from './csv-parser.js';
 import type { Header } from './header.js';
 import {
@@ -13,6 +13,7 @@ import {
   type TableProfile,
 } from './row-tests.js';
 import { type SourceFile, writesDecimalComma } from './source.js';
+import type { Sum } from './sums.js';
 import { ENGLISH_TOTAL, labelOf } from './total-labels.js';
 import { TotalsFinder } from './totals.js';
 
@@ -22,7 +23,7 @@ const PROFILED_ROWS = 500;
 const MAX_FOOTER_ROWS = 200;
 const LISTED_ROWS = 5;
 /** A line drawn across a table. */
-const RULE = /^[-=_*]{3,}$/;
+const RULE = /^[-=_*][-=_*+]{2,}$/;
 /** DOS programs end a file with it. */
 const END_MARK = '\x1a';
 
@@ -76,6 +77,16 @@ export class TableScan {
       this.isRegular = false;
     } else if (!this.unprofiled) this.place(row);
     else if (this.unprofiled.push(row) === PROFILED_ROWS) this.makeProfile();
+  }
+
+  /** Goes on after many rows of data, those so far among them. `sumRows` gives their sums and their largest amounts. */
+  async passOver(
+    sumRows: (columns: readonly ColumnProfile[]) => Promise<{ sum: Sum; largest: number[] }>,
+  ): Promise<void> {
+    this.placeLastRows();
+    const { sum, largest } = await sumRows(this.profile.columns);
+    this.totals = new TotalsFinder(this.profile.columns);
+    this.totals.startWith(sum, largest);
   }
 
   /** Ends the table. Returns the lines that went to `keep` but are not data, and what to tell the user. */
@@ -167,14 +178,16 @@ export class TableScan {
     if (reach > names.length) throw this.wrongWidth(row);
     const first = cells.find(Boolean) ?? '';
     const isShort = cells.length < neededCells && shortRows !== 'keep';
-    if ((totalsRow === 'skip' && ENGLISH_TOTAL.test(first)) || (isShort && (labelOf(first) ?? 'phrase') !== 'phrase')) {
+    const isSkipped = totalsRow === 'skip' && ENGLISH_TOTAL.test(first);
+    if ((isSkipped && names.length === 1) || (isShort && (labelOf(first) ?? 'phrase') !== 'phrase')) {
       this.leaveOut(row, 'as totals');
     } else if (isShort) {
       if (!shortRows) throw this.wrongWidth(row);
       this.leaveOut(row, 'as too short');
     } else {
       if (cells.length > names.length) this.isRegular = false;
-      if (totalsRow !== 'keep' && names.length > 1) this.totals.add(row, cells, kinds);
+      if (totalsRow !== 'keep' && names.length > 1)
+        this.totals.add(row, cells, kinds, isSkipped ? 'certain' : undefined);
       this.reach = Math.max(this.reach, reach);
       this.fewestCells = Math.min(this.fewestCells, cells.length);
       this.count++;

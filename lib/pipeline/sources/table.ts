@@ -40,7 +40,7 @@ export function inlineRows(rows: readonly Row[], width: number, ...others: strin
 
 /**
  * Goes through all of a table's rows. DuckDB gets a tidy copy of them, unless `inPlace` finds that it can read the file
- * itself.
+ * itself. That is not worth asking for a small file in a query that runs at once.
  */
 export async function readRows(
   file: SourceFile,
@@ -61,26 +61,33 @@ export async function readRows(
     for await (const batch of rows) for (const row of batch) scan.add(row);
     const { totalLines, notices } = scan.finish();
     query.notices.push(...notices);
-    const direct = scan.isRegular ? await inPlace?.(scan) : undefined;
+    const kept = copy.inline === undefined ? undefined : rowsWithout(copy.inline, totalLines);
+    const rowsToStore = query.options.runsAtOnce ? kept : undefined;
+    const direct = scan.isRegular && !rowsToStore ? await inPlace?.(scan) : undefined;
     if (direct) return direct;
 
-    const isKept =
-      totalLines.length > 0 ? ` AND line NOT IN (SELECT system.unnest(${sqlString(`[${totalLines}]`)}::BIGINT[]))` : '';
+    const from = kept ? inlineRows(kept, width, 'cells[-1]::BIGINT AS line') : copyReader(copy, width, longest);
+    const isKept = `line NOT IN (SELECT system.unnest(${sqlString(`[${totalLines}]`)}::BIGINT[]))`;
+    const conditions = kept || totalLines.length === 0 ? [copy.isCurrent] : [copy.isCurrent, isKept];
     return {
       columns: columnsOf(header, scan),
-      from: `${copyReader(copy, width, longest)}\n  WHERE ${copy.isCurrent}${isKept}`,
+      from: `${from}\n  WHERE ${conditions.join(' AND ')}`,
       position: 'line',
+      rows: rowsToStore,
     };
   } finally {
     copy.discard();
   }
 }
 
-/** A FROM item for a copy, in which each row ends with its `line`. */
+/** The rows of a copy, each of which ends with its line, except for those on these lines. */
+function rowsWithout(copy: string, lines: readonly number[]): Row[] {
+  const leftOut = new Set(lines);
+  return [...new CsvParser(',').rows(copy, true)].filter(({ cells }) => !leftOut.has(Number(cells.at(-1))));
+}
+
+/** A FROM item for a copy that is a file. */
 function copyReader(copy: TidyCopy, width: number, longestRow: number): string {
-  const { inline } = copy;
-  if (inline !== undefined)
-    return inlineRows([...new CsvParser(',').rows(inline, true)], width, 'cells[-1]::BIGINT AS line');
   const parameters = [
     fileLiteral(copy.save()),
     `auto_detect = false, hive_partitioning = false, header = false, delim = ',', quote = '"', escape = '"'`,

@@ -64,8 +64,8 @@ export class TextFile {
 
   /** The text, from the start. Reading it to the end proves that it is whole, which DuckDB does not check of gzip. */
   async *chunks(): AsyncGenerator<string> {
-    const { path, name, place, encoding } = this.file;
-    const stored = createReadStream(path, { highWaterMark: CHUNK_BYTES, signal: this.signal });
+    const { path, name, place, encoding, size } = this.file;
+    const stored = createReadStream(path, { highWaterMark: Math.min(CHUNK_BYTES, size + 1), signal: this.signal });
     // An error in either stream ends the loop below.
     const bytes = this.isGzipped ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
     let decoder: InstanceType<typeof TextDecoder> | undefined;

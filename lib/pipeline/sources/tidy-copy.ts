@@ -4,7 +4,7 @@
  */
 
 import { randomUUID } from 'node:crypto';
-import { appendFileSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { appendFileSync, createReadStream, mkdirSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { hash } from '../../hash.js';
@@ -18,6 +18,7 @@ import type { TextFile } from './text-file.js';
 const MAX_INLINE_LENGTH = 1 << 20;
 /** Text that waits longer outlives young collections, and is copied by each. */
 const WRITE_LENGTH = 1 << 15;
+const LINE_FEED = 10;
 const KEPT_MS = 24 * 60 * 60 * 1000;
 
 /** Collects text in memory, and moves it to a file once there is much of it. */
@@ -49,6 +50,20 @@ export class TidyCopy {
     } finally {
       this.discard();
     }
+  }
+
+  /** Copies the first bytes of the file as they are. Returns where they are until the copy is saved, and their lines. */
+  async copyStart(bytes: number): Promise<{ path: string; lines: number }> {
+    const { path } = this.file;
+    const draft = this.flush();
+    this.digest = hash(Buffer.from(`${statSync(path).ctimeMs} ${bytes}`));
+    let lines = 0;
+    const { signal } = this.query.options;
+    for await (const chunk of createReadStream(path, { end: bytes - 1, highWaterMark: 1 << 20, signal })) {
+      appendFileSync(draft, chunk);
+      for (let at = chunk.indexOf(LINE_FEED); at >= 0; at = chunk.indexOf(LINE_FEED, at + 1)) lines++;
+    }
+    return { path: draft, lines };
   }
 
   /** The whole text, if it is small. */

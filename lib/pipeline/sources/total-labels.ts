@@ -8,26 +8,29 @@
  */
 export type Label = 'certain' | 'word' | 'phrase' | 'balance';
 
+/** A label stands among the first cells of words in a row, and not in a column of remarks. */
+export const LABEL_CELLS = 3;
+
 const WORDS = [
   'totals?|totale?s?|totali|totaux|totais|totaal|totalt|totalsumma|sum|sums|summe|summen|summa|suma|soma|somma|somme|som',
   'gesamt|insgesamt|ergebnis|résultat|i alt|ialt|yhteensä|samtals|kokku|kopā|iš viso|viso|razem|ogółem|łącznie|celkem',
   'součet|spolu|celkom|skupaj|ukupno|összesen|összeg|toplam|jumlah|jumla|kabuuan|tổng|tổng cộng|cộng|overall',
   'итого?|всего|сумма|разом|всього|усього|общо|укупно|σύνολο|סה["״]כ|סך הכל|المجموع|الإجمالي|مجموع|جمع|कुल|योग|মোট|รวม',
-  '合計|合计|計|总计|總計|総計|集計|汇总|합계|총계|계',
+  '[合总總総]\\p{Zs}*[計计数數]|計|集計|汇总|[합총] ?계|계',
 ].join('|');
 
 const CERTAIN = [
   '(grand|sub|page|running|report)[- ]?totals?|totals? (for|of|pour|für|voor|para)\\s.+|sous-total|total g[ée]n[ée]ral',
   'total geral|subtotaa?le?s?|eindtotaal|totale (generale|complessivo)|(zwischen|gesamt|end|teil)(summe|ergebnis)',
   'gesamtbetrag|del(summa|sum)|välisumma|mezisoučet|végösszeg|(ara|genel) toplam|suma końcowa|(общий|промежуточный) итог',
-  '小計|小计|소계',
+  '小\\p{Zs}*[計计]|소 ?계',
 ].join('|');
 
 const BALANCE = [
-  '(opening|closing|beginning|starting|ending|previous|final) balance( (on|at|as) .+| \\d.*)?',
+  '(opening|closing|beginning|starting|ending|previous|final|daily) balance( (on|at|as) .+| \\d.*)?',
   '(balance )?(brought|carried) forward|balance (forward|[bc]/[fd]|(on|at|as) .+)',
-  '(anfangs|end|schluss|eröffnungs|begin|eind|start|slut)(saldo|bestand)|(alter|neuer) (kontostand|saldo)|übertrag',
-  '(ancien|nouveau) solde|solde (initial|final|au .+)|saldo (inicial|final|anterior|iniziale|finale|początkowe|końcowe)',
+  '(anfangs|end|tages|schluss|eröffnungs|begin|eind|start|slut)(saldo|bestand)|(alter|neuer) (kontostand|saldo)|übertrag',
+  '(ancien|nouveau) solde|solde (initial|final|au .+)|saldo (inicial|final|anterior|iniziale|finale|do dia|del día|początkowe|końcowe)',
   '(ingående|utgående) (saldo|balans)|(входящий|исходящий) остаток|期[首初末](残高|余额)',
 ].join('|');
 
@@ -36,7 +39,7 @@ const COMPANY = /\b(ltd|limited|inc|llc|plc|corp|gmbh|s\.a|s\.?p\.?a|s\.?r\.?l|b
 const FIGURE =
   /^(balance|saldo|solde|kontostand|average|avg|mean|median|count|minimum|maximum|anzahl|durchschnitt|mittelwert|moyenne|promedio):?$/i;
 /** These may start the label of a total, but are as likely to start a name. */
-const WEAK_WORDS = 'all|alle|tous|todos|tutti|combined|ensemble';
+const WEAK_WORDS = 'all|alle|tous|todos|tutti|combined|ensemble|net|gross';
 
 /** What people put around a label to make it stand out. */
 const MARKS = '[*=>:：\\s-]*';
@@ -47,6 +50,14 @@ const HAS_LABEL = new RegExp(
 const IS_WORD = new RegExp(`^(?:${WORDS})$`, 'iu');
 const IS_CERTAIN = new RegExp(`^(?:${CERTAIN})$`, 'iu');
 const IS_BALANCE = new RegExp(`^(?:${BALANCE})$`, 'iu');
+
+/** Matches a whole cell that may be more than a `phrase`. It runs in both JavaScript and DuckDB, ignoring case. */
+export const LABEL_PATTERN = `${MARKS}(?:${BALANCE}|(?:.*\\s)?(?:${WORDS}|${CERTAIN}))${MARKS}`;
+const IS_LABEL = new RegExp(`^${LABEL_PATTERN}$`, 'iu');
+
+export function mayBeLabel(cell: string): boolean {
+  return IS_LABEL.test(cell);
+}
 
 /** `above` is the cell above. A label that repeats it, as Excel's `North Total` does, is certain. */
 export function labelOf(cell: string, above = ''): Label | undefined {

@@ -2,24 +2,27 @@
  * Finds the rows that sum up other rows.
  *
  * A row is a candidate if it lacks cells that the others have, has a label such as `Total`, equals the sum of the rows
- * before it, or is the first or the last. Candidates of the same shape are judged together, which is what tells a
+ * before it or after it, or is the first or the last. Candidates of the same shape are judged together, which is what tells a
  * customer called Total, or a column with missing values, from totals.
  */
 import { amountOf, type CellKind, type ColumnProfile, isTyped } from './cells.js';
 import type { Row } from './csv-parser.js';
-import { addTo, emptySum, isSum, matchSums, type Sum } from './sums.js';
-import { type Label, labelOf, namesFigure } from './total-labels.js';
+import { addTo, emptySum, isSum, matchSums, type Sum, sumOfRow } from './sums.js';
+import { LABEL_CELLS, type Label, labelOf, namesFigure } from './total-labels.js';
 
-/** Levels of evidence, as sums.ts counts it. `10.5 + 5 = 15.5` is good, and six rows that make 1399.27 are strong. */
-const GOOD = 3;
+/** Levels of evidence, as sums.ts counts it. Two rows that make 15.5, three that make 553.49, four that make 1399.27. */
+const FAIR = 3;
+const GOOD = 6;
 const STRONG = 8;
 
 /** Among this many rows, one that equals the sum of the rest and dwarfs them is no accident, however round it is. */
 const MANY_ROWS = 8;
+/** Among so few rows, any may be as large as the rest together. */
+const FEW_ROWS = 3;
 /** A shape is judged early once this many rows have it, so that memory does not follow rows. */
 const COMMON = 500;
-/** A label stands among the first words of a row, and not in a column of remarks. */
-const LABEL_CELLS = 3;
+/** At most this many figures, such as the tax and the amount due, follow a table's total. */
+const CLOSING_ROWS = 3;
 
 interface Shape {
   readonly label: Label | undefined;
@@ -57,8 +60,11 @@ export class TotalsFinder {
   private readonly largest: number[];
   /** Those rows since the last that equalled their sum. */
   private section: { readonly sum: Sum; readonly largest: number[] };
+  /** Where totals stand above their rows: the latest that may be one, and the rows since. */
+  private head: { readonly amounts: readonly number[]; readonly below: Sum } | undefined;
   private run: Sum | undefined;
   private hasBreak = false;
+  private count = 0;
   /** The latest row. It is not placed until the next shows that it is not the last. */
   private latest: (Candidate & { readonly cells: readonly string[] }) | undefined;
 
@@ -68,42 +74,48 @@ export class TotalsFinder {
     this.largest = this.emptySum().amounts;
   }
 
-  /** Takes the next row, with its cells trimmed and their kinds. */
-  add(row: Row, cells: readonly string[], kinds: readonly CellKind[]): void {
+  /** Takes the next row, with its cells trimmed and their kinds, and its label if a setting decides that. */
+  add(row: Row, cells: readonly string[], kinds: readonly CellKind[], stated?: Label): void {
     const above = this.latest;
     if (above) this.place(above, false);
     const amounts = this.amountColumns.map((at) =>
       kinds[at] === 'number' ? amountOf(cells[at] ?? '', this.columns[at]?.hasDecimalComma === true) : 0,
     );
     const isApart = this.hasBreak && above !== undefined && !above.followsBreak;
-    let label: Label | undefined;
+    const first = cells.findIndex(Boolean);
+    const { kind: usual, hasWords } = this.columns[first] ?? {};
+    const displaces = kinds[first] === 'text' && !hasWords && (isTyped(usual) || usual === 'code') ? usual : undefined;
+    const standsOut = isApart || (above?.label ?? 'phrase') !== 'phrase' || first > 0 || displaces === 'date';
+    let label = stated;
     let blanks = 0;
+    let lacksDetail = false;
     let texts = 0;
     let details = 0;
     let newCells = 0;
     for (let at = 0; at < this.columns.length; at++) {
       const cell = cells[at] ?? '';
       const kind = kinds[at] ?? 'blank';
-      if (kind === 'blank' && this.columns[at]?.isUsuallyFilled) blanks++;
-      if (kind === 'blank' || kind === 'placeholder' || (kind === 'number' && !this.holdsIds(at))) continue;
+      const isMissing = kind === 'blank' || kind === 'placeholder';
+      if (isMissing && this.columns[at]?.isUsuallyFilled) {
+        blanks++;
+        lacksDetail ||= at === 0 || !this.columns[at]?.holdsAmounts;
+      }
+      if (isMissing || (kind === 'number' && !this.holdsIds(at))) continue;
       if (cell !== above?.cells[at]) newCells++;
       if (kind !== 'text') details++;
-      else if (texts++ < LABEL_CELLS) {
-        const standsOut = isApart || (above?.label ?? 'phrase') !== 'phrase' || cells[0] === '';
+      else if (texts++ < LABEL_CELLS)
         label ??= standsOut && namesFigure(cell) ? 'balance' : labelOf(cell, above?.cells[at]);
-      }
     }
-    const first = cells.findIndex(Boolean);
-    const { kind: usual, hasWords } = this.columns[first] ?? {};
-    const displaces = kinds[first] === 'text' && !hasWords && (isTyped(usual) || usual === 'code') ? usual : undefined;
-    const isBare = (blanks > 0 || displaces !== undefined) && details === 0 && texts <= 1;
-    const index = above ? above.index + 1 : 0;
+    const isBare = (lacksDetail || (blanks > 0 && texts > 0) || displaces !== undefined) && details === 0 && texts <= 1;
+    const index = this.count++;
+    const { sizes, counts, rows } = sumOfRow(amounts);
     this.latest = {
       row,
       cells,
       amounts,
-      counts: amounts.map((amount) => Number(amount !== 0)),
-      rows: 1,
+      sizes,
+      counts,
+      rows,
       index,
       label,
       blanks,
@@ -116,6 +128,16 @@ export class TotalsFinder {
     if (this.hasBreak) this.startSection();
   }
 
+  /** Takes the first rows all at once. They are known to be data. */
+  startWith(sum: Sum, largest: readonly number[]): void {
+    this.parts.push(sum);
+    addTo(this.section.sum, sum);
+    raise(this.section.largest, largest);
+    raise(this.largest, largest);
+    this.head = { amounts: [], below: this.emptySum() };
+    this.count = sum.rows;
+  }
+
   /** Notes a blank row or a heading. */
   addBreak(): void {
     this.hasBreak = true;
@@ -125,11 +147,13 @@ export class TotalsFinder {
   finish(): { totals: Row[]; doubtful: Row[] } {
     if (this.latest) this.place(this.latest, true);
     const verdicts = [...this.judge()];
-    const rowsJudged = (verdict: Verdict): Row[] =>
-      verdicts
-        .flatMap(([group, given]) => (given === verdict ? group.map(({ row }) => row) : []))
-        .sort((a, b) => a.line - b.line);
-    return { totals: rowsJudged('totals'), doubtful: rowsJudged('doubtful') };
+    const judged = (verdict: Verdict): Group => verdicts.flatMap(([group, given]) => (given === verdict ? group : []));
+    const rowsOf = (group: Group): Row[] => group.map(({ row }) => row).sort((a, b) => a.line - b.line);
+    const [totals, doubtful] = [judged('totals'), judged('doubtful')];
+    return {
+      totals: rowsOf(totals),
+      doubtful: rowsOf([...doubtful, ...this.closingFigures(new Set([...totals, ...doubtful]))]),
+    };
   }
 
   /** In place of `finish`, for a sample of a table: whether any row would need its sums checked against the whole. */
@@ -145,6 +169,21 @@ export class TotalsFinder {
       totals.length + doubtful.length > 0 ||
       [...this.groups.values()].some((group) => group.length < 5 && group.some(isSuspect))
     );
+  }
+
+  /** The rows after a total that end the table and look like it, as the tax on an invoice or a net profit does. */
+  private closingFigures(totals: ReadonlySet<Candidate>): Group {
+    const rare = [...this.groups.values()].flatMap((group) => (group.length <= CLOSING_ROWS ? group : []));
+    const figures: Group = [];
+    let count = 0;
+    for (let index = this.count - 1; figures.length <= CLOSING_ROWS; index--) {
+      const isHere = (row: Candidate): boolean => row.index === index;
+      const figure = rare.find((row) => isHere(row) && (row.isBare || row.label) && row.amounts.some(Boolean));
+      if ([...totals].some(isHere)) count = index > 0 ? figures.length : count;
+      else if (figure) figures.push(figure);
+      else break;
+    }
+    return figures.slice(0, count);
   }
 
   /** A number in a column of words is a count, as a spreadsheet puts under one. */
@@ -189,13 +228,21 @@ export class TotalsFinder {
       if (!isLast && index > 0) raise(this.largest, amounts);
     }
 
+    const { head } = this;
+    const startsSection = !head;
+    if (head) addTo(head.below, candidate);
+    else this.head = { amounts, below: this.emptySum() };
+    // That the second row equals the first shows nothing.
+    const endsHead = index > 1 && head?.amounts.some((amount, at) => isSum(amount, head.below.amounts[at] ?? 0));
+    if (endsHead) this.head = undefined;
+
     const isUnusual = label !== undefined || ((blanks > 0 || displaces !== undefined) && amounts.some(Boolean));
     const firstBlank = isUnusual
       ? this.columns.findIndex(({ isUsuallyFilled }, at) => isUsuallyFilled && !candidate.row.cells[at]?.trim())
       : -1;
     const shapes = [
       isUnusual && `${label} ${isBare} ${displaces} ${firstBlank} ${Math.min(blanks, 2)}`,
-      index === 0 && 'first',
+      startsSection && 'first',
       endsSection && 'sum',
       isLast && 'last',
     ];
@@ -207,7 +254,7 @@ export class TotalsFinder {
       addTo(this.run, candidate);
     }
     // What follows an opening balance may be summed without it.
-    if (label === 'balance' || (index === 0 && displaces)) this.startSection();
+    if (endsHead || label === 'balance' || (index === 0 && displaces)) this.startSection();
   }
 
   private addCandidate(candidate: Candidate, shape: string): void {
@@ -244,10 +291,13 @@ export class TotalsFinder {
     if (!first) return 'data';
     const { label, isBare, displaces } = first;
     if (label === 'word' && isBare && displaces && !group.some(({ amounts }) => amounts.some(Boolean))) return 'totals';
-    if (label === 'balance') return isBare && displaces ? 'totals' : 'doubtful';
+    if (label === 'balance') return displaces === 'date' || (isBare && displaces) ? 'totals' : 'doubtful';
 
+    // A payment that settles some purchases equals their sum too. Only the sum of all the rows makes such a row suspect.
+    const areEntries = !label && !displaces && group.every((row) => row.blanks === 0 && row.hasOwnDetails);
+    const sums = areEntries ? [] : directions;
     const total = (evidences: readonly number[]): number => evidences.reduce((sum, evidence) => sum + evidence, 0);
-    const [evidences = []] = directions
+    const [evidences = []] = sums
       .map((matches) => group.flatMap((row) => matches.get(row) ?? []))
       .sort((a, b) => b.length - a.length || total(b) - total(a));
     const verdict = evidences.length === group.length ? verdictOnSums(group, first, total(evidences)) : undefined;
@@ -258,15 +308,16 @@ export class TotalsFinder {
     const edges = group.filter((row) => this.isAtEdge(row));
     const isGrandTotal = (row: Candidate): boolean => {
       const parts = row.index === 0 ? this.parts.toReversed() : this.parts;
-      const found = [...directions, matchSums(parts, new Set([row]))].flatMap((matches) => matches.get(row) ?? []);
-      const isOutsize = (this.latest?.index ?? 0) >= MANY_ROWS && this.dwarfsTheRest(row);
+      const found = [...sums, matchSums(parts, new Set([row]))].flatMap((matches) => matches.get(row) ?? []);
+      const isOutsize = this.count > MANY_ROWS && this.dwarfsTheRest(row);
       return (
-        Math.max(-1, ...found) >= (isOutsize ? 1 : row.isApart || ((isLabelled || isBare) && !verdict) ? GOOD : STRONG)
+        Math.max(-1, ...found) >= (isOutsize ? 1 : row.isApart || ((isLabelled || isBare) && !verdict) ? FAIR : STRONG)
       );
     };
     if (edges.some(isGrandTotal)) return 'doubtful';
     if (verdict) return verdict;
-    if (evidences.length * 2 > group.length && total(evidences) >= (isLabelled ? GOOD : STRONG)) return 'doubtful';
+    if (evidences.length * 2 > group.length && total(evidences) >= (isLabelled ? FAIR : label ? GOOD : STRONG))
+      return 'doubtful';
     return group.length <= 2 && this.mayBeStale(first, group.length === 1 && edges.length === 1) ? 'doubtful' : 'data';
   }
 
@@ -277,36 +328,40 @@ export class TotalsFinder {
   ): boolean {
     if (!amounts.some(Boolean)) return false;
     if (isBare && displaces === 'date' && (blanks > 0 || label || isAloneAtEdge)) return true;
-    if (isBare && displaces === 'number' && (label || (blanks > 0 && isAloneAtEdge))) return true;
+    if (isBare && displaces === 'number' && label && label !== 'phrase') return true;
     if (label === 'word' && isBare && blanks > 1) return true;
-    if (!isAloneAtEdge || !((label === 'word' && !hasOwnDetails) || (isBare && blanks > 1))) return false;
+    const lacksMuch = isBare && blanks + Number(displaces !== undefined) > 1 && this.count > FEW_ROWS;
+    const standsOut = label === 'word' ? !hasOwnDetails : lacksMuch;
+    if (!isAloneAtEdge || !standsOut) return false;
     const all = this.emptySum();
     for (const part of this.parts) addTo(all, part);
     return amounts.some((amount, at) => {
       const [largest = 0, others] = [this.largest[at], Math.abs((all.amounts[at] ?? 0) - amount)];
+      if (largest === 0 || Math.abs(amount) <= largest) return false;
       return (
-        Math.abs(amount) > largest && Math.abs(amount) >= Math.min(0.9 * others, largest > 0 ? 5 * largest : others)
+        Math.abs(amount) >=
+        (label === 'word' ? Math.min(0.9 * others, 5 * largest) : Math.max(0.9 * others, 2 * largest))
       );
     });
   }
 
   private isAtEdge({ index }: Candidate): boolean {
-    return index === 0 || index === this.latest?.index;
+    return index === 0 || index === this.count - 1;
   }
 }
 
 /** For candidates that all equal a sum. The less they look like totals, the more evidence it takes. */
 function verdictOnSums(group: Group, { label, isBare, blanks, displaces }: Shape, evidence: number): Verdict {
   const isComplete = blanks === 0 && !displaces;
-  if (label === 'certain' || (label === 'word' && !isComplete) || (label && displaces)) return 'totals';
+  if (label === 'certain' || (label === 'word' && !isComplete) || (label && displaces && isBare)) return 'totals';
   if (label && group.every(({ hasOwnDetails }) => hasOwnDetails)) {
-    return evidence >= (label === 'word' ? GOOD : STRONG) ? 'doubtful' : 'data';
+    return evidence >= (label === 'word' ? FAIR : STRONG) ? 'doubtful' : 'data';
   }
   if (label === 'word') return evidence > 0 ? 'totals' : 'doubtful';
-  if (label && evidence >= GOOD) return group.length > 1 || isBare ? 'totals' : 'doubtful';
-  if (isBare && (displaces === 'date' || evidence >= (displaces || blanks > 1 ? GOOD : STRONG))) return 'totals';
-  if (isBare && evidence >= (blanks > 1 ? 1 : GOOD)) return 'doubtful';
-  return evidence >= STRONG ? 'doubtful' : 'data';
+  if (label && evidence >= FAIR) return group.length > 1 || isBare || evidence >= GOOD ? 'totals' : 'doubtful';
+  if (isBare && (displaces === 'date' || evidence >= (displaces || blanks > 1 ? FAIR : GOOD))) return 'totals';
+  if (isBare && evidence >= (blanks > 1 ? 1 : FAIR)) return 'doubtful';
+  return evidence >= (isComplete ? STRONG : GOOD) ? 'doubtful' : 'data';
 }
 
 function raise(largest: number[], amounts: readonly number[]): void {

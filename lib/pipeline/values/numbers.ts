@@ -12,7 +12,7 @@ const SPARE_DIGITS = 7;
 
 const EXPONENT = '[eE][-+]?\\d{1,3}';
 const MINUS = '[-−–‒﹣－]';
-const CURRENCY_WORDS = 'kr\\.?|zł|Kč|Ft|lei|S?Fr\\.?|Rs\\.?|Rp|RM|руб\\.?|円|元|원';
+const CURRENCY_WORDS = 'kr\\.?|zł|Kč|Ft|TL|lei|S?Fr\\.?|Rs\\.?|Rp|RM|руб\\.?|円|元|원';
 /** Any three capitals may be a currency's code. Whether they are is settled once they are known. */
 const CURRENCY = `[A-Z]{0,2}\\p{Sc}|[A-Z]{3}|${CURRENCY_WORDS}`;
 const UNIT = `\\pZ?(%|\\p{Sc}|${CURRENCY_WORDS})|\\pZ(\\pL{1,3}|\\p{Ll}+)|[kmcMGT]?[gmlB]|m?s|min|h|USD|EUR|GBP|CHF|[CD]R`;
@@ -67,6 +67,8 @@ export function isNumber(style: NumberStyle): Expression {
     signed(`(${unit}\\pZ*${digits}|${digits}\\pZ*${unit})`),
     `${unit}\\pZ*${signed(digits)}`,
     `${signed(digits)}\\pZ*${unit}`,
+    // A spreadsheet's format for accounts shows zero as a dash.
+    `${unit}\\pZ*-|-\\pZ*${unit}`,
   ];
   // Among percentages, a bare 5 could be either 5% or 500%.
   const bare = style.unit === '%' ? '0' : signed(digits);
@@ -88,7 +90,8 @@ export function plainNumber(style: NumberStyle): Expression {
   return (text) => {
     // In `5.-`, the dash stands for no cents.
     const sign = `CASE WHEN system.regexp_matches(${replaced(text, `(\\d)[.,]${MINUS}+`, '\\1')}, ${sqlString(`\\(|${MINUS}`)}) THEN '-' ELSE '' END`;
-    const digits = replaced(text, [...(unit ? [exactly(unit)] : []), `[^\\d${style.decimal}]`].join('|'));
+    const found = replaced(text, [...(unit ? [exactly(unit)] : []), `[^\\d${style.decimal}]`].join('|'));
+    const digits = `system.regexp_replace(${found}, '^$', '0')`;
     return `(${sign} || ${withPlainSeparators({ decimal: style.decimal })(digits)}${unit === '%' ? " || 'e-2'" : ''})`;
   };
 }

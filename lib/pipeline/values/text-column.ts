@@ -82,8 +82,8 @@ export class TextColumn {
 
   /** A value that passes the test. */
   async find(test: Expression): Promise<string | undefined> {
-    const [found] = await this.ask('text', `WHERE ${test('text')} ORDER BY text LIMIT 1`);
-    return found === undefined ? undefined : String(found);
+    const [found] = await this.ask('system.min(text)', `WHERE ${test('text')}`);
+    return found === null ? undefined : String(found);
   }
 
   async some(test: Expression): Promise<boolean> {
