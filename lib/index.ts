@@ -1,6 +1,13 @@
 // A type is exported if an author's declarations may need its name, whether the author writes it or tsc infers it.
 export type { Auth, Awaitable, User } from '../protocol/call.js';
-export { type Catalog, type CatalogSpec, catalog, type SchemaSpec } from './catalog/catalog.js';
+export {
+  type Catalog,
+  type CatalogSpec,
+  catalog,
+  type FindTables,
+  type SchemaSpec,
+  type TablesContext,
+} from './catalog/catalog.js';
 export { type Scan, scanOf } from './catalog/scan.js';
 export type { MacroSpec, ViewSpec } from './catalog/sql-objects.js';
 export {
@@ -12,6 +19,7 @@ export {
   type ScanSource,
   type StatisticsContext,
 } from './catalog/table-spec.js';
+export type { Change, CommitContext, Deliver, Key, WriteContext } from './catalog/write-spec.js';
 export { isBatch } from './executor/batches/input-batch.js';
 export {
   type AggregateContext,
@@ -56,6 +64,13 @@ export {
   type SourceContext,
 } from './functions/buffering.js';
 export type { BindContext, Log } from './functions/context.js';
+export {
+  type CopyContext,
+  type CopyFormat,
+  type CopyFormatSpec,
+  type CopyOptions,
+  copyFormat,
+} from './functions/copy-format.js';
 export type { AtBind, Definition, None, Shape } from './functions/definition.js';
 export {
   type AttachOption,

@@ -39,7 +39,7 @@ export function createWorker({ code, store, host = hostFromEnvironment() }: Work
   return host.profile ? profiled(service, registry) : service;
 }
 
-function hostFromEnvironment(): Host {
+export function hostFromEnvironment(): Host {
   const { VGI_WORKER_LOG: log, VGI_WORKER_PROFILE: profile } = process.env;
   return { logsToStderr: log === 'stderr', profile: profile ? profileWriter(profile) : undefined };
 }

@@ -19,10 +19,14 @@ export function decodeAttachment(bytes: Uint8Array | null): { id: Buffer; option
   return own?.length ? Attachment.decode(own) : undefined;
 }
 
-/** Where a request carries the values of settings, and those of attach options. */
-interface SettingsSource {
-  readonly settings?: Uint8Array | null;
+/** A request that says which attachment it comes from. */
+export interface Attached {
   readonly attach_opaque_data: Uint8Array | null;
+}
+
+/** Where a request carries the values of settings, and those of attach options. */
+interface SettingsSource extends Attached {
+  readonly settings?: Uint8Array | null;
 }
 
 export function readSettings(declared: Settings, source: SettingsSource, where: string): Record<string, unknown> {

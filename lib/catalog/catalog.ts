@@ -1,20 +1,51 @@
+import type { Awaitable } from '../../protocol/call.js';
 import type { Definition, None } from '../functions/definition.js';
 import type { Secrets, Settings } from '../functions/environment.js';
 import { checkKeys } from '../functions/options.js';
+import type { Columns } from '../types/sql-type.js';
 import type { MacroSpec, ViewSpec } from './sql-objects.js';
-import { ANNOTATIONS, type Annotations, type AnyCatalogTable, type CatalogTable } from './table-spec.js';
+import {
+  ANNOTATIONS,
+  type Annotations,
+  type AnyCatalogTable,
+  type CatalogTable,
+  type StatisticsContext,
+} from './table-spec.js';
+import type { CommitContext, Deliver } from './write-spec.js';
 
-/** `Tables` holds the columns of each table, by its name. */
-export interface SchemaSpec<Tables, S, K> extends Annotations {
+/** What a function that finds a schema's tables gets. Of the settings, only the attach options are known. */
+export type TablesContext<S = None> = Omit<StatisticsContext<S>, 'log'>;
+
+/** Gives a schema's tables as they now are. A table that is made by `catalogTable` has its rows typed. */
+export type FindTables<S = None, K = None, T = unknown> = (
+  ctx: TablesContext<S>,
+) => Awaitable<Readonly<Record<string, CatalogTable<Columns, S, K, T> | { readonly columns: Columns }>>>;
+
+type At<Holder, Name> = Name extends keyof Holder ? Holder[Name] : unknown;
+
+/** Infers `Keys`, which has each table's primary key as the keys of an object, by the table's schema and name. */
+type PrimaryKeys<Keys, Find> = {
+  readonly [Schema in keyof Keys]: {
+    readonly tables?:
+      | { readonly [Name in keyof Keys[Schema]]: { readonly primaryKey?: readonly (keyof Keys[Schema][Name])[] } }
+      | Find;
+  };
+};
+
+/** `Tables` holds the columns of each table, by its name, and `Keys` its primary key. */
+export interface SchemaSpec<Tables, S, K, T = unknown, Keys = unknown> extends Annotations {
   /** Each is named after its key in snake_case, unless it gives `name`. An array is a set of overloads. */
   readonly functions?: Readonly<Record<string, Definition | readonly Definition[]>>;
-  readonly tables?: { readonly [Name in keyof Tables]: CatalogTable<Tables[Name], S, K> };
+  /** The tables by name, or a function that finds them. It runs several times for each statement, in any process. */
+  readonly tables?:
+    | { readonly [Name in keyof Tables]: CatalogTable<Tables[Name], S, K, T, keyof At<Keys, Name>> }
+    | FindTables<S, K, T>;
   /** One SELECT each, alone or with comments. */
   readonly views?: Readonly<Record<string, string | ViewSpec>>;
   readonly macros?: Readonly<Record<string, MacroSpec>>;
 }
 
-export interface CatalogSpec<Schemas, S, K> extends Annotations {
+export interface CatalogSpec<Schemas, S, K, T = unknown, Keys = unknown> extends Annotations {
   /** The only name that `ATTACH` then accepts. By default it accepts any. */
   readonly name?: string;
   /**
@@ -24,13 +55,21 @@ export interface CatalogSpec<Schemas, S, K> extends Annotations {
   readonly plainListing?: boolean;
   /** Settings and attach options. The `rows` and `statistics` of its tables get the attach options as `ctx.settings`. */
   readonly settings?: S;
-  /** Secrets, which the `rows` of its tables get as `ctx.secrets`. */
+  /** Secrets, which the `rows` and the writes of its tables get as `ctx.secrets`. */
   readonly secrets?: K;
-  readonly schemas?: { readonly [Name in keyof Schemas]: SchemaSpec<Schemas[Name], NoInfer<S>, NoInfer<K>> };
+  /**
+   * Wraps the writes of one commit in a transaction of your own: begin, await `deliver`, and commit, or roll back and
+   * throw. If the worker dies as it commits, this runs again. It should then return without delivering if it had
+   * recorded `ctx.idempotencyKey`, which is how the user learns that the commit succeeded.
+   */
+  transaction?(deliver: Deliver<T>, ctx: CommitContext<NoInfer<S>, NoInfer<K>>): Awaitable<unknown>;
+  readonly schemas?: {
+    readonly [Name in keyof Schemas]: SchemaSpec<Schemas[Name], NoInfer<S>, NoInfer<K>, NoInfer<T>, At<Keys, Name>>;
+  } & PrimaryKeys<Keys, FindTables<NoInfer<S>, NoInfer<K>, NoInfer<T>>>;
 }
 
 export type AnySchemaSpec = Omit<SchemaSpec<None, Settings, Secrets>, 'tables'> & {
-  readonly tables?: Readonly<Record<string, AnyCatalogTable>>;
+  readonly tables?: Readonly<Record<string, AnyCatalogTable>> | FindTables<Settings, Secrets>;
 };
 
 export type AnyCatalogSpec = Omit<CatalogSpec<None, Settings, Secrets>, 'schemas'> & {
@@ -49,8 +88,8 @@ export class Catalog {
 }
 
 /** Defines tables, views and macros, and schemas to hold them. */
-export function catalog<Schemas, S extends Settings = None, K extends Secrets = None>(
-  spec: CatalogSpec<Schemas, S, K>,
+export function catalog<Schemas, S extends Settings = None, K extends Secrets = None, T = never, Keys = unknown>(
+  spec: CatalogSpec<Schemas, S, K, T, Keys>,
 ): Catalog {
   const { schemas = {} } = spec as AnyCatalogSpec;
   checkKeys('catalog()', spec, {
@@ -59,13 +98,14 @@ export function catalog<Schemas, S extends Settings = None, K extends Secrets = 
     plainListing: 'boolean',
     settings: 'object',
     secrets: 'object',
+    transaction: 'function',
     schemas: 'object',
   });
   for (const [name, schema] of Object.entries(schemas)) {
     checkKeys(`the schema ${name}`, schema, {
       ...ANNOTATIONS,
       functions: 'object',
-      tables: 'object',
+      tables: typeof schema?.tables === 'function' ? 'function' : 'object',
       views: 'object',
       macros: 'object',
     });

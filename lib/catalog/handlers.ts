@@ -5,10 +5,14 @@ import {
   forEachChange,
   type MacroInfo,
   type SchemaInfo,
+  TableInfo,
 } from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
 import type { Handlers, RequestOf } from '../../protocol/service.js';
+import { hash } from '../hash.js';
 import { attach, describeCatalogs } from './attach.js';
+import type { Attached } from './attachment.js';
+import { formatInfo } from './format-info.js';
 import { type ListedFunction, listedAs } from './listing/entry.js';
 import { functionInfo } from './listing/function-info.js';
 import type { Listing } from './listing/listing.js';
@@ -19,8 +23,12 @@ import type { CatalogSchema } from './schema.js';
 import { macroInfos, viewInfos } from './sql-object-info.js';
 import type { Table } from './table.js';
 import { tableInfo } from './table-info.js';
+import { writeFunction } from './write-info.js';
 
-type CatalogMethod = Exclude<keyof typeof CATALOG_METHODS, 'catalog_table_column_statistics_get'>;
+type CatalogMethod = Exclude<
+  keyof typeof CATALOG_METHODS,
+  'catalog_table_column_statistics_get' | `catalog_transaction_${string}`
+>;
 
 /** An error reply would cost the process, so what we have none of is answered with an empty list. */
 const noItems = (): { items: [] } => ({ items: [] });
@@ -30,22 +38,23 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
     catalog_catalogs: async () => describeCatalogs(await registry()),
     catalog_attach: async (request, call) => attach(await registry(), request, call),
     catalog_detach: () => undefined,
-    catalog_version: async () => ({ version: (await registry()).version }),
+    catalog_version: async (request, call) => ({ version: await versionOf(await registry(), request, call) }),
 
     async catalog_schemas(request, call) {
       const current = await registry();
-      return { items: current.schemas.map((name) => schemaInfo(current, name, request, call)) };
+      return { items: await Promise.all(current.schemas.map((name) => schemaInfo(current, name, request, call))) };
     },
     async catalog_schema_get(request, call) {
       const current = await registry();
       const found = current.schemas.filter((name) => name.toLowerCase() === request.path.join('.').toLowerCase());
-      return { items: found.map((name) => schemaInfo(current, name, request, call)) };
+      return { items: await Promise.all(found.map((name) => schemaInfo(current, name, request, call))) };
     },
 
     async catalog_schema_contents_functions(request, call) {
       const [current, [schema = MAIN_SCHEMA]] = [await registry(), request.path];
       const listing = current.schema(schema).listingFor(request, call);
-      const listed = functionsOf(current, schema, listing, request.type.replace('_FUNCTION', '') as FunctionKind);
+      const kind = request.type.replace('_FUNCTION', '') as FunctionKind;
+      const listed = functionsOf(current, listing, await tablesOf(current, schema, request, call), kind);
       // DuckDB's own streams share a queue of splits, and a store.
       const plansSplits = !isDuckDB(request.attach_opaque_data, call.version);
       return {
@@ -60,25 +69,27 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
     catalog_function_resolve: async (request) =>
       (await import('./resolve-call.js')).resolveCall(await registry(), request),
 
-    async catalog_schema_contents_tables({ path: [schema] }) {
+    async catalog_schema_contents_tables(request, call) {
       const current = await registry();
-      return { items: [...current.schema(schema).tables.values()].map((table) => tableInfo(current, table)) };
+      return {
+        items: (await tablesOf(current, request.path[0], request, call)).map((table) => tableInfo(current, table)),
+      };
     },
-    async catalog_table_get(request) {
+    async catalog_table_get(request, call) {
       const current = await registry();
-      const table = await findTable(current, request);
+      const table = await findTable(current, request, call);
       return { items: table ? [tableInfo(current, table)] : [] };
     },
-    async catalog_table_scan_function_get(request) {
+    async catalog_table_scan_function_get(request, call) {
       const current = await registry();
-      const table = await requireTable(current, request);
-      const [call] = scanCalls(current, table);
-      if (!call || table.isUnion) throw new Error(`${table} is a union: ask for its branches, not for one function`);
-      return call;
+      const table = await requireTable(current, request, call);
+      const [scan] = scanCalls(current, table);
+      if (!scan || table.isUnion) throw new Error(`${table} is a union: ask for its branches, not for one function`);
+      return scan;
     },
-    async catalog_table_scan_branches_get(request) {
+    async catalog_table_scan_branches_get(request, call) {
       const current = await registry();
-      const table = await requireTable(current, request);
+      const table = await requireTable(current, request, call);
       const calls = scanCalls(current, table);
       // A lone branch is read as a union only if it has a filter.
       const always = table.isUnion && calls.length === 1 ? '1 = 1' : null;
@@ -114,7 +125,9 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
       return { items: [...(await macroInfos(schema, named(schema.macros, name))), ...ours] };
     },
 
-    catalog_copy_from_formats: noItems,
+    catalog_copy_from_formats: async () => ({
+      items: [...(await registry()).formats].map((one) => formatInfo(...one)),
+    }),
     catalog_schema_contents_indexes: noItems,
     catalog_index_get: noItems,
     ...forEachChange(() => {
@@ -129,21 +142,50 @@ function named<Item>(items: ReadonlyMap<string, Item>, name: string): Item[] {
   return item ? [item] : [];
 }
 
-async function findTable(registry: Registry, request: RequestOf<'catalog_table_get'>): Promise<Table | undefined> {
+async function tablesOf(
+  registry: Registry,
+  schema: string | undefined,
+  attached: Attached,
+  call: Call,
+): Promise<Table[]> {
+  return [...(await registry.schema(schema).currentTables(attached, call)).values()];
+}
+
+/** Tables that are found at run time are part of it, so DuckDB lists them again when one has changed. */
+async function versionOf(registry: Registry, attached: Attached, call: Call): Promise<number> {
+  // A server asks with no attachment, only to load the files.
+  if (!registry.findsTables || !attached.attach_opaque_data) return registry.version;
+  const tables = await Promise.all(registry.schemas.map((schema) => tablesOf(registry, schema, attached, call)));
+  const listings = tables.flat().map((table) => TableInfo.encode(tableInfo(registry, table)));
+  return hash(Buffer.concat([Buffer.from(String(registry.version)), ...listings])) || 1;
+}
+
+async function findTable(
+  registry: Registry,
+  request: RequestOf<'catalog_table_get'>,
+  call: Call,
+): Promise<Table | undefined> {
   const { schema_path: path, name, at_unit: unit, at_value: value } = request;
-  const [table] = named(registry.schema(path[0]).tables, name);
+  const [table] = named(await registry.schema(path[0]).currentTables(request, call), name);
   return table?.asOf(unit ? [unit, value ?? ''] : undefined);
 }
 
-async function requireTable(registry: Registry, request: RequestOf<'catalog_table_get'>): Promise<Table> {
-  const table = await findTable(registry, request);
+async function requireTable(registry: Registry, request: RequestOf<'catalog_table_get'>, call: Call): Promise<Table> {
+  const table = await findTable(registry, request, call);
   if (!table) throw new Error(`This worker has no table ${request.schema_path[0]}.${request.name}`);
   return table;
 }
 
-function functionsOf(registry: Registry, schema: string, listing: Listing, kind: FunctionKind): ListedFunction[] {
-  const scans = kind === 'TABLE' ? unnamedScanFunctions(registry, schema) : [];
-  return [...listing.ofKind(kind), ...scans.map((scan) => listedAs(scan.name, [scan]))];
+function functionsOf(
+  registry: Registry,
+  listing: Listing,
+  tables: readonly Table[],
+  kind: FunctionKind,
+): ListedFunction[] {
+  if (kind !== 'TABLE') return listing.ofKind(kind);
+  const writes = tables.some(({ operations }) => operations.length > 0) ? [writeFunction()] : [];
+  const unnamed = [...unnamedScanFunctions(registry, tables), ...writes];
+  return [...listing.ofKind(kind), ...unnamed.map((one) => listedAs(one.name, [one]))];
 }
 
 /** The macros that stand in front of functions. */
@@ -152,23 +194,24 @@ function listedMacros({ name, listing }: CatalogSchema): Written<typeof MacroInf
 }
 
 /** A count of 0 saves DuckDB the call that would list that kind. */
-function schemaInfo(
+async function schemaInfo(
   registry: Registry,
   name: string,
   request: RequestOf<'catalog_schemas'>,
   call: Call,
-): Written<typeof SchemaInfo> {
+): Promise<Written<typeof SchemaInfo>> {
   const schema = registry.schema(name);
-  const { comment, tags, tables, views, macros } = schema;
+  const { comment, tags, views, macros } = schema;
+  const tables = await tablesOf(registry, name, request, call);
   const listing = schema.listingFor(request, call);
   const countOf = (kind: FunctionKind): number =>
-    functionsOf(registry, name, listing, kind).flatMap(({ signatures }) => signatures).length;
+    functionsOf(registry, listing, tables, kind).flatMap(({ signatures }) => signatures).length;
   return {
     path: [name],
     comment,
     tags,
     estimated_object_count: {
-      table: tables.size,
+      table: tables.length,
       view: views.size,
       index: 0,
       macro: listing.hasMacros ? macros.size + listing.macros.length : 0,

@@ -19,6 +19,8 @@ export interface Host {
   readonly logsToStderr?: boolean;
   /** Set by `vgi-worker/testing`, whose made-up results must stay out of memos. */
   readonly isTest?: boolean;
+  /** Set in a process that serves over HTTP. `COPY` may reach only the files in `copyDirectory`, an absolute path. */
+  readonly server?: { readonly copyDirectory?: string };
   /** Set while profiling. It adds amounts to a function's counters. */
   readonly profile?: (functionName: string, counts: Readonly<Record<string, number>>, alias?: string) => void;
 }

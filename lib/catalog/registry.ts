@@ -1,11 +1,12 @@
 import { attribute } from '../errors.js';
+import { CopyFormat } from '../functions/copy-format.js';
 import { asSetting } from '../functions/environment.js';
 import { hash } from '../hash.js';
 import { type AnyCatalogSpec, Catalog } from './catalog.js';
 import type { Host, LoadedCode } from './loaded-code.js';
 import { OpenResources } from './open-resources.js';
 import type { Overload } from './overloads.js';
-import { CatalogSchema } from './schema.js';
+import { CatalogSchema, nameInSql } from './schema.js';
 import type { Table } from './table.js';
 
 export const MAIN_SCHEMA = 'main';
@@ -19,6 +20,8 @@ export class Registry {
   readonly main: CatalogSchema = new CatalogSchema(MAIN_SCHEMA, this);
   /** What each `catalog()` was given. */
   readonly catalogs: AnyCatalogSpec[] = [];
+  /** The formats of `COPY`, by name in lower case. */
+  readonly formats = new Map<string, CopyFormat>();
   private readonly schemasByName = new Map([[MAIN_SCHEMA, this.main]]);
 
   constructor(
@@ -30,6 +33,7 @@ export class Registry {
       try {
         for (const [exportName, value] of Object.entries(exports)) {
           if (value instanceof Catalog) this.addCatalog(value.spec);
+          else if (value instanceof CopyFormat) this.addFormat(nameInSql(exportName, value.spec), value);
           else this.main.addFunctions(exportName, value);
         }
       } catch (error) {
@@ -53,6 +57,16 @@ export class Registry {
     return [...this.schemasByName.values()].map(({ name }) => name);
   }
 
+  get findsTables(): boolean {
+    return [...this.schemasByName.values()].some(({ findsTables }) => findsTables);
+  }
+
+  /** Whether any table takes writes, or one that does may yet be found. */
+  get takesWrites(): boolean {
+    return this.findsTables || this.tables.some(({ operations }) => operations.length > 0);
+  }
+
+  /** Those that were given as the files loaded. */
   get tables(): Table[] {
     return [...this.schemasByName.values()].flatMap(({ tables }) => [...tables.values()]);
   }
@@ -67,9 +81,15 @@ export class Registry {
     return (schema === undefined ? this.schemas : [schema]).flatMap((name) => this.schema(name).overloads);
   }
 
+  private addFormat(name: string, format: CopyFormat): void {
+    const key = name.toLowerCase();
+    if ((this.formats.get(key) ?? format) !== format) throw new Error(`the format ${name} is defined twice`);
+    this.formats.set(key, format);
+  }
+
   private addCatalog(spec: AnyCatalogSpec): void {
     if (this.catalogs.includes(spec)) return;
-    const { name, settings: declared = {}, secrets, schemas = {} } = spec;
+    const { name, settings: declared = {}, secrets, transaction, schemas = {} } = spec;
     if (name !== undefined && name !== (this.name ?? name)) {
       throw new Error(`one worker serves one catalog, but the files name both ${this.name} and ${name}`);
     }
@@ -78,7 +98,7 @@ export class Registry {
     for (const [schemaName, contents] of Object.entries(schemas)) {
       const schema = this.schema(schemaName);
       this.schemasByName.set(schemaName.toLowerCase(), schema);
-      schema.add(contents, { settings, secrets });
+      schema.add(contents, { settings, secrets, transaction });
     }
   }
 }

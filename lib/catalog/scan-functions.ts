@@ -1,6 +1,8 @@
+import type { Call } from '../../protocol/call.js';
 import type { ScanFunction } from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
 import { VARCHAR } from '../types/sql-type.js';
+import type { Attached } from './attachment.js';
 import { type Constant, encodeConstants } from './constants.js';
 import { type Overload, overloadOf, overloadsOf } from './overloads.js';
 import type { Registry } from './registry.js';
@@ -40,9 +42,9 @@ function branchFunction(registry: Registry, table: Table, branch: number): Branc
   return { schema: table.schema, name: `${table.name}__scan${suffix}`, isNamed: false };
 }
 
-/** The functions that read a schema's tables, less those that are listed under the author's own names. */
-export function unnamedScanFunctions(registry: Registry, schema: string): Overload[] {
-  return [...registry.schema(schema).tables.values()].flatMap((table) =>
+/** The functions that read the tables, less those that are listed under the author's own names. */
+export function unnamedScanFunctions(registry: Registry, tables: readonly Table[]): Overload[] {
+  return tables.flatMap((table) =>
     table.branches.flatMap(({ definition }, branch) => {
       const { name, isNamed } = branchFunction(registry, table, branch);
       return isNamed ? [] : [overloadOf(name, definition)];
@@ -54,23 +56,29 @@ export function unnamedScanFunctions(registry: Registry, schema: string): Overlo
 export function scanCalls(registry: Registry, table: Table): Written<typeof ScanFunction>[] {
   return table.branches.map(({ positional, named }, branch) => {
     const { schema, name } = branchFunction(registry, table, branch);
-    const reference: TableReference = [table.schema, table.name, branch, table.digest, ...(table.at ?? ([] as const))];
     const constants: (readonly [string, Constant])[] = [
       ...positional.map((constant, index) => [`arg_${index}`, constant] as const),
       ...named,
-      [TABLE_ARGUMENT, { type: VARCHAR, value: JSON.stringify(reference) }],
+      [TABLE_ARGUMENT, { type: VARCHAR, value: tableReference(table, branch) }],
     ];
     return { function_name: name, schema_path: [schema], arguments: encodeConstants(constants) };
   });
 }
 
+/** A value for {@link TABLE_ARGUMENT}. */
+export function tableReference({ schema, name, digest, at }: Table, branch = 0): string {
+  return JSON.stringify([schema, name, branch, digest, ...(at ?? ([] as const))] satisfies TableReference);
+}
+
 /** Finds the table and the function that a value of {@link TABLE_ARGUMENT} stands for. */
-export async function scannedTable(
+export async function referencedTable(
   registry: Registry,
   reference: string,
+  attached: Attached,
+  call: Call,
 ): Promise<{ table: Table; overloads: Overload[] }> {
   const [schema, name, branch, digest, ...at] = JSON.parse(reference) as TableReference;
-  const present = registry.schema(schema).tables.get(name.toLowerCase());
+  const present = (await registry.schema(schema).currentTables(attached, call)).get(name.toLowerCase());
   const table = await present?.asOf(at.length === 2 ? at : undefined);
   const scan = table?.branches[branch];
   if (!table || !scan) throw new Error(`this worker no longer has the table ${schema}.${name}`);

@@ -1,20 +1,27 @@
 import type { Call } from '../../protocol/call.js';
 import { isDuckDB } from '../../protocol/clients.js';
+import { attributed } from '../errors.js';
 import { type AnyDefinition, isDefinition } from '../functions/definition.js';
-import type { AnySchemaSpec } from './catalog.js';
+import type { Secrets, Settings } from '../functions/environment.js';
+import { describeValue } from '../types/values/describe.js';
+import { type Attached, readSettings } from './attachment.js';
+import type { AnySchemaSpec, FindTables } from './catalog.js';
 import { Listing } from './listing/listing.js';
 import { type Overload, overloadsOf } from './overloads.js';
 import { checkedMacro, checkedView, type Macro, type View } from './sql-objects.js';
-import { type Environment, Table } from './table.js';
+import { Table, type TableEnvironment } from './table.js';
+import type { AnyCatalogTable } from './table-spec.js';
 
 /** The contents of one schema, from any number of files. Each map is by name in lower case. */
 export class CatalogSchema {
   readonly functions = new Map<string, Overload[]>();
+  /** Those that were given as the files loaded. */
   readonly tables = new Map<string, Table>();
   readonly views = new Map<string, View>();
   readonly macros = new Map<string, Macro>();
   comment: string | undefined;
   readonly tags: Record<string, string> = {};
+  private readonly finders: { find: FindTables<Settings, Secrets>; environment: TableEnvironment }[] = [];
   private madeListing: Listing | undefined;
   private madePlainListing: Listing | undefined;
 
@@ -52,21 +59,41 @@ export class CatalogSchema {
   }
 
   /** The listing of the client that sent a request. */
-  listingFor({ attach_opaque_data }: { readonly attach_opaque_data: Uint8Array | null }, call: Call): Listing {
+  listingFor({ attach_opaque_data }: Attached, call: Call): Listing {
     return isDuckDB(attach_opaque_data, call.version) ? this.listing : this.plainListing;
+  }
+
+  /** Whether some of its tables are found at run time. */
+  get findsTables(): boolean {
+    return this.finders.length > 0;
+  }
+
+  /** All of its tables, as they now are for this attachment and this caller. */
+  async currentTables(attached: Attached, call: Call): Promise<ReadonlyMap<string, Table>> {
+    if (!this.findsTables) return this.tables;
+    const { auth, signal } = call;
+    const tables = new Map(this.tables);
+    const where = `the schema ${this.name} (tables)`;
+    for (const { find, environment } of this.finders) {
+      await attributed(where, async () => {
+        const found = await find({ settings: readSettings(environment.settings ?? {}, attached, where), auth, signal });
+        if (typeof found !== 'object' || found === null || Symbol.iterator in found) {
+          throw new TypeError(`expected an object of tables by name, but got ${describeValue(found)}`);
+        }
+        this.addTables(found as Record<string, AnyCatalogTable>, tables, environment);
+      });
+    }
+    return tables;
   }
 
   /** Adds the definition, or each one in an array. Anything else is skipped, since a file may export what it likes. */
   addFunctions(key: string, value: unknown): void {
     for (const definition of Array.isArray(value) ? value : [value]) {
-      if (!isDefinition(definition)) continue;
-      const { name } = definition.spec;
-      if (name === undefined && key === 'default') throw new Error('a default export needs a name option');
-      this.addFunction(name ?? snakeCase(key), definition);
+      if (isDefinition(definition)) this.addFunction(nameInSql(key, definition.spec), definition);
     }
   }
 
-  add(spec: AnySchemaSpec, environment: Environment): void {
+  add(spec: AnySchemaSpec, environment: TableEnvironment): void {
     this.comment ??= spec.comment;
     Object.assign(this.tags, spec.tags);
     for (const [key, value] of Object.entries(spec.functions ?? {})) {
@@ -74,12 +101,24 @@ export class CatalogSchema {
         throw new TypeError(`${this.name}.${key} is not a function's definition`);
       this.addFunctions(key, value);
     }
-    const relations = [this.tables, this.views];
-    this.addEach('table', spec.tables, this.tables, relations, (name, table) => {
-      return new Table(this.name, name, table, environment);
-    });
-    this.addEach('view', spec.views, this.views, relations, checkedView);
+    if (typeof spec.tables === 'function') this.finders.push({ find: spec.tables, environment });
+    else this.addTables(spec.tables ?? {}, this.tables, environment);
+    this.addEach('view', spec.views, this.views, [this.tables, this.views], checkedView);
     this.addEach('macro', spec.macros, this.macros, [this.macros, this.functions], checkedMacro);
+  }
+
+  private addTables(
+    specs: Readonly<Record<string, AnyCatalogTable>>,
+    tables: Map<string, Table>,
+    environment: TableEnvironment,
+  ): void {
+    this.addEach(
+      'table',
+      specs,
+      tables,
+      [tables, this.views],
+      (name, spec) => new Table(this.name, name, spec, environment),
+    );
   }
 
   private addFunction(name: string, definition: AnyDefinition): void {
@@ -108,6 +147,12 @@ export class CatalogSchema {
       }
     }
   }
+}
+
+/** The name of something that is exported or listed under `key`. */
+export function nameInSql(key: string, { name }: { readonly name?: string }): string {
+  if (name === undefined && key === 'default') throw new Error('a default export needs a name option');
+  return name ?? snakeCase(key);
 }
 
 /** `parseHTTPDate` becomes `parse_http_date`, and `sha256Hex` becomes `sha256_hex`. */

@@ -8,6 +8,11 @@ import type { Registry } from './registry.js';
 import { scanCalls } from './scan-functions.js';
 import type { Table } from './table.js';
 import type { AnyCatalogTable } from './table-spec.js';
+import { writeInfo } from './write-info.js';
+import { GUARD_COLUMN } from './write-spec.js';
+
+const GUARD_METADATA = new Map([['comment', 'Lets the worker check an UPDATE. It holds no data']]);
+const ROW_ID_METADATA = new Map([['is_row_id', '']]);
 
 /** Describes a table to DuckDB. */
 export function tableInfo(registry: Registry, table: Table): Written<typeof TableInfo> {
@@ -15,6 +20,9 @@ export function tableInfo(registry: Registry, table: Table): Written<typeof Tabl
   const fields = [
     ...table.columns.map(([name, type]) => columnField(spec, name, type)),
     ...Object.entries(spec.generated ?? {}).map(([name, { type }]) => columnField(spec, name, type)),
+    ...table.addedColumns.map(([name, type]) =>
+      toField(name, type, name === GUARD_COLUMN ? GUARD_METADATA : ROW_ID_METADATA),
+    ),
   ];
   const positions = (names: string | readonly string[]): number[] =>
     [names].flat().map((name) => fields.findIndex((field) => field.name === name));
@@ -26,7 +34,7 @@ export function tableInfo(registry: Registry, table: Table): Written<typeof Tabl
     comment: spec.comment,
     tags: spec.tags,
     columns: encodeSchema(new Schema(fields)),
-    not_null_constraints: positions(spec.notNull ?? []),
+    not_null_constraints: positions(table.notNull),
     unique_constraints: spec.unique?.map(positions),
     check_constraints: spec.checks,
     primary_key_constraints: spec.primaryKey && [positions(spec.primaryKey)],
@@ -42,6 +50,7 @@ export function tableInfo(registry: Registry, table: Table): Written<typeof Tabl
     // From a maximum and a column's bounds, DuckDB would conclude that a sum cannot overflow.
     cardinality_max: hasBounds ? null : spec.cardinality,
     required_filters: spec.requiredFilters?.map((group) => [group].flat()),
+    ...(table.operations.length > 0 && writeInfo(table)),
   };
 }
 

@@ -9,6 +9,7 @@ import type { Statistics, TableContext } from '../functions/table.js';
 import type { Columns, SqlType } from '../types/sql-type.js';
 import type { Timestamp } from '../types/values/index.js';
 import { Scan } from './scan.js';
+import { GUARD_COLUMN, OPERATIONS, ROW_ID_COLUMN, type WriteOptions } from './write-spec.js';
 
 /** What `duckdb_tables()` and its kin show. */
 export interface Annotations {
@@ -38,7 +39,7 @@ export type StatisticsContext<S = None> = Pick<
 export type ScanSource = Scan | Definition<'table'>;
 
 /** Everything about a table that is typed by its columns. */
-interface TableOptions<C, S, K, Name = keyof C & string> extends Annotations {
+interface TableOptions<C, S, K, T, P, Name = keyof C & string> extends Annotations, WriteOptions<C, S, K, T, P> {
   /** An array of rows, or a generator that runs for each scan. */
   readonly rows?:
     | readonly ResultRow<C>[]
@@ -73,7 +74,10 @@ interface TableOptions<C, S, K, Name = keyof C & string> extends Annotations {
   readonly at?: (point: PointInTime) => Awaitable<PastTable>;
 }
 
-export type CatalogTable<C = Columns, S = None, K = None> = { readonly columns: C } & NoInfer<TableOptions<C, S, K>>;
+/** `T` is the type of `ctx.transaction`, and `P` has the names in the primary key. */
+export type CatalogTable<C = Columns, S = None, K = None, T = unknown, P = keyof C> = { readonly columns: C } & NoInfer<
+  TableOptions<C, S, K, T, P>
+>;
 
 /** Any table: make it with `catalogTable` to have its rows typed. */
 export interface PastTable {
@@ -85,7 +89,9 @@ export interface PastTable {
 export type AnyCatalogTable = CatalogTable<Columns, Settings, Secrets>;
 
 /** Types a table that is written outside `catalog()`, such as one that `at` returns. */
-export function catalogTable<C extends Columns>(spec: CatalogTable<C>): CatalogTable<C> {
+export function catalogTable<C extends Columns, P extends string = never, T = unknown>(
+  spec: CatalogTable<C, None, None, T, P> & { readonly primaryKey?: readonly P[] },
+): CatalogTable<C, None, None, T, P> {
   return spec;
 }
 
@@ -111,6 +117,9 @@ export function checkTable(spec: AnyCatalogTable): void {
     statisticsCacheMaxAgeSeconds: 'any',
     inlineScan: 'boolean',
     at: 'function',
+    insert: 'function',
+    update: 'function',
+    delete: 'function',
   });
   requireColumns(spec.columns);
   for (const [name, column] of Object.entries(spec.generated ?? {})) {
@@ -122,6 +131,7 @@ export function checkTable(spec: AnyCatalogTable): void {
   }
   checkSource(spec);
   checkColumnNames(spec);
+  if (OPERATIONS.some((operation) => spec[operation])) checkWritable(spec);
   for (const option of ['cardinality', 'statisticsCacheMaxAgeSeconds'] as const) {
     const value = spec[option] ?? 0;
     const isForever = value === Infinity && option !== 'cardinality';
@@ -143,6 +153,17 @@ function checkSource({ rows, scan, filterPushdown }: AnyCatalogTable): void {
     throw new TypeError('scan must be a table function, scanOf(a table function, its arguments), or an array of those');
   }
   if (filterPushdown !== undefined) throw new TypeError('with scan, filterPushdown is an option of the table function');
+}
+
+function checkWritable({ columns, rows, generated, primaryKey, update, delete: remove }: AnyCatalogTable): void {
+  if (Array.isArray(rows)) throw new TypeError('an array is read only once, so with writes, rows must be a function');
+  if (generated) throw new TypeError('a table that takes writes cannot have generated columns');
+  if (!update && !remove) return;
+  if (!primaryKey?.length) throw new TypeError('update and delete need a primaryKey');
+  const taken = Object.keys(columns).find((name) =>
+    [GUARD_COLUMN, ROW_ID_COLUMN, 'rowid'].includes(name.toLowerCase()),
+  );
+  if (taken) throw new TypeError(`with update or delete, no column can be called ${taken}`);
 }
 
 function checkColumnNames(spec: AnyCatalogTable): void {

@@ -4,17 +4,22 @@ import { type AnyDefinition, untyped } from '../functions/definition.js';
 import { asSetting, type Secrets, type Settings } from '../functions/environment.js';
 import { table as tableFunction } from '../functions/table.js';
 import { hash } from '../hash.js';
-import type { NamedType } from '../types/sql-type.js';
+import { type NamedType, structOf, VARCHAR } from '../types/sql-type.js';
 import { Timestamp } from '../types/values/index.js';
 import { valueText } from '../types/values/value-text.js';
+import type { AnyCatalogSpec } from './catalog.js';
 import { Scan } from './scan.js';
 import { type AnyCatalogTable, checkTable, type PointInTime } from './table-spec.js';
+import { GUARD_COLUMN, OPERATIONS, type Operation, ROW_ID_COLUMN } from './write-spec.js';
 
 /** Settings and secrets, as declared. A table's are its catalog's attach options and secrets. */
 export interface Environment {
   readonly settings?: Settings;
   readonly secrets?: Secrets;
 }
+
+/** What a table has from its catalog. */
+export type TableEnvironment = Environment & Pick<AnyCatalogSpec, 'transaction'>;
 
 /** An `AT` clause, as DuckDB sends it. */
 export type At = readonly [unit: string, value: string];
@@ -31,6 +36,12 @@ export class Table {
    * It then matches columns by name, and ignores the table's own statistics, generated columns and required filters.
    */
   readonly isUnion: boolean;
+  /** The writes that it takes. The past takes none. */
+  readonly operations: readonly Operation[];
+  /** Those of `columns` by which a write finds a row. There are none unless the table has `update` or `delete`. */
+  readonly keyColumns: readonly NamedType[];
+  /** What DuckDB sees after `columns`: the guard, if there is one, and then the row id. */
+  readonly addedColumns: readonly NamedType[];
   /** Stands for the columns and the declared statistics, which may have been read from data as the file loaded. */
   readonly digest: number;
 
@@ -38,20 +49,27 @@ export class Table {
     readonly schema: string,
     readonly name: string,
     readonly spec: AnyCatalogTable,
-    readonly environment: Environment,
+    readonly environment: TableEnvironment,
     readonly at?: At,
   ) {
     checkTable(spec);
     this.columns = Object.entries(spec.columns);
+    this.operations = at ? [] : OPERATIONS.filter((operation) => spec[operation]);
+    const isKeyed = this.operations.some((operation) => operation !== 'insert');
+    this.keyColumns = isKeyed ? this.columns.filter(([column]) => spec.primaryKey?.includes(column)) : [];
+    const guard: NamedType[] = spec.update ? [[GUARD_COLUMN, VARCHAR]] : [];
+    this.addedColumns = isKeyed ? [...guard, [ROW_ID_COLUMN, structOf(this.keyColumns)]] : [];
     const declared = typeof spec.statistics === 'object' ? valueText(spec.statistics) : '';
-    this.digest = hash(Buffer.from(`${this} ${this.columns} ${declared}`));
+    this.digest = hash(Buffer.from(`${this} ${[...this.columns, ...this.addedColumns]} ${declared}`));
     this.array = Array.isArray(spec.rows) ? [...spec.rows] : undefined;
     this.branches = [spec.scan ?? this.rowsFunction()]
       .flat()
       .map((source) => (source instanceof Scan ? source : new Scan(untyped(source), {})));
     this.isUnion = this.branches.length > 1 || this.branches.some((branch) => branch.where || readsSettings(branch));
-    if (this.isUnion && (spec.generated ?? spec.requiredFilters)) {
-      throw new TypeError('generated and requiredFilters need a single scan, with no where, that reads no setting');
+    if (this.isUnion && (spec.generated ?? spec.requiredFilters ?? this.operations[0])) {
+      throw new TypeError(
+        'generated, requiredFilters and writes need a single scan, with no where, that reads no setting',
+      );
     }
     for (const { definition } of this.branches) this.checkFunction(definition);
   }
@@ -61,6 +79,12 @@ export class Table {
     const { statistics, requiredFilters } = this.spec;
     // DuckDB drops a filter that statistics prove true, and would then miss it among the required ones.
     return this.at === undefined && Boolean(statistics ?? (this.array && !requiredFilters));
+  }
+
+  /** The columns that may not be NULL. A key that writes rely on is among them. */
+  get notNull(): readonly string[] {
+    const { notNull = [], primaryKey = [] } = this.spec;
+    return this.operations.length > 0 ? [...new Set([...notNull, ...primaryKey])] : notNull;
   }
 
   /** A scan that DuckDB prunes never reaches us, so only what is declared may be cached by default. */
@@ -94,8 +118,8 @@ export class Table {
 
   private checkFunction({ spec: { columns }, traits }: AnyDefinition<'table'>): void {
     if (typeof columns === 'object') this.checkScanColumns(Object.entries(columns));
-    if (this.spec.generated && !traits.projection_pushdown) {
-      throw new TypeError('generated columns need a scan function with projectionPushdown');
+    if ((this.spec.generated || this.addedColumns.length > 0) && !traits.projection_pushdown) {
+      throw new TypeError('generated columns, update and delete need a scan function with projectionPushdown');
     }
     if (this.spec.requiredFilters && !traits.filter_pushdown) {
       throw new TypeError('requiredFilters needs a scan function with filterPushdown');
@@ -104,10 +128,11 @@ export class Table {
 
   private rowsFunction(): AnyDefinition<'table'> {
     const { array } = this;
+    const { settings, secrets } = this.environment;
     const { columns, rows, filterPushdown, requiredFilters } = this.spec;
     return untyped(
       tableFunction({
-        ...(array ? { cardinality: array.length } : this.environment),
+        ...(array ? { cardinality: array.length } : { settings, secrets }),
         description: `Reads the table ${this}`,
         columns,
         filterPushdown: filterPushdown ?? requiredFilters !== undefined,

@@ -2,14 +2,15 @@ import { inspect } from 'node:util';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import type { Catalog } from '../catalog/catalog.js';
 import type { Host } from '../catalog/loaded-code.js';
+import type { CopyFormat } from '../functions/copy-format.js';
 import type { Definition } from '../functions/definition.js';
 import { shellWord } from '../quote.js';
 import type { Attachment } from './attach.js';
 import { launchLocation, shellLocation, workerCommand } from './location.js';
 import { stderrRelay } from './stderr-relay.js';
 
-/** What a functions file would export: definitions, arrays of overloads and catalogs, by name. */
-export type Definitions = Readonly<Record<string, Definition | readonly Definition[] | Catalog>>;
+/** What a functions file would export: definitions, arrays of overloads, catalogs and formats, by name. */
+export type Definitions = Readonly<Record<string, Definition | readonly Definition[] | Catalog | CopyFormat>>;
 
 export interface WorkerOptions {
   /**

@@ -1,6 +1,7 @@
 import { BindRequest, type FUNCTION_METHODS } from '../../protocol/messages/functions.js';
 import type { Handlers, Service, Stream } from '../../protocol/service.js';
 import type { OpenResources } from '../catalog/open-resources.js';
+import { WRITE_FUNCTION } from '../catalog/write-info.js';
 import type { Shape } from '../functions/definition.js';
 import { aggregateService } from './aggregate/service.js';
 import { type BoundAs, bindFunction } from './binding/bind.js';
@@ -14,12 +15,18 @@ import { tableStream } from './table-scan.js';
 type StreamShape = Exclude<Shape, 'aggregate'>;
 
 const BUFFERING_METHODS = ['table_buffering_process', 'table_buffering_combine', 'table_buffering_destructor'] as const;
+const TRANSACTION_METHODS = [
+  'catalog_transaction_begin',
+  'catalog_transaction_commit',
+  'catalog_transaction_rollback',
+] as const;
 
 /** Sends every call of a function to the executor of its shape. */
 export function functionService(runtime: Runtime): Omit<Service, 'describeError'> {
   const aggregates = aggregateService(runtime);
   const tableInOut = new TableInOutExecutor();
   const buffering = new Lazy(async () => new (await import('./buffering/buffering.js')).BufferingExecutor(runtime));
+  const writes = new Lazy(async () => new (await import('./writes/executor.js')).WriteExecutor(runtime));
 
   const executors: { [One in StreamShape]: StreamExecutor<One> } = {
     scalar: scalarExecutor,
@@ -31,7 +38,9 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
 
   const handlers: Handlers<keyof typeof FUNCTION_METHODS | 'catalog_table_column_statistics_get'> = {
     async bind(request, call) {
+      if (request.function_name === WRITE_FUNCTION) return (await writes.get()).plan(request, call);
       const bound = await bindFunction(runtime, request, call, 'plan');
+      if (bound.scanned?.operations.length) await (await writes.get()).refuseStaleScan(bound.scanned, request, call);
       return executorOf(bound).plan(bound, request, call);
     },
     ...relationHandlers(runtime),
@@ -39,9 +48,11 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
   };
   return {
     ...aggregates,
-    handlers: { ...handlers, ...aggregates.handlers },
+    handlers: { ...handlers, ...aggregates.handlers, ...lazyHandlers(TRANSACTION_METHODS, writes) },
     async init(request, call) {
-      const bound = await bindFunction(runtime, BindRequest.decode(request.bind_call), call, 'run');
+      const bind = BindRequest.decode(request.bind_call);
+      if (bind.function_name === WRITE_FUNCTION) return (await writes.get()).open(request, call);
+      const bound = await bindFunction(runtime, bind, call, 'run');
       const stream = await executorOf(bound).open(bound, request, call);
       return bound.spec.resources ? holding(stream, (await runtime.registry()).resources) : stream;
     },

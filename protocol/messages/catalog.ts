@@ -88,9 +88,9 @@ export const TableInfo = record({
   write_result_modes: map(str),
   supports_column_statistics: bool,
   scan_function: optional(nested(ScanFunction)),
-  insert_function: optional(bin),
-  update_function: optional(bin),
-  delete_function: optional(bin),
+  insert_function: optional(nested(ScanFunction)),
+  update_function: optional(nested(ScanFunction)),
+  delete_function: optional(nested(ScanFunction)),
   cardinality_estimate: optional(i64),
   cardinality_max: optional(i64),
   column_statistics: optional(bin),
@@ -109,8 +109,19 @@ export const MacroInfo = record({
   arguments_schema: optional(bin),
 });
 
+export const CopyFormatInfo = record({
+  ...ANNOTATED,
+  format_name: str,
+  handler: str,
+  options: bin,
+  direction: str,
+  description: str,
+  ordered: bool,
+});
+
 const ATTACHED = { attach_opaque_data: optional(bin) };
 const IN_SCHEMA = { ...ATTACHED, path: list(str) };
+const IN_TRANSACTION = { transaction_opaque_data: bin };
 const NAMED = { attach_opaque_data: bin, schema_path: list(str), name: str };
 const NAMED_AT = { ...NAMED, at_unit: optional(str), at_value: optional(str) };
 const nothing = flat({}, itemsOf(NO_FIELDS), STATELESS);
@@ -160,7 +171,11 @@ export const CATALOG_METHODS = {
     STATELESS,
   ),
   catalog_detach: flat({}, 'void', STATELESS),
-  catalog_version: flat({}, record({ version: i64 }), STATELESS),
+  catalog_version: flat(ATTACHED, record({ version: i64 }), STATELESS),
+  catalog_transaction_begin: flat({}, record({ transaction_opaque_data: optional(bin) }), STATELESS),
+  // The store remembers a commit, so any process can answer a repeat.
+  catalog_transaction_commit: flat(IN_TRANSACTION, 'void', STATELESS),
+  catalog_transaction_rollback: flat(IN_TRANSACTION, 'void', STATELESS),
   catalog_schemas: flat(ATTACHED, itemsOf(SchemaInfo), STATELESS),
   catalog_schema_get: flat(IN_SCHEMA, itemsOf(SchemaInfo), STATELESS),
   catalog_schema_contents_functions: flat(
@@ -191,7 +206,7 @@ export const CATALOG_METHODS = {
     STATELESS,
   ),
   catalog_table_column_statistics_get: flat(NAMED, 'raw', STATELESS),
-  catalog_copy_from_formats: nothing,
+  catalog_copy_from_formats: flat({}, itemsOf(CopyFormatInfo), STATELESS),
   catalog_schema_contents_indexes: nothing,
   catalog_index_get: nothing,
   ...forEachChange(flat({}, 'void', STATELESS)),

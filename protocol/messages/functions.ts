@@ -1,5 +1,5 @@
 import { type Read, record } from '../record.js';
-import { bin, bool, f64, i64, id, largeBin, list, mapped, oneOf, optional, str } from '../wire-types.js';
+import { bin, bool, f64, i64, id, largeBin, list, mapped, oneOf, optional, str, struct } from '../wire-types.js';
 import { NO_FIELDS, type Routing, STATELESS, wrapped } from './method.js';
 
 export const functionType = oneOf('SCALAR', 'TABLE', 'TABLE_BUFFERING', 'AGGREGATE');
@@ -23,6 +23,10 @@ export const BindRequest = record({
   function_type: functionType,
   at_unit: optional(str),
   at_value: optional(str),
+  transaction_opaque_data: optional(bin),
+  resolved_secrets_provided: optional(bool),
+  copy_from: optional(struct({ format: str, file_path: str, expected_schema: bin })),
+  copy_to: optional(struct({ format: str, file_path: str })),
 });
 
 const BindReply = record({

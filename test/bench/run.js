@@ -9,6 +9,7 @@ import { pool } from './pool.js';
 import { remote } from './remote.js';
 import { memory, scaling, transports } from './scaling.js';
 import { warm } from './warm.js';
+import { writes } from './writes.js';
 
 const SECTIONS = {
   'no-settings': noSettings,
@@ -20,6 +21,7 @@ const SECTIONS = {
   scaling,
   memory,
   remote,
+  writes,
   transports,
   pool,
   pipeline,

@@ -26,7 +26,7 @@ export function listCommand(): Command {
     .addHelpText('after', examples('vgi-worker list --functions functions.ts'))
     .action(async ({ functions }: { functions: string[] }) => {
       const { registry } = await loadHere(functions);
-      const items = itemsOf(registry);
+      const items = [...itemsOf(registry), ...formatItems(registry)];
       if (items.length === 0) throw new Error(`Nothing is defined in ${functions.join(', ')}. Is an export missing?`);
       const headings = [...new Set(items.map(({ heading }) => heading))];
       const sections = headings.map((heading) => [
@@ -60,8 +60,17 @@ function itemsOf(registry: Registry): Item[] {
   });
 }
 
-function catalogItems({ tables, views, macros }: CatalogSchema, prefix: string): Item[] {
+function formatItems({ formats }: Registry): Item[] {
+  return [...formats].map(([name, { spec, parameters }]) => ({
+    heading: 'COPY formats',
+    signature: `${name}(${parameters.map(spellParameter).join(', ')})`,
+    description: spec.description,
+  }));
+}
+
+function catalogItems({ tables, findsTables, views, macros }: CatalogSchema, prefix: string): Item[] {
   return [
+    ...(findsTables ? [{ heading: 'Tables', signature: `${prefix}…`, description: 'Found at run time' }] : []),
     ...[...tables.values()].map(({ name, columns, spec }) => {
       const generated = Object.entries(spec.generated ?? {}).map(([column, { type }]) => [column, type]);
       const spelt = [...columns, ...generated].map((column) => column.join(' ')).join(', ');

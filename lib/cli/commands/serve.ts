@@ -1,4 +1,6 @@
+import { statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { examples, functionsOption, limitOptions, parseCount, parseSeconds, storeOption } from '../options.js';
 import { type Address, serveOnHttp } from '../serving/supervisor.js';
@@ -31,6 +33,7 @@ export function serveCommand(): Command {
     .option('--oidc-client-id <name>', 'the client as which DuckDB logs in (default: the audience)')
     .option('--oidc-scope <scopes>', 'what DuckDB asks the provider for, with spaces between (default: "openid")')
     .addOption(storeOption())
+    .option('--copy-directory <directory>', 'let COPY read and write the files in this directory', parseDirectory)
     .option('--max-request-bytes <bytes>', 'refuse a larger request', parseCount, 64 * MIB)
     .option('--max-decompressed-bytes <bytes>', 'refuse a request that decompresses to more', parseCount, 64 * MIB)
     .option('--max-streams <count>', 'refuse to hold more streams open in one process', parseCount, 10_000)
@@ -46,6 +49,12 @@ export function serveCommand(): Command {
     .action(serveOnHttp);
   for (const option of limitOptions()) command.addOption(option);
   return command;
+}
+
+function parseDirectory(path: string): string {
+  if (!statSync(path, { throwIfNoEntry: false })?.isDirectory())
+    throw new InvalidArgumentError('It must be a directory.');
+  return resolve(path);
 }
 
 function parseAddress(text: string): Address {

@@ -23,6 +23,7 @@ export interface ServeOptions extends WorkerArguments, BodyLimits, StreamLimits 
   readonly http: Address;
   readonly workers: number;
   readonly stopTimeout: number;
+  readonly copyDirectory?: string;
   readonly tokenFile?: string;
   readonly auth?: string;
   readonly oidcIssuer?: string;

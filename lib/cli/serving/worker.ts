@@ -1,13 +1,14 @@
 // The processes that run authors' code: a worker on stdio, and a process of a server's pool.
 import { type Limits, limits } from '../../../protocol/limits.js';
 import type { Service } from '../../../protocol/service.js';
+import type { Host } from '../../catalog/loaded-code.js';
 import { codeSource } from '../../loader/code-source.js';
 import { escapeControls, filterOutput, keepSecret, redactOutput } from '../../redaction.js';
 import { keepLimitersIn } from '../../state/limiter/shared-values.js';
 import { MOVED_PIPES } from '../../transport/descriptors.js';
 import type { GatewayOptions } from '../../transport/http/gateway.js';
 import { serveStdio } from '../../transport/stdio.js';
-import { createWorker } from '../../worker.js';
+import { createWorker, hostFromEnvironment } from '../../worker.js';
 
 /** What the command line says of a worker, on any transport. */
 export interface WorkerArguments extends Partial<Limits> {
@@ -22,7 +23,8 @@ export interface StdioOptions extends WorkerArguments {
 /** What a supervisor tells a process of its pool. The pool and the router add the fields of `Owner`. */
 export type PoolProcessOptions =
   | ({ readonly role: 'socket' } & WorkerArguments)
-  | ({ readonly role: 'http' } & WorkerArguments & Omit<GatewayOptions, 'replica' | 'serial'>)
+  | ({ readonly role: 'http'; readonly copyDirectory?: string } & WorkerArguments &
+      Omit<GatewayOptions, 'replica' | 'serial'>)
   | { readonly role: 'auth'; readonly file: string };
 
 /** Never resolves: the transport ends the process. */
@@ -47,7 +49,7 @@ export async function serveInPool(): Promise<void> {
     }
     case 'http': {
       const { Gateway } = await import('../../transport/http/gateway.js');
-      return joinPool(new Gateway(openWorker(options), options));
+      return joinPool(new Gateway(openWorker(options, { copyDirectory: options.copyDirectory }), options));
     }
     case 'auth': {
       const { authFileRole } = await import('../../transport/http/auth-file.js');
@@ -62,8 +64,12 @@ export function applyLimits({ maxFrameBytes, maxNestingDepth }: Partial<Limits>)
   limits.maxNestingDepth = maxNestingDepth ?? limits.maxNestingDepth;
 }
 
-function openWorker(options: WorkerArguments): Service {
+function openWorker(options: WorkerArguments, server?: Host['server']): Service {
   applyLimits(options);
   keepLimitersIn(options.store);
-  return createWorker({ code: codeSource(options.functions), store: options.store });
+  return createWorker({
+    code: codeSource(options.functions),
+    store: options.store,
+    host: { ...hostFromEnvironment(), server },
+  });
 }

@@ -18,7 +18,12 @@ export interface Relayed {
 }
 
 /** DuckDB ignores what these answer. */
-const DESTRUCTORS = ['aggregate_destructor', 'aggregate_window_destructor', 'table_buffering_destructor'] as const;
+const DESTRUCTORS = [
+  'aggregate_destructor',
+  'aggregate_window_destructor',
+  'table_buffering_destructor',
+  'catalog_transaction_rollback',
+] as const;
 
 /** Its first message says that it is listening. */
 export function runRelay(path: string, main: MessagePort): void {

@@ -7,6 +7,7 @@ import { Worker as Thread } from 'node:worker_threads';
 import { Connection } from '../../../protocol/connection.js';
 import { Catalog } from '../../catalog/catalog.js';
 import type { Host } from '../../catalog/loaded-code.js';
+import { CopyFormat } from '../../functions/copy-format.js';
 import { isDefinition } from '../../functions/definition.js';
 import { packagePath } from '../../own-package.js';
 import { bindHistory } from '../../transport/bind-history.js';
@@ -26,7 +27,7 @@ export async function serveInProcess(definitions: Definitions, host: Host): Prom
   if (
     !Object.values(definitions)
       .flat()
-      .some((value) => isDefinition(value) || value instanceof Catalog)
+      .some((value) => isDefinition(value) || value instanceof Catalog || value instanceof CopyFormat)
   ) {
     throw new TypeError('The option functions holds no definition from this copy of vgi-worker');
   }

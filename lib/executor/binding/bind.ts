@@ -5,9 +5,9 @@ import type { Read } from '../../../protocol/record.js';
 import type { ReadFields } from '../../../protocol/wire-types.js';
 import { readSettings } from '../../catalog/attachment.js';
 import { chooseOverload, type Match, type Passed } from '../../catalog/choose-overload.js';
-import type { FunctionKind } from '../../catalog/overloads.js';
+import type { FunctionKind, Overload } from '../../catalog/overloads.js';
 import type { Registry } from '../../catalog/registry.js';
-import { scannedTable, TABLE_ARGUMENT } from '../../catalog/scan-functions.js';
+import { referencedTable, TABLE_ARGUMENT } from '../../catalog/scan-functions.js';
 import type { Table } from '../../catalog/table.js';
 import { attributed } from '../../errors.js';
 import type { AnyDefinition, AnySpec, AtBind, Shape, SpecOf } from '../../functions/definition.js';
@@ -25,6 +25,9 @@ import { tableColumns } from './table-input.js';
 
 /** The fields that `bind` and `aggregate_bind` share. */
 export type CallSite = ReadFields<typeof CALL_SITE>;
+
+/** The fields by which a `bind` says that it is for a `COPY`. */
+export type CopySite = Partial<Pick<Read<typeof BindRequest>, 'copy_from' | 'copy_to'>>;
 
 /** One column of the input batches. */
 export interface Input {
@@ -73,16 +76,19 @@ type Purpose = 'plan' | 'run';
 /** Works from the request alone, since the process that runs a call may never have seen it planned. */
 export async function bindCall<TKind extends FunctionKind>(
   registry: Registry,
-  site: CallSite,
+  site: CallSite & CopySite,
   kind: TKind,
   call: Call,
   purpose: Purpose = 'run',
 ): Promise<Bound<ShapesOf[TKind]>> {
   const schema = registry.schema(site.schema_path?.[0] ?? undefined);
   const listed = schema.listingFor(site, call).find(kind, site.function_name);
-  return attributed(listed?.signatures[0]?.name ?? site.function_name, async () => {
-    const { passed, scan } = await withoutTable(registry, readPassed(site));
-    const match = scan ? chooseOverload(scan.overloads, passed) : listed?.match(passed);
+  const copy = site.copy_from ?? site.copy_to;
+  return attributed(copy?.format ?? listed?.signatures[0]?.name ?? site.function_name, async () => {
+    const { passed, overloads, table }: Resolved = copy
+      ? (await import('../copy/copy-call.js')).copyCall(registry, site, readPassed(site), call.auth)
+      : await withoutTable(registry, site, call);
+    const match = overloads ? chooseOverload(overloads, passed) : listed?.match(passed);
     if (!match) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
     const {
       name,
@@ -95,7 +101,7 @@ export async function bindCall<TKind extends FunctionKind>(
       resources: needsResources ? await registry.resources.open(name, spec.resources ?? {}) : {},
       host: registry.host,
       schemaPath: [registry.name ?? '', schema.name],
-      scanned: scan?.table,
+      scanned: table,
     });
     return bound.rowConstants.length > 0 ? bound : accepted(bound, call);
   });
@@ -152,7 +158,7 @@ export async function bindFunction(
   );
 }
 
-function readPassed(site: CallSite): Passed {
+export function readPassed(site: CallSite): Passed {
   const cells = [...structCells(recordCells(site.arguments).get('args'))];
   return {
     constants: cells.filter(([name]) => name.startsWith('positional_')).map(([, cell]) => cell),
@@ -166,16 +172,21 @@ function readPassed(site: CallSite): Passed {
   };
 }
 
+/** What a call passed. It has `overloads` if it stands for a table or a `COPY`, and not for a listed function. */
+export interface Resolved {
+  readonly passed: Passed;
+  readonly overloads?: readonly Overload[];
+  readonly table?: Table;
+}
+
 /** Takes off the argument that names a table, which is ours and not the function's. */
-async function withoutTable(
-  registry: Registry,
-  passed: Passed,
-): Promise<{ passed: Passed; scan?: Awaited<ReturnType<typeof scannedTable>> }> {
+async function withoutTable(registry: Registry, site: CallSite, call: Call): Promise<Resolved> {
+  const passed = readPassed(site);
   const reference = passed.named.get(TABLE_ARGUMENT);
   if (!reference) return { passed };
   const named = new Map([...passed.named].filter(([name]) => name !== TABLE_ARGUMENT));
-  const scan = await scannedTable(registry, String(cellValue(reference, VARCHAR, TABLE_ARGUMENT)));
-  return { passed: { ...passed, named }, scan };
+  const scan = await referencedTable(registry, String(cellValue(reference, VARCHAR, TABLE_ARGUMENT)), site, call);
+  return { passed: { ...passed, named }, ...scan };
 }
 
 /** What a call has apart from its arguments. */

@@ -3,6 +3,8 @@ import { type DecodedBatch, decodeStream } from '../../../protocol/ipc/stream.js
 import { BindRequest } from '../../../protocol/messages/functions.js';
 import type { Handlers, RequestOf, Stream } from '../../../protocol/service.js';
 import { attributed } from '../../errors.js';
+import type { Batch } from '../../functions/batch.js';
+import type { NamedType } from '../../types/sql-type.js';
 import { describeValue } from '../../types/values/describe.js';
 import { InputTable } from '../batches/input-batch.js';
 import { OutputTable } from '../batches/output-table.js';
@@ -34,6 +36,12 @@ interface Sink {
   readonly spool: Spool;
   /** The state id that was stored last. */
   stateId?: string;
+}
+
+/** What the context of `combine` has beyond its public type. `COPY … TO` has no later phase in which to read its input. */
+export interface SpooledInput {
+  readonly input: AsyncIterable<Batch>;
+  readonly inputColumns: readonly NamedType[];
 }
 
 interface SinkInUse {
@@ -82,7 +90,8 @@ export class BufferingExecutor {
 
   private combine(request: RequestOf<'table_buffering_combine'>, call: Call): Promise<Uint8Array[]> {
     return this.withSink(request, call, 'combine', async (sink) => {
-      const ctx = relationContext({ ...sink, call }, { isPrimary: true });
+      const spooled: SpooledInput = { input: spooledInput(sink), inputColumns: sink.input.columns };
+      const ctx = relationContext({ ...sink, call }, { isPrimary: true, ...spooled });
       const ids = (await sink.bound.spec.combine?.(await stateIdsOf(sink), ctx)) ?? [sink.execution.key];
       if (!Array.isArray(ids)) throw new TypeError(`expected an array of finalize ids but got ${describeValue(ids)}`);
       return ids.map((id) => Buffer.from(requireId(id)));
@@ -184,6 +193,18 @@ async function sinkStream({ bound, columns, request, call, store }: RelationInit
   };
 }
 
+function spooledInput({ bound, execution, input }: Pick<Sink, 'bound' | 'execution' | 'input'>): AsyncIterable<Batch> {
+  return {
+    async *[Symbol.asyncIterator]() {
+      if (bound.spec.process) throw new Error('ctx.input is kept only for a function without process');
+      for await (const bytes of new Spool(execution).read()) {
+        const wire = bound.trimTable(decodeStream(bytes));
+        if (wire) yield input.batch(wire);
+      }
+    },
+  };
+}
+
 function sourceStream({ bound, columns, request, call, store }: RelationInit<'buffering'>): Stream {
   const { name, spec } = bound;
   if (!request.execution_id) throw new Error(`${name} cannot finalize without an execution id`);
@@ -191,16 +212,9 @@ function sourceStream({ bound, columns, request, call, store }: RelationInit<'bu
   const input = new InputTable(name, bound.table ?? []);
   const output = new OutputTable(bound, columns, request.projection_ids);
 
-  async function* replay(): AsyncGenerator<unknown> {
-    if (spec.process) throw new Error('ctx.input is kept only for a function without process');
-    for await (const bytes of new Spool(execution).read()) {
-      const wire = bound.trimTable(decodeStream(bytes));
-      if (wire) yield input.batch(wire);
-    }
-  }
   const ctx = relationContext(
     { bound, call, output, execution, input },
-    { finalizeId: String(request.finalize_state_id ?? ''), input: { [Symbol.asyncIterator]: replay } },
+    { finalizeId: String(request.finalize_state_id ?? ''), input: spooledInput({ bound, execution, input }) },
   );
   const producer = new Producer(output, { callback: 'finalize', start: () => spec.finalize(ctx as never) });
   return producerStream(producer, { output, execution, end: () => execution.close() });

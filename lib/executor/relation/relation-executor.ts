@@ -8,8 +8,9 @@ import type { Handlers, Stream } from '../../../protocol/service.js';
 import { attributed } from '../../errors.js';
 import { isDefinition } from '../../functions/definition.js';
 import { fromField } from '../../types/arrow.js';
+import type { NamedType } from '../../types/sql-type.js';
 import { relationSchema } from '../batches/output-table.js';
-import { atBind, bindCall } from '../binding/bind.js';
+import { atBind, type BoundAs, bindCall } from '../binding/bind.js';
 import { joinExecution } from '../execution/execution.js';
 import { type Runtime, requireAsPlanned, type StreamExecutor } from '../runtime.js';
 import { type RelationInit, type RelationShape, resultColumns } from './relation.js';
@@ -28,7 +29,7 @@ export function relationExecutor<TShape extends RelationShape>(
       if (scanned) await attributed(String(scanned), () => scanned.checkScanColumns(columns));
       const hasStatistics = (isDefinition(definition, 'table') && definition.spec.statistics) || scanned?.hasStatistics;
       return {
-        output_schema: encodeSchema(relationSchema(columns)),
+        output_schema: encodeSchema(relationSchema(withAdded(bound, columns))),
         opaque_data: hasStatistics
           ? await (await loadStatistics()).planStatistics(bound, columns, attachment, call)
           : null,
@@ -36,16 +37,29 @@ export function relationExecutor<TShape extends RelationShape>(
     },
 
     async open(bound, request, call) {
-      const columns = await resultColumns(bound, call);
+      const ownColumns = await resultColumns(bound, call);
+      const columns = withAdded(bound, ownColumns);
       requireAsPlanned(bound.name, spell(decodeSchemaBlob(request.output_schema)), spell(relationSchema(columns)));
       const init: RelationInit<TShape> = { bound, columns, request, call, store };
-      const checks = request.bind_opaque_data?.length ? await (await loadStatistics()).plannedChecks(init) : [];
+      const checks = request.bind_opaque_data?.length
+        ? await (await loadStatistics()).plannedChecks({ ...init, columns: ownColumns })
+        : [];
+      const { scanned } = bound;
+      const open: typeof openStream = scanned?.operations.length
+        ? async (seen) => (await import('../writes/scan.js')).writableScan(scanned, seen, ownColumns, openStream)
+        : openStream;
       const { filter_pushdown, sampling_pushdown } = bound.definition.traits;
-      if (checks.length === 0 && !request.pushdown_filters && !filter_pushdown && !sampling_pushdown)
-        return openStream(init);
-      return (await import('./check-and-filter.js')).checkedAndFiltered(init, checks, openStream);
+      if (checks.length === 0 && !request.pushdown_filters && !filter_pushdown && !sampling_pushdown) return open(init);
+      return (await import('./check-and-filter.js')).checkedAndFiltered(init, checks, open);
     },
   };
+}
+
+/** The columns of a call as DuckDB sees them. A table's added columns must stand right after its own. */
+function withAdded({ scanned }: BoundAs, columns: readonly NamedType[]): readonly NamedType[] {
+  return scanned?.addedColumns.length
+    ? [...columns.slice(0, scanned.columns.length), ...scanned.addedColumns]
+    : columns;
 }
 
 function spell({ fields }: Schema): string {
@@ -76,7 +90,7 @@ export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
       planned?.length ? (await loadStatistics()).functionStatistics(planned) : null,
 
     async catalog_table_column_statistics_get(request, call) {
-      const { tables } = (await runtime.registry()).schema(request.schema_path[0]);
+      const tables = await (await runtime.registry()).schema(request.schema_path[0]).currentTables(request, call);
       const table = tables.get(request.name.toLowerCase());
       if (!table?.hasStatistics) return null;
       return (await loadStatistics()).sendTableStatistics(table, request, call, runtime);

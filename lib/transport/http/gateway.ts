@@ -6,6 +6,7 @@ import { dispatch } from '../../../protocol/dispatch.js';
 import { badRequest } from '../../../protocol/errors.js';
 import { splitFrames } from '../../../protocol/ipc/frame.js';
 import { decodeStream } from '../../../protocol/ipc/stream.js';
+import { BindRequest } from '../../../protocol/messages/functions.js';
 import {
   executionIdOf,
   fieldsOf,
@@ -75,7 +76,7 @@ export class Gateway implements Role<HttpQuestion> {
   }
 
   private async load(): Promise<Reply> {
-    await this.service.handlers.catalog_version?.({}, new Call());
+    await this.service.handlers.catalog_version?.({ attach_opaque_data: null }, new Call());
     return okReply([]);
   }
 
@@ -151,7 +152,9 @@ export class Gateway implements Role<HttpQuestion> {
       const outcome = await dispatch(this.service, request, call, (types, header) => signer.signAll(types, header));
       const stream = outcome.stream as Opened['stream'];
       const id = stream.header.execution_id as Uint8Array;
-      if (fields.phase === 'TABLE_BUFFERING') this.repeats.openSink(nameOf(id));
+      if (fields.phase === 'TABLE_BUFFERING' && fields.execution_id) {
+        this.repeats.openSink(nameOf(id), { isCopy: BindRequest.decode(fields.bind_call).copy_to !== null });
+      }
       const opened = { stream, call, isScalar, substream: fields.phase === 'INPUT' ? substreamOf(id) : undefined };
       // The client only gets back what it sent, so this needs no signature.
       const opening = isScalar ? deflateRawSync(job.body, { level: 1 }).toString('base64') : undefined;

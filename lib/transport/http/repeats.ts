@@ -24,6 +24,8 @@ interface History {
   /** The last call of each sink, by batch index. A sink has its indexes to itself. */
   readonly sinkCalls: Map<number | null, string>;
   readonly onceCalls: Map<string, Promise<Reply>>;
+  /** The sinks of a `COPY` run side by side if `preserve_insertion_order` is off, and nothing says whether they do. */
+  copy?: { sinkCount: number; readonly calls: Set<string> };
 }
 
 /** Applies each call of this process's executions once at most, however often it arrives. */
@@ -60,13 +62,24 @@ export class Repeats {
   }
 
   /** Without indexes, each branch of a UNION ALL has a sink, which opens when the one before it is done. */
-  openSink(execution: string): void {
-    this.histories.get(execution)?.sinkCalls.delete(null);
+  openSink(execution: string, { isCopy }: { readonly isCopy: boolean }): void {
+    const history = this.historyOf(execution);
+    history.sinkCalls.delete(null);
+    if (!isCopy) return;
+    history.copy ??= { sinkCount: 0, calls: new Set() };
+    history.copy.sinkCount++;
   }
 
   sinkCall(execution: string, batchIndex: number | null, job: AssignedJob, run: Run): Promise<Reply> {
-    const { sinkCalls } = this.historyOf(execution);
+    const { sinkCalls, copy } = this.historyOf(execution);
     const key = digest(String(job.isGzipped), job.body);
+    if (copy && copy.sinkCount > 1 && copy.calls.has(key)) {
+      throw new Error(
+        'The server cannot tell whether DuckDB sent a batch of this COPY twice, or two batches that are alike. ' +
+          'Give the query an ORDER BY, with preserve_insertion_order on',
+      );
+    }
+    copy?.calls.add(key);
     if (sinkCalls.get(batchIndex) === key) {
       return this.repeat(key, job, 'pass on VGI-Supported-Encodings and Content-Encoding unchanged');
     }

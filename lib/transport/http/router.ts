@@ -63,10 +63,16 @@ export class Router {
   /** Whatever goes wrong becomes a reply. */
   async serve(job: Job): Promise<Reply> {
     this.workingCount++;
-    const reply = await this.route(job).catch(failedReply);
+    const reply = await this.routeUntilAnswered(job, this.pool.processes.length || 1).catch(failedReply);
     this.workingCount--;
     this.lastWorkAt = performance.now();
     return reply;
+  }
+
+  /** A commit may have succeeded before its process died. Another can find that out, but DuckDB would not ask again. */
+  private routeUntilAnswered(job: Job, retriesLeft: number): Promise<Reply> {
+    if (job.route !== 'catalog_transaction_commit' || retriesLeft === 0) return this.route(job);
+    return this.route(job).catch(() => this.routeUntilAnswered(job, retriesLeft - 1));
   }
 
   private async route(job: Job): Promise<Reply> {

@@ -42,7 +42,7 @@ export class Pool<Question, Answer> {
   private readonly serving = new Map<number, PoolProcess<Question, Answer>>();
   private readonly alive = new Set<PoolProcess<Question, Answer>>();
   private lastSerial = 0;
-  private isStopped = false;
+  isStopped = false;
 
   constructor(private readonly options: PoolOptions) {
     this.fill();

@@ -6,7 +6,9 @@ import { lstatSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { isatty } from 'node:tty';
 import { type Expectation, failureFrames } from '../../../protocol/failure.js';
+import { splitFrames } from '../../../protocol/ipc/frame.js';
 import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
+import { parseRequest } from '../../../protocol/request.js';
 import { hasCode } from '../../system.js';
 import { Pool, type PoolOptions, type PoolProcess } from '../pool/pool.js';
 import { STOP_SIGNALS } from '../process-guard.js';
@@ -37,7 +39,7 @@ export async function serveSocket({ path, idleSeconds, pool: poolOptions }: Sock
     const onLeft = (): unknown => --clientCount === 0 && onIdle();
     socket.on('error', () => {});
     // By then we have seen the end of this client's last connection, which would make its process look busy.
-    setImmediate(() => (poolStopped ? socket.on('close', onLeft).destroy() : serveClient(socket, pool.pick(), onLeft)));
+    setImmediate(() => (poolStopped ? socket.on('close', onLeft).destroy() : serveClient(socket, pool, onLeft)));
   });
   await listenPrivately(server, path);
 
@@ -62,14 +64,16 @@ export async function serveSocket({ path, idleSeconds, pool: poolOptions }: Sock
   onIdle();
 }
 
-function serveClient(socket: Socket, member: PoolProcess<SocketQuestion, SocketAnswer>, onLeft: () => void): void {
+function serveClient(socket: Socket, pool: Pool<SocketQuestion, SocketAnswer>, onLeft: () => void): void {
+  /** What the client has sent outside a stream since it was last answered. */
+  let unanswered: Buffer[] = [];
   let openStream: SocketAnswer['openStream'];
   let isHandedOver = false;
 
   /** Reading goes on, because a tick that cannot be written also passes for the end of a scan. */
   function hangUp(message: string): void {
     if (!socket.writable) return;
-    // Outside a stream, DuckDB notices the missing answer, and sends the call again where that is safe.
+    // Outside a stream, DuckDB notices the missing answer.
     socket.end(openStream ? Buffer.concat(failureFrames(expectationOf(openStream), { message })) : '');
   }
 
@@ -79,22 +83,49 @@ function serveClient(socket: Socket, member: PoolProcess<SocketQuestion, SocketA
     onLeft();
   }
 
-  const conversation = member.converse({
-    onAnswer(answer, bytes) {
-      if (isHandedOver) return void (answer.hasLeft && onLeft());
-      if (answer.openStream !== undefined) openStream = answer.openStream;
-      if (openStream) member.lastTurnAt = performance.now();
-      if (!socket.writable) return;
-      if (answer.refusal) hangUp(answer.refusal);
-      else if (answer.wantsSocket) {
-        isHandedOver = true;
-        conversation.handOver(socket.off('end', onClose).off('close', onClose));
-      } else socket.write(bytes);
-    },
-    onLost: (reason) => (isHandedOver ? onLeft() : hangUp(reason)),
+  /** A commit may have succeeded before its process died. Another can find that out, but DuckDB would not ask again. */
+  function onLost(reason: string): void {
+    const request = Buffer.concat(unanswered);
+    if (isHandedOver) onLeft();
+    else if (pool.isStopped || !socket.writable || retriesLeft-- === 0 || !isCommit(request)) hangUp(reason);
+    else {
+      conversation = converse(pool.pick());
+      conversation.say('data', request);
+    }
+  }
+
+  const converse = (member: PoolProcess<SocketQuestion, SocketAnswer>) =>
+    member.converse({
+      onAnswer(answer, bytes) {
+        unanswered = [];
+        if (isHandedOver) return void (answer.hasLeft && onLeft());
+        if (answer.openStream !== undefined) openStream = answer.openStream;
+        if (openStream) member.lastTurnAt = performance.now();
+        if (!socket.writable) return;
+        if (answer.refusal) hangUp(answer.refusal);
+        else if (answer.wantsSocket) {
+          isHandedOver = true;
+          conversation.handOver(socket.off('end', onClose).off('close', onClose));
+        } else socket.write(bytes);
+      },
+      onLost,
+    });
+  let conversation = converse(pool.pick());
+  // Every process of the pool may be dying at once.
+  let retriesLeft = pool.processes.length;
+  socket.on('data', (bytes) => {
+    if (!openStream) unanswered.push(bytes);
+    conversation.say('data', bytes);
   });
-  socket.on('data', (bytes) => conversation.say('data', bytes));
   socket.on('end', onClose).on('close', onClose);
+}
+
+function isCommit(request: Buffer): boolean {
+  try {
+    return parseRequest(splitFrames(request)).method === 'catalog_transaction_commit';
+  } catch {
+    return false;
+  }
 }
 
 function expectationOf({ isScalar, schema }: NonNullable<SocketAnswer['openStream']>): Expectation {
