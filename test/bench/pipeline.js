@@ -1,5 +1,6 @@
 // Times `vgi-worker run` against the same query written by hand, each in a process of its own.
 import { execFile, execFileSync } from 'node:child_process';
+import { appendFileSync, copyFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { stringify } from 'yaml';
@@ -10,6 +11,7 @@ import { takeTurns, watch } from './measure.js';
 import { figure, ratio, startTable } from './report.js';
 
 const ROWS = 10_000_000;
+const SMALL_FILES = 1200;
 
 const totals = { revenue: ['sum', 'amount'], deals: ['count', 'id'], top_deal: ['max', 'amount'] };
 const TOTALS = 'sum(amount) AS revenue, count(id) AS deals, max(amount) AS top_deal';
@@ -58,6 +60,17 @@ const workloads = {
     sql: `SELECT strftime(day, '%Y-%m') AS period, name, ${TOTALS} FROM ${SALES} JOIN 'regions.csv' USING (region)
       WHERE amount > 100 GROUP BY ALL ORDER BY revenue DESC LIMIT 10`,
   },
+  'Totals by month and region, in a file that ends with a total': {
+    path: 'totalled.csv',
+    nodes: [group(['month', 'region'], totals), byRevenue],
+    sql: `SELECT month, region, ${TOTALS} FROM ${SALES.replace('sales', 'totalled')} WHERE id IS NOT NULL
+      GROUP BY ALL ORDER BY revenue DESC`,
+  },
+  [`Totals by region, in ${figure(SMALL_FILES)} files of 10 rows`]: {
+    path: 'small-*.csv',
+    nodes: [group(['region'], totals), byRevenue],
+    sql: `SELECT region, ${TOTALS} FROM ${SALES.replace('sales', 'small-*')} GROUP BY ALL ORDER BY revenue DESC`,
+  },
 };
 
 const BY_HAND = `
@@ -71,14 +84,26 @@ async function writeSales(folder) {
     SELECT i AS id, DATE '2026-01-01' + (i * 365 // ${ROWS})::INTEGER AS day, printf('2026-%02d', 1 + hash(i) % 12) AS month,
       'region ' || hash(i + 1) % 20 AS region, (hash(i + 2) % 1000000)::INTEGER * 0.01 AS amount
     FROM range(${ROWS}) AS t(i)) TO '${join(folder, 'sales.csv')}'`);
+  const total = await connection.runAndReadAll(
+    `SELECT sum(amount) FROM ${SALES.replace('sales', join(folder, 'sales'))}`,
+  );
   connection.closeSync();
+  copyFileSync(join(folder, 'sales.csv'), join(folder, 'totalled.csv'));
+  appendFileSync(join(folder, 'totalled.csv'), `,,,Total,${total.value(0, 0)}\n`);
 }
 
-export async function pipeline({ runs }) {
-  const files = Object.values(workloads).map(({ nodes, yaml }, at) => [
+function smallFile(file) {
+  const ids = Array.from({ length: 10 }, (_, at) => file * 10 + at);
+  const rows = ids.map((id) => `${id},region ${id % 20},${(((id * 7919) % 100_003) / 100).toFixed(2)}\n`);
+  return [`small-${file}.csv`, `id,region,amount\n${rows.join('')}`];
+}
+
+export async function pipeline({ runs, only = '' }) {
+  const files = Object.values(workloads).map(({ nodes, yaml, path = 'sales.csv' }, at) => [
     `${at}.yaml`,
-    yaml ?? chain({ path: 'sales.csv' }, nodes),
+    yaml ?? chain({ path }, nodes),
   ]);
+  files.push(...Array.from({ length: SMALL_FILES }, (_, at) => smallFile(at)));
   const regions = Array.from({ length: 20 }, (_, at) => `region ${at},Area ${at % 5}\n`);
   const cwd = folderWith({ ...Object.fromEntries(files), 'regions.csv': `region,name\n${regions.join('')}` });
   await writeSales(cwd);
@@ -92,8 +117,10 @@ export async function pipeline({ runs }) {
     'By hand',
   ]);
   for (const [at, [title, { sql }]] of Object.entries(workloads).entries()) {
+    if (!new RegExp(only).test(title)) continue;
     const outputs = new Set();
-    const run = (command, ...args) => outputs.add(execFileSync(command, args, { cwd, encoding: 'utf8' }));
+    const run = (command, ...args) =>
+      outputs.add(execFileSync(command, args, { cwd, encoding: 'utf8', stdio: 'pipe' }));
     const commands = [
       [projectPath('bin/vgi-worker'), 'run', `${at}.yaml`, '--format', 'csv'],
       [process.execPath, '-e', BY_HAND, sql],

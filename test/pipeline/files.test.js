@@ -202,6 +202,8 @@ t.test('JSON and Parquet', async (t) => {
   t.equal(await lines(`\uFEFF[${rows.join(',\r\n')}]`, totals, { path: 'a.json' }), TOTALS, 'byte-order mark');
   t.equal(await lines(`\uFEFF${rows.join('\n\n')}`, totals, { path: 'a.jsonl' }), TOTALS);
   t.equal(await json('[{"v":1},{"v":2.5}]', over('join'), { path: 'a.json' }), '[{"result":"1, 2.5"}]');
+  const days = '[{"v":"31/01/2026"},{"v":"01/02/2026"}]';
+  t.equal(await lines(days, over('max'), { path: 'a.json' }), '01/02/2026', 'a string is ordered as a date, and stays');
   const long = '[{"k":"\\" 1.5","v":90071992547409.93},{"k":"\\" 1.5","v":0.000000000000000001}]';
   t.equal(
     await lines(long, [group(['k'], { total: ['sum', 'v'] })], { path: 'a.json' }),

@@ -90,12 +90,9 @@ export class RowCheck {
     const wanted = this.fields.map(looseName);
     const used = amounts.filter((at) => wanted.includes(looseName(names[at] ?? '')));
     const valuesAt = (at: number): string[] => distinct(this.examples.map((cells) => cells[at] ?? ''));
-    const outsize = (used.length > 0 ? used : amounts.slice(-1)).map((at) => {
-      const point = columns[at]?.hasDecimalComma ? ',' : '.';
-      const longest = Math.max(...valuesAt(at).map((text) => Buffer.byteLength(text.split(point)[0] ?? '')));
-      const [text, mark] = [cell(at), sqlString(point)];
-      return `(system.instr(${text}, ${mark}) > ${longest + 1} OR (system.strlen(${text}) > ${longest} AND system.instr(${text}, ${mark}) = 0))`;
-    });
+    const outsize = (used.length > 0 ? used : amounts.slice(-1)).map((at) =>
+      hasMoreDigits(cell(at), valuesAt(at), columns[at]?.hasDecimalComma ? ',' : '.'),
+    );
     const words = indexes.filter((at) => columns[at]?.kind === 'text').slice(0, LABEL_CELLS);
     const detail = indexes.find((at) => !amounts.includes(at) && columns[at]?.kind !== 'text');
     const signs = [...words, ...(detail === undefined ? [] : [detail])].flatMap((at) => {
@@ -116,6 +113,17 @@ function distinct(values: readonly string[]): string[] {
 function isNoneOf(text: string, values: readonly string[]): string {
   if (values.length === 0) return 'true';
   return `NOT system.list_contains([${values.map(sqlString).join(', ')}], coalesce(${text}, ''))`;
+}
+
+/** A condition: more of the text comes before its decimals than in any of the examples, some of which are numbers. */
+function hasMoreDigits(text: string, examples: readonly string[], point: string): string {
+  const numbers = examples.filter((example) => /\d/.test(example));
+  const wholeLength = (number: string): number => Buffer.byteLength(number.split(point)[0] ?? '');
+  const whole = Math.max(...numbers.map(wholeLength));
+  const rest = Math.min(...numbers.map((number) => Buffer.byteLength(number) - wholeLength(number)));
+  const isLonger = `system.instr(${text}, ${sqlString(point)}) NOT BETWEEN 1 AND ${whole + 1}`;
+  // Where every number has as many decimals, its length alone tells, which costs far less.
+  return `CASE WHEN system.strlen(${text}) > ${whole + rest} THEN ${isLonger} ELSE false END`;
 }
 
 function isLabel(text: string): string {

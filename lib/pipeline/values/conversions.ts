@@ -142,11 +142,14 @@ export async function asSortKey(column: Column, field: Place): Promise<Compariso
 
   const parser = required(meaning.parser, withTextAdvice(field, text));
   const value = parsed(key, text, parser);
+  // A string of JSON or Parquet is shown as it was written.
+  const isCells = text.origin.kind === 'cells';
   const showsValue =
     meaning.kind === 'numbers'
-      ? text.origin.kind === 'cells' && !(await hasCodes(text))
-      : !parser.isPartial &&
-        (!ISO_DATES.includes(parser) || (await text.firstFitting(FAITHFUL_DATES))?.type === 'DATE');
+      ? isCells && !(await hasCodes(text))
+      : ISO_DATES.includes(parser)
+        ? (await text.firstFitting(FAITHFUL_DATES))?.type === 'DATE'
+        : isCells && !parser.isPartial;
   return { key: value.sql, shown: showsValue ? value : key };
 }
 

@@ -147,11 +147,7 @@ async function fittingFormats(
   const parserOf = (formats: readonly string[]): TextParser =>
     formatParser(formats, hasTime ? 'TIMESTAMP' : 'DATE', shape);
   if (!(await column.every(parserOf(days.flatMap(formatsOf)).fits))) return [];
-  const fitting: TextParser[] = [];
-  for (const parser of days.map((day) => parserOf(formatsOf(day)))) {
-    if (await column.every(parser.fits)) fitting.push(parser);
-  }
-  return fitting;
+  return column.allFitting(days.map((day) => parserOf(formatsOf(day))));
 }
 
 /** The one format that fits every value. Several will do if they all give the same dates. */

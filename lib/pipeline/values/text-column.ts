@@ -127,6 +127,13 @@ export class TextColumn {
     return undefined;
   }
 
+  /** The parsers that fit every value. */
+  async allFitting(parsers: readonly TextParser[]): Promise<TextParser[]> {
+    const misfits = parsers.map(({ fits }) => `system.count_if(NOT (${fits('text')})) > 0`);
+    const hasMisfits: unknown[] = JSON.parse(String((await this.ask(`system.to_json([${misfits.join(', ')}])`))[0]));
+    return parsers.filter((_, at) => !hasMisfits[at]);
+  }
+
   /** Converts a value of this column. One that the parser does not fit stops the query. */
   parse({ sql, untrimmed }: { sql: string; untrimmed?: string }, { fits, convert, mayFit = fits }: TextParser): string {
     // Text that is a number or a date as it stands has nothing to trim.
