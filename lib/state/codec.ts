@@ -8,7 +8,7 @@ export function encodeState(value: unknown): Uint8Array {
   return packr.pack(toPortable(value));
 }
 
-/** The result shares no memory with `bytes`. */
-export function decodeState(bytes: Uint8Array): unknown {
-  return fromPortable(packr.unpack(bytes));
+/** The result shares no memory with `bytes`. Many small values are read sooner from parts of one buffer than from views. */
+export function decodeState(bytes: Uint8Array, part?: { start: number; end: number }): unknown {
+  return fromPortable(packr.unpack(bytes, part));
 }

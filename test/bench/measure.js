@@ -88,9 +88,9 @@ export function directorySize(directory) {
 
 /**
  * Runs `action`, and gives in MB the peak `memory` of the largest process that it started, and the peak size of a
- * `store` directory. Sampling takes CPU, so such a run is never timed.
+ * `store` directory. Frequent sampling takes CPU, so such a run is never timed.
  */
-export async function watch(action, stateDir) {
+export async function watch(action, stateDir, sampleMs = SAMPLE_MS) {
   const earlier = new Set(descendants());
   let memory = 0;
   let store = 0;
@@ -98,7 +98,7 @@ export async function watch(action, stateDir) {
     for (const pid of descendants()) if (!earlier.has(pid)) memory = Math.max(memory, peakMemory(pid));
     if (stateDir) store = Math.max(store, directorySize(stateDir));
   };
-  const timer = setInterval(sample, SAMPLE_MS);
+  const timer = setInterval(sample, sampleMs);
   try {
     await action();
   } finally {

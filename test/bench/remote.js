@@ -8,6 +8,8 @@ import { figure, ratio, startTable } from './report.js';
 const PER_SECOND = 50;
 const JOB = { rows: 200_000, keys: 20_000, keysPerRequest: 100 };
 const MEMO_KEYS = 1_000_000;
+/** The system keeps the peak of a process's memory, so looking this seldom misses nothing, and leaves the timing alone. */
+const ONCE_A_SECOND = 1000;
 
 const checked = (bench, sql, expected) => async () => {
   const actual = await bench.answer(sql);
@@ -64,17 +66,23 @@ async function largeMemo(_, bench) {
   const printRow = startTable(`A memo of ${figure(MEMO_KEYS)} keys`, ['Query', 'Threads', 'Rows a second', 'Peak MB']);
   const cases = [
     ['Filling it', 't', 1],
-    ['Reading it in the same order', 't', 1],
-    ['Reading it in another order', 'shuffled', 1],
-    ['Reading it in another order', 'shuffled', 2],
+    ...[1, 2].flatMap((threads) => [
+      ['Reading it in the same order', 't', threads],
+      ['Reading it in another order', 'shuffled', threads],
+    ]),
   ];
   for (const [title, table, threads] of cases) {
     await bench.answer(`SET threads = ${threads}`);
+    const read = checked(bench, query('fns.same_in_bulk', table), expected);
     await bench.endWorkers();
     let time;
-    const { memory } = await watch(async () => {
-      time = await timed(checked(bench, query('fns.same_in_bulk', table), expected));
-    });
+    const { memory } = await watch(
+      async () => {
+        time = await timed(read);
+      },
+      undefined,
+      ONCE_A_SECOND,
+    );
     printRow(title, threads, figure((1000 * MEMO_KEYS) / time), figure(memory));
   }
 }

@@ -56,7 +56,7 @@ for (const backEnd of ['a state directory', 'Redis']) {
       await eventually(() => api.requests.length === 13);
       const survived = b.same(t, over('fns.one_by_one', 'k', 40), over('upper', 'k', 40));
       const memo = await openDatabase(`${api.env.VGI_WORKER_MEMO_DIR}/memos-1/api/data.db`, '');
-      await eventually(async () => (await memo.query('SELECT key FROM results')).length === 40).finally(memo.close);
+      await eventually(async () => (await memo.query('SELECT id FROM claims')).length === 40).finally(memo.close);
       t.equal(api.requests.length, 13, 'the second process finds no free slot');
       api.respond = () => {};
       process.kill(Number(readFileSync(pidFile(api, 'a'))), 'SIGKILL');
@@ -85,6 +85,25 @@ t.test('a bad row fails alone', async (t) => {
   api.billed.length = 0;
   await db.same(t, 'SELECT TRY(fns.bulk_without_memo(key)) FROM t', expected, { message: 'a bulk call that throws' });
   t.equal(api.billed.length, 249);
+});
+
+t.test('DuckDB calls as often as the manual says', async (t) => {
+  const api = await startApi(t);
+  const db = await openOn(t, api, { setup: keysTable(300, 300) });
+  const billed = async (sql) => {
+    api.billed = [];
+    await db.run(sql.replaceAll('f(', 'fns.bulk_without_memo('));
+    return api.billed.length;
+  };
+  t.equal(await billed("SELECT y FROM (SELECT f(key) AS y FROM t) WHERE y LIKE 'K%'"), 600);
+  t.equal(await billed('WITH c AS NOT MATERIALIZED (SELECT f(key) FROM t) FROM c UNION ALL FROM c'), 600);
+  t.equal(await billed('WITH c AS MATERIALIZED (SELECT f(key) FROM t) FROM c UNION ALL FROM c'), 300);
+  const cheap = "regexp_matches(key, '^key[0-9]$')";
+  t.equal(await billed(`FROM t WHERE CASE WHEN ${cheap} THEN f(key) LIKE 'K%' END`), 10);
+  t.equal(await billed(`FROM t WHERE ${cheap} AND f(key) LIKE 'K%'`), 300);
+  t.equal(await billed('SELECT f(key) FROM t ORDER BY key LIMIT 3'), 300);
+  t.equal(await billed('SELECT f(key) FROM (FROM t ORDER BY key LIMIT 3)'), 3);
+  t.ok(await billed("EXPLAIN SELECT f('a constant')"));
 });
 
 t.test('a retry starts afresh', async (t) => {

@@ -7,8 +7,8 @@ import { encodeState } from '../../state/codec.js';
 import type { Vectors } from '../batches/arguments.js';
 import type { BoundAs } from '../binding/bind.js';
 
-/** 132 bits. */
-const KEY_LENGTH = 22;
+/** 132 bits, in base64. */
+const PREFIX_LENGTH = 22;
 /** These describe a token and not its user, and change at each login. */
 const TOKEN_CLAIMS = new Set('exp iat nbf jti auth_time nonce at_hash c_hash sid session_state uti rh aio'.split(' '));
 
@@ -40,6 +40,6 @@ export function memoKeys(bound: BoundAs, memo: MemoSpec, resultType: string, aut
       ...byName(auth.claims ?? {}).filter(([name]) => !TOKEN_CLAIMS.has(name)),
     ],
   ];
-  const prefix = hash('sha256', encodeState(scope), 'base64').slice(0, KEY_LENGTH);
-  return (text) => hash('sha256', prefix + text, 'base64').slice(0, KEY_LENGTH);
+  const prefix = hash('sha256', encodeState(scope), 'base64').slice(0, PREFIX_LENGTH);
+  return (text) => hash('sha256', prefix + text, 'binary');
 }

@@ -3,15 +3,17 @@ import type { Call } from '../../../protocol/call.js';
 import { bufferOf } from '../../../protocol/ipc/bytes.js';
 import type { MemoSpec } from '../../functions/remote.js';
 import { redact } from '../../redaction.js';
-import { decodeState, encodeState } from '../../state/codec.js';
+import { encodeState } from '../../state/codec.js';
 import { type Memo, openMemo } from '../../state/memo/memo.js';
 import type { BoundAs } from '../binding/bind.js';
 import { createContext } from '../binding/context.js';
+import { computeConcurrently } from '../scalar/async-rows.js';
 import { memoKeys } from './keys.js';
 import type { Task } from './task.js';
 
 const DEFAULT_MEGABYTES = 1024;
 const HOLDS_SECRET = 'a result contains a field of a secret, so it is not memoized and will be computed again';
+const KEYS_IN_LOOK_UP = 256;
 const POLL_MS = { first: 10, longest: 250, growth: 1.2 };
 
 /** One call's use of its memo. */
@@ -44,19 +46,14 @@ export class Memoized {
     let pollMs = POLL_MS.first;
     for (let pending = tasks; pending.length > 0 && !signal.aborted; ) {
       const oldest = ttlSeconds ? Math.max(Date.now() - ttlSeconds * 1000, 1) : 1;
-      const found = await this.memo.lookUp(pending.map(this.keyOf), oldest);
-      const free = pending.filter((task, index) => {
-        const bytes = found[index];
-        if (typeof bytes !== 'object') return !bytes;
-        task.outcome = { value: decodeState(bytes) };
-        hits++;
-        return false;
-      });
-      pending = pending.filter(({ outcome }) => !outcome);
-      if (free.length > 0) {
-        const { keys, release } = await this.memo.claim(free.map(this.keyOf), oldest);
-        await compute(free.filter((task) => keys.has(this.keyOf(task)))).finally(release);
-        pending = pending.filter((task) => !keys.has(this.keyOf(task)));
+      const unknown = await this.lookUp(pending, oldest);
+      hits += pending.length - unknown.length;
+      pending = unknown;
+      const claim = pending.length > 0 && (await this.memo.claim(pending.map(this.keyOf), oldest));
+      if (claim) {
+        const isOurs = (task: Task): boolean => claim.has(this.keyOf(task));
+        await compute(pending.filter(isOurs)).finally(claim.release);
+        pending = pending.filter((task) => !isOurs(task));
       } else if (pending.length > 0) {
         await sleep(pollMs);
         pollMs = Math.min(pollMs * POLL_MS.growth, POLL_MS.longest);
@@ -78,6 +75,19 @@ export class Memoized {
       return [];
     });
     return this.memo.store(results, (this.spec.maxMegabytes ?? DEFAULT_MEGABYTES) * 2 ** 20);
+  }
+
+  /** Gives the tasks that have no stored result. One part is hashed or decoded while SQLite searches for another. */
+  private async lookUp(tasks: readonly Task[], oldest: number): Promise<Task[]> {
+    await computeConcurrently(Math.ceil(tasks.length / KEYS_IN_LOOK_UP), 2, {
+      compute: async (part) => {
+        const some = tasks.slice(part * KEYS_IN_LOOK_UP, (part + 1) * KEYS_IN_LOOK_UP);
+        const results = await this.memo.lookUp(some.map(this.keyOf), oldest);
+        for (const [index, task] of some.entries()) task.outcome = results[index];
+      },
+      onFailure: (_, error) => error as Error,
+    });
+    return tasks.filter(({ outcome }) => !outcome);
   }
 
   private readonly keyOf = (task: Task): string => {

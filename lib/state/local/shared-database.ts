@@ -7,8 +7,7 @@ import type { Database, Parameter } from './sqlite.js';
 export const DATABASE_FILE = 'data.db';
 
 /** A process that is killed loses nothing. A power cut may lose the last writes, but damages nothing. */
-const CONNECTION_SETTINGS =
-  'PRAGMA synchronous = NORMAL; PRAGMA cache_size = -32768; PRAGMA journal_size_limit = 8388608';
+const CONNECTION_SETTINGS = 'PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8388608';
 
 /**
  * A SQLite database, in a folder of its own, that many processes keep open for long. If the folder is deleted, the next
@@ -24,6 +23,7 @@ export class SharedDatabase {
     readonly folder: string,
     private readonly tables: string,
     private readonly prepareParent: () => void,
+    private readonly settings = '',
   ) {
     this.file = join(folder, DATABASE_FILE);
   }
@@ -60,7 +60,7 @@ export class SharedDatabase {
       }
     }
     const inode = statSync(this.file).ino;
-    this.current = { inode, database: await openDatabase(this.file, CONNECTION_SETTINGS) };
+    this.current = { inode, database: await openDatabase(this.file, `${CONNECTION_SETTINGS}; ${this.settings}`) };
     return this.current.database;
   }
 }

@@ -1,42 +1,41 @@
-// A function's results on disk. A row with a `claimant` stands for a result that a process is computing.
+// A function's results on disk, and the claims of the processes that are computing more.
 import { dirname, join } from 'node:path';
-import { crc32 } from 'node:zlib';
 import { isWorkerError } from '../../../protocol/errors.js';
 import { isMakerRunning, newProcessFileName } from '../local/processes.js';
 import { SharedDatabase } from '../local/shared-database.js';
 import type { Parameter } from '../local/sqlite.js';
 import { storeFailure } from '../store.js';
 import { memoDirectory, prepareMemoDirectory } from './directory.js';
+import { idOf, type Result, readResult, writeResult } from './stored-result.js';
 
-/** `value` is the CRC-32 of the key and the result, then the result. Rows are in order of age. */
-const TABLES = 'CREATE TABLE results (key TEXT NOT NULL UNIQUE, value BLOB, stored_at INTEGER, claimant TEXT)';
-const CHECKSUM_BYTES = 4;
+/** Rows of `results` are in order of age. See stored-result.ts for `id` and `value`. */
+const TABLES = `CREATE TABLE results (id INTEGER NOT NULL UNIQUE, value BLOB NOT NULL, stored_at INTEGER NOT NULL);
+  CREATE TABLE claims (id INTEGER PRIMARY KEY, claimant TEXT NOT NULL)`;
+/** Ids are hashes, so each look-up touches another page of the index. A mapped page costs no system call. */
+const SETTINGS = 'PRAGMA mmap_size = 67108864; PRAGMA cache_size = -10240';
 const RELEASE_RETRY_MS = 1000;
 
-// Each statement takes its keys as JSON, and a look-up gives one row, because the addon is slow for each row and value.
-const KEYS = '(SELECT value FROM json_each(?1))';
-const LOOK_UP = `SELECT json_group_array(wanted.key) AS positions,
-    json_group_array(coalesce(claimant, length(CAST(results.value AS BLOB)), 0)) AS found,
-    CAST(group_concat(results.value, '') FILTER (WHERE claimant IS NULL) AS BLOB) AS bytes
-  FROM json_each(?1) wanted CROSS JOIN results ON results.key = wanted.value
-  WHERE claimant IS NOT NULL OR stored_at >= ?2`;
-const CLAIM = `INSERT INTO results (key, claimant) SELECT value, ?3 FROM json_each(?1) WHERE true
-  ON CONFLICT DO UPDATE SET claimant = ?3, value = NULL WHERE claimant IS NULL AND coalesce(stored_at, 0) < ?2
-  RETURNING key`;
-const DELETE = `DELETE FROM results WHERE key IN ${KEYS} AND coalesce(claimant, '') = ?2`;
-const STORE = 'REPLACE INTO results (key, value, stored_at) SELECT key, unhex(value), ?2 FROM json_each(?1)';
+// Each statement takes its ids as JSON and gives few rows, because the addon is slow for each row and value.
+const IDS = '(SELECT value FROM json_each(?1))';
+const LOOK_UP = `SELECT json_group_array(coalesce(octet_length(results.value), 0)) AS lengths,
+    CAST(group_concat(results.value, '') AS BLOB) AS bytes
+  FROM json_each(?1) wanted LEFT JOIN results ON results.id = wanted.value AND stored_at >= ?2`;
+const DROP = `DELETE FROM results WHERE id IN ${IDS}`;
+const CLAIMANTS = `SELECT claimant, count(*) AS count FROM claims WHERE id IN ${IDS} GROUP BY claimant`;
+const CLAIM = `INSERT OR IGNORE INTO claims SELECT value, ?3 FROM json_each(?1) wanted
+  WHERE NOT EXISTS (SELECT 1 FROM results WHERE results.id = wanted.value AND stored_at >= ?2)`;
+const CLAIMED = 'SELECT json_group_array(id) AS ids FROM claims WHERE claimant = ?1';
+const RELEASE = 'DELETE FROM claims WHERE claimant = ?1';
+const STORE = 'REPLACE INTO results SELECT value ->> 0, unhex(value ->> 1), ?2 FROM json_each(?1)';
 const USED_BYTES = `SELECT (page_count - freelist_count) * page_size AS bytes
   FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
 const DROP_OLDEST = `DELETE FROM results WHERE rowid IN
   (SELECT rowid FROM results ORDER BY rowid LIMIT (SELECT count(*) / 10 + 1 FROM results))`;
 
-/** What a look-up says of one key: its result, that a living process is computing it, or neither. */
-export type Found = Uint8Array | 'claimed' | undefined;
-
 export interface Claim {
-  /** The keys that this caller must now compute. Others got there first for the rest. */
-  readonly keys: ReadonlySet<string>;
-  /** Gives up those that have not been stored. */
+  /** Whether this caller must now compute a key. Others got there first for the rest. */
+  has(key: string): boolean;
+  /** Lets others compute those that have not been stored. */
   release(): Promise<void>;
 }
 
@@ -52,7 +51,7 @@ export function openMemo(name: string): Memo {
 export class Memo {
   private readonly database: SharedDatabase;
   /** Results that arrive during a write go together in the next. */
-  private nextWrite: { readonly values: Record<string, string>; readonly done: Promise<void> } | undefined;
+  private nextWrite: { readonly values: Map<number, string>; readonly done: Promise<void> } | undefined;
   private lastWrite: Promise<unknown> = Promise.resolve();
   private bytesSinceTrim = Infinity;
 
@@ -60,72 +59,72 @@ export class Memo {
     private readonly name: string,
     folder: string,
   ) {
-    this.database = new SharedDatabase(folder, TABLES, () => prepareMemoDirectory(dirname(folder)));
+    this.database = new SharedDatabase(folder, TABLES, () => prepareMemoDirectory(dirname(folder)), SETTINGS);
   }
 
-  /** Results stored before `oldest` are not found. Damaged results, and the claims of dead processes, are removed. */
-  async lookUp(keys: readonly string[], oldest: number): Promise<Found[]> {
-    type Row = { positions: string; found: string; bytes: Buffer | null };
-    const [row] = (await this.query<Row>(LOOK_UP, JSON.stringify(keys), oldest)) as [Row];
-    const lengthsOrClaimants: (number | string)[] = JSON.parse(row.found);
+  /** Results stored before `oldest` are not found. Damaged ones are removed. */
+  async lookUp(keys: readonly string[], oldest: number): Promise<(Result | undefined)[]> {
+    type Row = { lengths: string; bytes: Buffer | null };
+    const [row] = (await this.query<Row>(LOOK_UP, idsOf(keys), oldest)) as [Row];
     const bytes = row.bytes ?? Buffer.alloc(0);
-    const isWorking = new Map<string, boolean>();
-    const found: Found[] = new Array(keys.length);
-    const uselessByClaimant = new Map<string, string[]>();
+    const damaged: string[] = [];
     let end = 0;
-    for (const [index, position] of (JSON.parse(row.positions) as number[]).entries()) {
-      const key = keys[position] as string;
-      const entry = lengthsOrClaimants[index] as number | string;
-      if (typeof entry === 'number') {
-        end += entry;
-        found[position] = verified(key, bytes, end - entry, end);
-      } else {
-        if (!isWorking.has(entry)) isWorking.set(entry, isMakerRunning(entry));
-        if (isWorking.get(entry)) found[position] = 'claimed';
-      }
-      if (found[position]) continue;
-      const claimant = typeof entry === 'string' ? entry : '';
-      if (!uselessByClaimant.get(claimant)?.push(key)) uselessByClaimant.set(claimant, [key]);
-    }
-    for (const [claimant, useless] of uselessByClaimant) await this.query(DELETE, JSON.stringify(useless), claimant);
-    return found;
+    const results = (JSON.parse(row.lengths) as number[]).map((length, index) => {
+      if (length === 0) return undefined;
+      end += length;
+      const result = readResult(keys[index] as string, bytes, end - length, end);
+      if (!result) damaged.push(keys[index] as string);
+      return result;
+    });
+    if (damaged.length > 0) await this.query(DROP, idsOf(damaged));
+    return results;
   }
 
-  async claim(keys: readonly string[], oldest: number): Promise<Claim> {
+  /** Claims the keys that have no result since `oldest`, unless a living process is computing them. */
+  async claim(keys: readonly string[], oldest: number): Promise<Claim | undefined> {
+    const wanted = idsOf(keys);
+    let free = keys.length;
+    for (const { claimant, count } of await this.query<{ claimant: string; count: number }>(CLAIMANTS, wanted)) {
+      if (isMakerRunning(claimant)) free -= count;
+      else await this.query(RELEASE, claimant);
+    }
+    if (free === 0) return undefined;
+
     const claimant = newProcessFileName();
-    const rows = await this.query<{ key: string }>(CLAIM, JSON.stringify(keys), oldest, claimant);
-    const claimed = rows.map(({ key }) => key);
     const release = async (): Promise<void> => {
       // Others wait for a claim for as long as this process lives.
-      const tryLater = (): unknown => setTimeout(release, RELEASE_RETRY_MS).unref();
-      await this.query(DELETE, JSON.stringify(claimed), claimant).catch(tryLater);
+      await this.query(RELEASE, claimant).catch(() => setTimeout(release, RELEASE_RETRY_MS).unref());
     };
-    return { keys: new Set(claimed), release };
+    try {
+      await this.query(CLAIM, wanted, oldest, claimant);
+      const [row] = (await this.query(CLAIMED, claimant)) as [{ ids: string }];
+      const claimed = new Set<number>(JSON.parse(row.ids));
+      return claimed.size > 0 ? { has: (key) => claimed.has(idOf(key)), release } : undefined;
+    } catch (error) {
+      await release();
+      throw error;
+    }
   }
 
   /** Resolves when every process can find the results. */
   store(results: readonly (readonly [key: string, result: Uint8Array])[], maxBytes: number): Promise<void> {
     if (!this.nextWrite) {
-      const values = {};
+      const values = new Map<number, string>();
       this.nextWrite = { values, done: this.lastWrite.then(() => this.write(values, maxBytes)) };
       this.lastWrite = this.nextWrite.done.catch(() => {});
     }
-    for (const [key, result] of results) {
-      const value = Buffer.concat([Buffer.alloc(CHECKSUM_BYTES), result]);
-      value.writeUInt32LE(checksumOf(key, result));
-      this.nextWrite.values[key] = value.toString('hex');
-    }
+    for (const [key, result] of results) this.nextWrite.values.set(idOf(key), writeResult(key, result).toString('hex'));
     return this.nextWrite.done;
   }
 
   async describe(): Promise<{ results: number; bytes: number; lastStored: number | null }> {
-    const sql = `SELECT count(value) AS results, max(stored_at) AS lastStored, (${USED_BYTES}) AS bytes FROM results`;
+    const sql = `SELECT count(*) AS results, max(stored_at) AS lastStored, (${USED_BYTES}) AS bytes FROM results`;
     return (await this.query<never>(sql))[0] as never;
   }
 
-  private async write(values: Record<string, string>, maxBytes: number): Promise<void> {
+  private async write(values: ReadonlyMap<number, string>, maxBytes: number): Promise<void> {
     this.nextWrite = undefined;
-    const json = JSON.stringify(values);
+    const json = JSON.stringify([...values]);
     await this.query(STORE, json, Date.now());
     this.bytesSinceTrim += json.length;
     if (this.bytesSinceTrim < maxBytes / 100) return;
@@ -145,12 +144,6 @@ export class Memo {
   }
 }
 
-function checksumOf(key: string, result: Uint8Array): number {
-  return crc32(result, crc32(key));
-}
-
-function verified(key: string, bytes: Buffer, start: number, end: number): Uint8Array | undefined {
-  if (end - start <= CHECKSUM_BYTES || end > bytes.length) return undefined;
-  const result = new Uint8Array(bytes.buffer, bytes.byteOffset + start + CHECKSUM_BYTES, end - start - CHECKSUM_BYTES);
-  return bytes.readUInt32LE(start) === checksumOf(key, result) ? result : undefined;
+function idsOf(keys: readonly string[]): string {
+  return JSON.stringify(keys.map(idOf));
 }
