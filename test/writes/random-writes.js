@@ -77,7 +77,7 @@ class Generator {
         () => `UPDATE ${t} SET a = (SELECT max(a) FROM ${table}) WHERE ${this.condition()}`,
         () => `UPDATE ${t} SET id = id + ${this.pick(1, 30)} WHERE id BETWEEN ${key} AND ${key + this.random(3)}`,
         () => `DELETE FROM ${table} WHERE ${this.condition()}`,
-        () => `DELETE FROM ${t} USING ${this.pick(table, other)} o WHERE t.id % 50 = o.a AND o.id BETWEEN 0 AND 150`,
+        () => `DELETE FROM ${t} USING (SELECT DISTINCT a FROM ${this.pick(table, other)}) o WHERE t.id % 50 = o.a`,
         () => merge(update('MATCHED')),
         () => merge(this.pick('', 'WHEN MATCHED THEN DELETE', 'WHEN MATCHED AND v > 0 THEN DELETE'), insert),
         () => `SELECT id, a, b, name FROM ${table} WHERE ${this.condition()} ORDER BY id`,

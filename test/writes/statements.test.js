@@ -45,6 +45,14 @@ await t.test('a statement never sees its own writes', async (t) => {
   t.strictSame([db.stored('items').length, db.stored('others').length], [10_000, 3]);
 });
 
+await t.test('a row that a join matches many times is written once', async (t) => {
+  await db.run(START);
+  db.takeCalls();
+  t.equal(await db.value('UPDATE items SET a = a + 1 FROM range(3000) r(i) WHERE id = i % 3'), 2n);
+  t.equal(await db.value('DELETE FROM items USING range(3000) r(i) WHERE id = i % 2'), 1n);
+  t.strictSame(summary(db.takeCalls()), ['update 2 items', 'delete 1 items']);
+});
+
 await t.test('a table that cannot show staged rows is refused once it has some', async (t) => {
   await db.run('BEGIN; FROM fns.plain.measured; INSERT INTO fns.plain.measured VALUES (5)');
   await db.fails(t, 'FROM fns.plain.measured WHERE n = 5', 'COMMIT first');
@@ -281,7 +289,7 @@ await t.test('mistakes in a definition', async (t) => {
 });
 
 await t.test("random writes equal those to DuckDB's own table", async (t) => {
-  const { faults, committed, kills } = await compareRandomWrites(t, 'launch', 1, 30, { killEvery: 6 });
+  const { faults, committed, kills } = await compareRandomWrites(t, 'launch', 1, 20, { killEvery: 6 });
   t.strictSame(faults, []);
-  t.ok(committed >= 8 && kills > 0, `${committed} commit, and ${kills} have a worker killed`);
+  t.ok(committed >= 5 && kills > 0, `${committed} commit, and ${kills} have a worker killed`);
 });

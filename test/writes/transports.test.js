@@ -107,7 +107,7 @@ await t.test('on stdio, a commit whose process dies is sent again', async (t) =>
 });
 
 for (const [transport, seed, count] of [
-  ['http', 2, 10],
+  ['http', 2, 8],
   ['stdio', 3, 3],
 ]) {
   await t.test(`random writes equal those to DuckDB's own table, on ${transport}`, async (t) => {

@@ -10,10 +10,11 @@ export function readablePath(path: string, { server }: Host): string {
   return server ? confined(path, server.copyDirectory, realpathSync) : path;
 }
 
-/** The file itself is replaced and never opened, so it may be missing, or a link to anywhere. */
+/** A file is replaced and never opened, so it may be missing, or a link to anywhere. */
 export function writablePath(path: string, { server }: Host): string {
-  const resolveFolder = (file: string): string => join(realpathSync(dirname(file)), basename(file));
-  return server ? confined(path, server.copyDirectory, resolveFolder) : path;
+  const resolveLinks = (file: string): string =>
+    isDevice(file) ? realpathSync(file) : join(realpathSync(dirname(file)), basename(file));
+  return server ? confined(path, server.copyDirectory, resolveLinks) : path;
 }
 
 function confined(path: string, directory: string | undefined, resolveLinks: (path: string) => string): string {

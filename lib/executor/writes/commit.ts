@@ -126,7 +126,13 @@ async function outcomeOf(
   const outcome = (await storage.get(OUTCOME)) as Outcome | undefined;
   if (outcome) return outcome;
   const { report } = await progress();
-  if (report === MAYBE_COMMITTED && (await wasCommitted(await prepare()))) return {};
+  if (
+    report === MAYBE_COMMITTED &&
+    (await prepare()
+      .then(wasCommitted)
+      .catch(() => false))
+  )
+    return {};
   return { failure: `${DIED}\n${report}` };
 }
 
@@ -137,8 +143,6 @@ async function wasCommitted(delivery: Delivery): Promise<boolean> {
     wantsRows = true;
     return Promise.reject(new Error(DIED));
   };
-  return delivery.runHook(refuse).then(
-    () => delivery.hasHook && !wantsRows,
-    () => false,
-  );
+  await delivery.runHook(refuse);
+  return delivery.hasHook && !wantsRows;
 }

@@ -67,7 +67,7 @@ export class WrittenRows {
     if (parts.some(({ data }) => data.nullCount > 0)) throw new Error('a row has NULL in its primary key');
     return rowsOf(this.keys, parts)
       .map((key, row) => ({ key, identity: identityOf(key, this.target.table), row }))
-      .filter(({ identity }) => !this.seenKeys.has(identity) && this.seenKeys.add(identity));
+      .filter(({ identity }) => this.seenKeys.size < this.seenKeys.add(identity).size);
   }
 
   private allRows(batch: DecodedBatch): Row[] {
@@ -105,7 +105,10 @@ export class WrittenRows {
 
 /** Equal for rows that have the same primary key. */
 export function identityOf(row: Row, { keyColumns }: Table): unknown {
-  return mapKey(valueText(keyColumns.map(([name]) => row[name])));
+  const values = keyColumns.map(([name]) => row[name]);
+  const [only] = values;
+  if (values.length > 1 || typeof only === 'object') return mapKey(valueText(values));
+  return typeof only === 'string' ? mapKey(only) : only;
 }
 
 /** @param columns one for each of the table's */
