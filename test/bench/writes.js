@@ -30,7 +30,10 @@ async function peakMemory(bench, query) {
 }
 
 async function statements(bench, workloads, runs) {
-  const contenders = workloads.map(([name, sql]) => [name, { query: counting(bench, sql, ROWS), restart: bench.endWorkers }]);
+  const contenders = workloads.map(([name, sql]) => [
+    name,
+    { query: counting(bench, sql, ROWS), restart: bench.endWorkers },
+  ]);
   const times = await timeFirstQueries(Object.fromEntries(contenders), runs);
   const [baseline] = Object.values(times);
   const headings = ['Statement', 'Milliseconds', 'Against the first', 'Peak MB'];

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { openEngine } from '#lib/duckdb/engine';
 import { seededRandom } from '../faults/support.js';
-import { openWritable } from './support.js';
 
 const TABLES = ['items', 'others'];
 const COLUMNS = "id BIGINT PRIMARY KEY, a BIGINT, b BIGINT DEFAULT 7, name VARCHAR NOT NULL DEFAULT 'unnamed'";
@@ -119,12 +118,11 @@ async function runAll(connection, statements) {
 
 /**
  * Runs `count` statements or transactions. Each must leave the rows that DuckDB's own table has, or fail and change none.
- * @param options `threads`; `killEvery`, about how many of them there are for each killed worker; and `killWithinMs`, to
+ * @param db what `openWritable` gave, with its tables empty
+ * @param options `killEvery`, about how many of them there are for each killed worker; and `killWithinMs`, to
  *   kill half of those after a random time, and not at one of the fixture's points
  */
-export async function compareRandomWrites(t, transport, seed, count, { threads, killEvery, killWithinMs } = {}) {
-  const db = await openWritable(t, transport, { threads });
-  await db.run('USE fns');
+export async function compareRandomWrites(t, db, seed, count, { killEvery, killWithinMs } = {}) {
   const twin = await openEngine();
   t.teardown(() => twin.closeSync());
   for (const table of TABLES) await twin.run(`CREATE TABLE ${table} (${COLUMNS})`);

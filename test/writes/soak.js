@@ -1,5 +1,6 @@
 // The long run of random writes: `npm run soak:writes`, or `npm run soak:writes -- UNITS SEED [TRANSPORT]` to repeat one.
 import { compareRandomWrites } from './random-writes.js';
+import { openWritable } from './support.js';
 
 const [total = 6000, seed = Date.now() % 1e9] = process.argv.slice(2, 4).map(Number);
 const TRANSPORTS = process.argv[4] ? [process.argv[4]] : ['launch', 'http', 'stdio'];
@@ -15,10 +16,8 @@ for (let round = 0; round * UNITS_IN_ROUND < total; round++) {
   const cleanUps = [];
   const scope = { teardown: (cleanUp) => cleanUps.unshift(cleanUp) };
   const count = Math.min(UNITS_IN_ROUND, total - round * UNITS_IN_ROUND);
-  const { faults, ...counts } = await compareRandomWrites(scope, transport, seed + round, count, {
-    threads: 4,
-    ...kills,
-  });
+  const db = await openWritable(scope, transport, { threads: 4 });
+  const { faults, ...counts } = await compareRandomWrites(scope, db, seed + round, count, { ...kills });
   for (const cleanUp of cleanUps) await cleanUp();
   for (const [name, amount] of Object.entries({ ...counts, faults: faults.length })) totals[name] += amount;
   console.log(`seed ${seed + round}, ${transport}: so far ${JSON.stringify(totals)}`);

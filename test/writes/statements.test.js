@@ -289,7 +289,7 @@ await t.test('mistakes in a definition', async (t) => {
 });
 
 await t.test("random writes equal those to DuckDB's own table", async (t) => {
-  const { faults, committed, kills } = await compareRandomWrites(t, 'launch', 1, 20, { killEvery: 6 });
+  const { faults, committed, kills } = await compareRandomWrites(t, db, 1, 20, { killEvery: 6 });
   t.strictSame(faults, []);
   t.ok(committed >= 5 && kills > 0, `${committed} commit, and ${kills} have a worker killed`);
 });

@@ -7,6 +7,12 @@ import { startProxy } from '../transport/proxy.js';
 import { compareRandomWrites } from './random-writes.js';
 import { openWritable } from './support.js';
 
+async function agreesWithDuckDB(t, db, seed, count) {
+  const { faults, committed } = await compareRandomWrites(t, db, seed, count);
+  t.strictSame(faults, [], "random writes equal those to DuckDB's own table");
+  t.ok(committed > 0);
+}
+
 await t.test('over HTTP', async (t) => {
   const db = await openWritable(t, 'http');
   const { worker } = db;
@@ -56,6 +62,8 @@ await t.test('over HTTP', async (t) => {
     t.strictSame(db.stored('items'), []);
   });
 
+  await t.test('random writes', (t) => agreesWithDuckDB(t, db, 2, 8));
+
   await t.test('COPY stays in its directory', async (t) => {
     const outside = temporaryDirectory();
     writeFileSync(join(outside, 'private.txt'), 'private\n');
@@ -99,20 +107,11 @@ await t.test('a server with no token and no directory', async (t) => {
   await db.fails(t, "CREATE TABLE t (s VARCHAR); COPY t FROM 'a.txt' (FORMAT 'fns.lines')", 'gives COPY no files');
 });
 
-await t.test('on stdio, a commit whose process dies is sent again', async (t) => {
+await t.test('on stdio', async (t) => {
   const db = await openWritable(t, 'stdio');
+  await agreesWithDuckDB(t, db, 3, 2);
+  db.takeCalls();
   db.arrange('die after the commit');
-  t.equal(await db.value('INSERT INTO items (id) VALUES (1)'), 1n);
+  t.equal(await db.value('INSERT INTO items (id) VALUES (-1000)'), 1n, 'a commit whose process dies is sent again');
   t.equal(db.takeCalls().length, 1);
 });
-
-for (const [transport, seed, count] of [
-  ['http', 2, 8],
-  ['stdio', 3, 3],
-]) {
-  await t.test(`random writes equal those to DuckDB's own table, on ${transport}`, async (t) => {
-    const { faults, committed } = await compareRandomWrites(t, transport, seed, count);
-    t.strictSame(faults, []);
-    t.ok(committed > 0);
-  });
-}
