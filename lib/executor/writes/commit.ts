@@ -126,18 +126,13 @@ async function outcomeOf(
   const outcome = (await storage.get(OUTCOME)) as Outcome | undefined;
   if (outcome) return outcome;
   const { report } = await progress();
-  if (
-    report === MAYBE_COMMITTED &&
-    (await prepare()
-      .then(wasCommitted)
-      .catch(() => false))
-  )
-    return {};
-  return { failure: `${DIED}\n${report}` };
+  const isCommitted = report === MAYBE_COMMITTED && (await wasCommitted(prepare).catch(() => false));
+  return isCommitted ? {} : { failure: `${DIED}\n${report}` };
 }
 
 /** A hook that finds its own record of the idempotency key returns without delivering. Any other is refused the rows. */
-async function wasCommitted(delivery: Delivery): Promise<boolean> {
+async function wasCommitted(prepare: () => Promise<Delivery>): Promise<boolean> {
+  const delivery = await prepare();
   let wantsRows = false;
   const refuse = (): Promise<void> => {
     wantsRows = true;
