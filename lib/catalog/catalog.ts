@@ -49,8 +49,8 @@ export interface CatalogSpec<Schemas, S, K, T = unknown, Keys = unknown> extends
   /** The only name that `ATTACH` then accepts. By default it accepts any. */
   readonly name?: string;
   /**
-   * Advanced: lists every function of the worker just as it is defined, with no macros or hidden functions. It is for
-   * clients other than DuckDB, in which it **brings back wrong results** that the default listing prevents.
+   * Advanced: lists every function of the worker just as it is defined, with no macros or hidden functions. In DuckDB it
+   * **brings back wrong results** that the default listing prevents. Other clients always get such a listing.
    */
   readonly plainListing?: boolean;
   /** Settings and attach options. The `rows` and `statistics` of its tables get the attach options as `ctx.settings`. */

@@ -1,6 +1,12 @@
-"""The worker under vgi-python's client, which speaks protocol 2.2."""
+"""The worker under vgi-python's client. The pinned release speaks protocol 2.2, and an older one runs these too."""
 
+import os
+import re
 import shlex
+import subprocess
+import sys
+from importlib.metadata import version
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -9,6 +15,7 @@ from vgi.catalog import SchemaObjectType
 from vgi.client import Client, ClientError
 
 MAIN = ["main"]
+PROTOCOL = {"0.42.1": b"2.1.0", "0.47.0": b"2.2.0"}[version("vgi-python")]
 
 
 @pytest.fixture(scope="module")
@@ -18,7 +25,9 @@ def command(functions):
 
 @pytest.fixture(scope="module")
 def attachment(command):
-    attached = Client(command, pool=None).catalog_attach(name="fns", data_version_spec=None, implementation_version=None)
+    attached = Client(command, pool=None).catalog_attach(
+        name="fns", data_version_spec=None, implementation_version=None
+    )
     return attached.attach_opaque_data
 
 
@@ -44,6 +53,22 @@ def call(method, name, **options):
     return method(function_name=name, schema_path=MAIN, **options)
 
 
+def test_the_client_speaks_the_version_that_these_tests_are_for(command, tmp_path):
+    with Client(f"{command} --record {shlex.quote(str(tmp_path))}", pool=None) as client:
+        assert column(call(client.scalar_function, "shout", input=batches(1, x=["a"])), "result") == ["A!"]
+    recorded = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert set(re.findall(rb"2\.\d\.0", recorded)) == {PROTOCOL}
+
+
+def test_protocol_2_1():
+    here = Path(__file__)
+    subprocess.run(
+        [sys.executable, "-m", "pytest", here, here.with_name("test_polars.py"), "-k", "not test_protocol_2_1"],
+        env={**os.environ, "PYTHONPATH": str(Path(sys.prefix).with_name("protocol-2.1").resolve(strict=True))},
+        check=True,
+    )
+
+
 def test_the_listing_is_plain(client, attachment):
     def listed(kind):
         return client.schema_contents(attach_opaque_data=attachment, path=MAIN, type=SchemaObjectType[kind])
@@ -62,7 +87,9 @@ def test_the_listing_is_plain(client, attachment):
 
 def test_scalars(client):
     def scalar(name, values, *constants, **options):
-        results = call(client.scalar_function, name, input=batches(2, x=values), arguments=arguments(*constants), **options)
+        results = call(
+            client.scalar_function, name, input=batches(2, x=values), arguments=arguments(*constants), **options
+        )
         return column(results, "result")
 
     assert scalar("shout", ["a", None, "é"]) == ["A!", None, "É!"]
@@ -71,6 +98,7 @@ def test_scalars(client):
     assert scalar("twice", ["ab"]) == ["abab"]
     assert scalar("joined", ["a"], "-") == ["a"]
     assert scalar("greet", ["Ann"], settings={"greeting": "Hi"}) == ["Hi, Ann."]
+    assert scalar("signed", ["a"], secrets={"mine": {"type": "api", "token": "abc"}}) == ["a:abc"]
 
 
 def test_a_client_that_never_attached_is_served_plainly(command):
@@ -146,7 +174,9 @@ def test_buffering(client):
 def test_a_function_without_finalize_can_be_finalized(client):
     counted = call(client.table_in_out_function, "with_word_count", input=batches(1, text=["a b", "c"]))
     assert column(counted, "words") == [2, 1]
-    assert column(call(client.table_in_out_function, "tokens", input=batches(1, text=["a b", "c"])), "token") == list("abc")
+    assert column(call(client.table_in_out_function, "tokens", input=batches(1, text=["a b", "c"])), "token") == list(
+        "abc"
+    )
 
 
 def test_a_table_in_out_with_state_sees_every_row_in_order(client):

@@ -13,20 +13,28 @@ const PREREQUISITES = [
   '-- To turn off the usage reports of the extension, start it with QUERY_FARM_TELEMETRY_OPT_OUT=1',
 ];
 
+interface AttachSqlOptions {
+  readonly functions: readonly string[];
+  readonly name?: string;
+  readonly lossless?: boolean;
+}
+
 export function attachSqlCommand(): Command {
   return new Command('attach-sql')
     .summary('print the SQL that puts the functions into another DuckDB')
     .description('Prints the LOAD, SET and ATTACH statements for a DuckDB that you open yourself.')
     .addOption(functionsOption().makeOptionMandatory())
+    .option('--name <name>', 'the name to attach the functions under')
     .option('--lossless', 'also set arrow_lossless_conversion, which changes the Arrow data that DuckDB exports')
     .addHelpText('after', examples('vgi-worker attach-sql --functions functions.ts > attach.sql'))
-    .action(async ({ functions, lossless = false }: { functions: string[]; lossless?: boolean }) => {
+    .action(async ({ functions, name, lossless = false }: AttachSqlOptions) => {
       const { registry } = await loadHere(functions);
       const location = shellLocation(workerCommand(functions), { VGI_WORKER_NODE: process.execPath });
+      const catalog = registry.name ?? DEFAULT_NAME;
       const statements = [
         `LOAD ${sqlString(extensionPath('vgi'))}`,
         ...settingStatements({ lossless }),
-        attachStatement({ name: registry.name ?? DEFAULT_NAME, location, options: FAST_ATTACH_OPTIONS }),
+        attachStatement({ name: name ?? catalog, catalog, location, options: FAST_ATTACH_OPTIONS }),
       ];
       process.stdout.write([...PREREQUISITES, ...statements.map((statement) => `${statement};`), ''].join('\n'));
     });

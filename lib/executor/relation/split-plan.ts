@@ -45,9 +45,10 @@ export async function planSplits(
     // The streams of the splits could not read what `onInit` or `splits` has stored.
     if (execution.hasUsedStore) return WHOLE_SCAN;
     const fingerprint = fingerprintOf(bound);
+    const { order, batchIndex, maxStreams = Infinity } = bound.spec;
     return {
       splits: work.map((one) => Buffer.concat([fingerprint, encodeState(one)])),
-      max_workers: Math.max(1, Math.min(work.length, bound.spec.maxStreams ?? Infinity)),
+      max_workers: order === 'fixed' && !batchIndex ? 1 : Math.max(1, Math.min(work.length, maxStreams)),
       scope: 'catalog',
     };
   } finally {
