@@ -16,7 +16,7 @@ import { BOOLEAN, type Columns } from '../../types/sql-type.js';
 import type { CopySite, Resolved } from '../binding/bind.js';
 import type { SpooledInput } from '../buffering/buffering.js';
 import { requireWriter } from '../writes/permission.js';
-import { readablePath, replaceFile, writablePath } from './paths.js';
+import { readablePath, refuseUnprotectedFile, replaceFile, writablePath } from './paths.js';
 
 /** No option can have this name, since DuckDB keeps it for itself. */
 const INPUT = 'format';
@@ -55,6 +55,7 @@ export function copyCall(
     const path = writablePath(to.file_path, host);
     const definition = buffering({
       args: { [INPUT]: TABLE(), ...options },
+      onInit: () => attributed(name, () => refuseUnprotectedFile(path, host)),
       async combine(_, ctx) {
         const { input, inputColumns } = ctx as typeof ctx & SpooledInput;
         const context = { ...copyContext(ctx, inOrder(inputColumns)), input };

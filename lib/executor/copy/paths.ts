@@ -28,6 +28,18 @@ function confined(path: string, directory: string | undefined, resolveLinks: (pa
   return inside(realpathSync(directory), resolveLinks(inside(directory, resolve(directory, path))));
 }
 
+/**
+ * DuckDB deletes the path of a `COPY` that fails once it has begun. It keeps an old file safe by asking for `tmp_NAME`,
+ * but only if it saw that file while planning. A server's files are not DuckDB's to delete.
+ */
+export function refuseUnprotectedFile(path: string, { server }: Host): void {
+  if (server || basename(path).startsWith('tmp_') || !statSync(path, { throwIfNoEntry: false })?.isFile()) return;
+  throw new Error(
+    `${path} exists, and DuckDB has not planned to keep it safe if this COPY fails. Leave out USE_TMP_FILE false, ` +
+      'prepare the statement again, or delete the file',
+  );
+}
+
 /** Has `write` make the file in a folder beside `path`, and moves what it made into place only if it succeeds. */
 export async function replaceFile(path: string, write: (draft: string) => unknown): Promise<void> {
   if (URL_SCHEME.test(path) || isDevice(path)) return void (await write(path));
