@@ -16,13 +16,17 @@ import { Spool } from '../buffering/spool.js';
 import { startExecution } from '../execution/execution.js';
 import type { Runtime } from '../runtime.js';
 import { commit } from './commit.js';
+import { refuseSecondUpdate, settleGuard } from './guard.js';
 import { canShowOwnWrites, earlierWrites } from './own-writes.js';
 import { mayWrite } from './permission.js';
-import { callValues, targetOf } from './target.js';
+import { callValues, type Target, targetOf } from './target.js';
 import { beginTransaction, type Statement, type Transaction, withTransaction } from './transaction.js';
-import { DEFECTIVE_UPDATE, WrittenRows } from './written-rows.js';
+import { WrittenRows } from './written-rows.js';
 
 const COUNT = new Schema([new Field('count', new Int64(), false)]);
+
+/** Runs `use` on the transaction of one statement. */
+type Within = (use: (transaction: Transaction) => Promise<void>) => Promise<void>;
 
 export class WriteExecutor {
   constructor(private readonly runtime: Runtime) {}
@@ -69,20 +73,30 @@ export class WriteExecutor {
   }
 
   async open(request: Read<typeof InitRequest>, call: Call): Promise<Stream> {
-    if (request.phase !== 'FINALIZE') return this.openInput(request, call);
-    // The input's stream has just ended, which is all that this phase is for.
+    const registry = await this.runtime.registry();
+    const bind = BindRequest.decode(request.bind_call);
+    const target = await targetOf(registry, bind, call);
+    const transactionId = bind.transaction_opaque_data && Buffer.from(bind.transaction_opaque_data);
+    if (!transactionId) throw new Error('this catalog took no writes when it was attached: ATTACH it again');
+    const within: Within = (use) => attributed(target.name, () => this.within(transactionId, call, use));
+
+    if (request.phase !== 'FINALIZE') {
+      // A missing secret should fail the statement, and not the commit.
+      await attributed(target.name, () => callValues(registry, target, bind));
+      return this.openInput(request, target, within);
+    }
+    // The input has ended, and so has every scan that chose its rows.
+    await within((transaction) => settleGuard(transaction, target.operation));
     const header = { execution_id: request.execution_id ?? newExecutionId(), max_workers: 1 };
     return { header, schema: COUNT, mode: 'producer', answer: () => null };
   }
 
-  private async openInput({ bind_call, bind_opaque_data }: Read<typeof InitRequest>, call: Call): Promise<Stream> {
-    const registry = await this.runtime.registry();
-    const bind = BindRequest.decode(bind_call);
-    const target = await targetOf(registry, bind, call);
+  private async openInput(
+    { bind_call, bind_opaque_data }: Read<typeof InitRequest>,
+    target: Target,
+    within: Within,
+  ): Promise<Stream> {
     const { table, operation, name } = target;
-    const transactionId = bind.transaction_opaque_data && Buffer.from(bind.transaction_opaque_data);
-    if (!transactionId) throw new Error('this catalog took no writes when it was attached: ATTACH it again');
-
     const execution = startExecution(this.runtime.store, { isShared: true });
     const statement: Statement = {
       id: bind_opaque_data?.toString('hex') ?? execution.key,
@@ -92,12 +106,10 @@ export class WriteExecutor {
       bindCall: Buffer.from(bind_call),
     };
     const begin = async (transaction: Transaction): Promise<void> => {
-      // A missing secret should fail the statement, and not the commit.
-      callValues(registry, target, bind);
       if (operation === 'update') refuseSecondUpdate(statement, await transaction.statements());
       await transaction.record(statement);
     };
-    await execution.setUp(() => attributed(name, () => this.within(transactionId, call, begin)));
+    await execution.setUp(() => within(begin));
 
     const [rows, spool] = [new WrittenRows(target), new Spool(execution)];
     let rowCount = 0;
@@ -116,7 +128,7 @@ export class WriteExecutor {
         if (ending === 'abandoned') return execution.remove();
         await execution.close();
         // DuckDB overlooks an error here, but the commit then finds the statement unfinished.
-        await this.within(transactionId, call, (transaction) => transaction.record({ ...statement, rowCount }));
+        await within((transaction) => transaction.record({ ...statement, rowCount }));
       },
     };
   }
@@ -128,11 +140,4 @@ export class WriteExecutor {
   ): Promise<Result> {
     return withTransaction(this.runtime.store, id, auth, use);
   }
-}
-
-/** The second `UPDATE` of a `MERGE` is sent the values of the first, guard and all. */
-function refuseSecondUpdate({ id }: Statement, statements: readonly Statement[]): void {
-  const isOpenUpdate = ({ operation, rowCount }: Statement): boolean =>
-    operation === 'update' && rowCount === undefined;
-  if (statements.some((other) => other.id !== id && isOpenUpdate(other))) throw new Error(DEFECTIVE_UPDATE);
 }

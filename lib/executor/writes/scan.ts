@@ -11,9 +11,9 @@ import { buildColumn } from '../../types/columns/write.js';
 import { type NamedType, VARCHAR } from '../../types/sql-type.js';
 import { relationSchema } from '../batches/output-table.js';
 import type { RelationInit, RelationShape } from '../relation/relation.js';
+import { GUARD_VALUE, noteGuardShown } from './guard.js';
 import { earlierWrites, withOwnWrites } from './own-writes.js';
 import { withTransaction } from './transaction.js';
-import { GUARD_VALUE } from './written-rows.js';
 
 /**
  * Opens the scan of a table that takes writes. It shows those of its transaction, and adds the guard and the row id.
@@ -33,13 +33,17 @@ export async function writableScan<TShape extends RelationShape>(
   const keys = table.keyColumns.map((column) => table.columns.indexOf(column));
   const typeOf = (column: number): NamedType[1] => (ownColumns[column] as NamedType)[1];
 
+  // DuckDB asks for the guard once more for an update's own use, after all that the statement names. Any other reading
+  // gets NULL, so that a statement cannot put the guard's value where shifted columns would look sound.
+  const guardPlace = table.spec.update && wanted.includes(rowId) ? wanted.lastIndexOf(firstAdded) : -1;
+
   const { transaction_opaque_data: id } = BindRequest.decode(request.bind_call);
   const earlier =
     id &&
-    (await withTransaction(store, id, call.auth, async (transaction) => ({
-      transaction,
-      statements: await earlierWrites(transaction, table),
-    })));
+    (await withTransaction(store, id, call.auth, async (transaction) => {
+      if (guardPlace >= 0) await noteGuardShown(transaction);
+      return { transaction, statements: await earlierWrites(transaction, table) };
+    }));
   const hasWrites = earlier && earlier.statements.length > 0;
   const own = wanted.filter((column) => column < firstAdded);
   const produced = [...new Set([...own, ...(hasWrites || own.length < wanted.length ? keys : [])])];
@@ -53,10 +57,6 @@ export async function writableScan<TShape extends RelationShape>(
         columns: produced.map((column) => [column, typeOf(column)]),
       })
     : await open(ownInit);
-
-  // DuckDB asks for the guard once more for an update's own use, after all that the statement names. Any other reading
-  // gets NULL, so that a statement cannot put the guard's value where shifted columns would look sound.
-  const guardPlace = wanted.includes(rowId) ? wanted.lastIndexOf(firstAdded) : -1;
 
   function keyData(batch: WireBatch, column: number): ArrayData {
     const place = produced.indexOf(column);

@@ -5,18 +5,12 @@ import { GUARD_COLUMN } from '../../catalog/write-spec.js';
 import type { Row } from '../../functions/batch.js';
 import { mapKey } from '../../hash.js';
 import type { Cell } from '../../types/columns/cells.js';
-import { columnReader } from '../../types/columns/read.js';
 import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
-import { type SqlType, VARCHAR } from '../../types/sql-type.js';
+import type { SqlType } from '../../types/sql-type.js';
 import { valueText } from '../../types/values/value-text.js';
 import { InputTable } from '../batches/input-batch.js';
+import { checkGuard } from './guard.js';
 import type { Target } from './target.js';
-
-export const GUARD_VALUE = 'vgi-worker guard';
-
-export const DEFECTIVE_UPDATE =
-  'the vgi extension sends the wrong values for SET … = DEFAULT, and for a MERGE whose UPDATE has a condition or is ' +
-  `not its only action. Use a plain UPDATE, or UPDATE … FROM, that does not set the column ${GUARD_COLUMN}`;
 
 /** Reads the batches of one statement, in their order, once. It checks them as they arrive, or reads them when staged. */
 export class WrittenRows {
@@ -36,7 +30,7 @@ export class WrittenRows {
   check(batch: DecodedBatch): number {
     const { operation, table } = this.target;
     if (operation === 'delete') return this.distinctKeys(batch).length;
-    if (table.spec.update) this.checkGuard(batch);
+    if (table.spec.update) checkGuard(operation, columnNamed(batch, GUARD_COLUMN), batch);
     const values = asBatch(columnsNamed(batch, this.values));
     for (const [position, [name, type]] of table.columns.entries()) {
       const hasNull = values.columns[position]?.nullCount !== 0;
@@ -88,18 +82,6 @@ export class WrittenRows {
       if (after !== identity) this.newKeys.add(after);
     }
     return keys.length;
-  }
-
-  private checkGuard(batch: DecodedBatch): void {
-    const { field, data } = columnNamed(batch, GUARD_COLUMN);
-    if (this.target.operation === 'update') {
-      // Anywhere but just before the row id, it is there because the statement set it.
-      const isInPlace = field === batch.schema.fields.at(-2);
-      const guards = Array.from(columnReader(field, VARCHAR)(data));
-      if (!isInPlace || guards.some((guard) => guard !== GUARD_VALUE)) throw new Error(DEFECTIVE_UPDATE);
-    } else if (data.nullCount < data.length) {
-      throw new Error(`the column ${GUARD_COLUMN} takes no value. Name the other columns: INSERT INTO t (a, b) …`);
-    }
   }
 }
 
