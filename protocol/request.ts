@@ -50,6 +50,11 @@ export function routingOf(request: Request): Routing {
   return request.method === TRANSPORT_OPTIONS ? STATELESS : METHODS[request.method];
 }
 
+/** The methods that have {@link Routing.isResumable}. */
+export const RESUMABLE_METHODS: readonly string[] = Object.entries<Method>(METHODS)
+  .filter(([, { isResumable }]) => isResumable)
+  .map(([name]) => name);
+
 /** The types of the request's fields. */
 export function fieldsOf({ method }: Request): Fields {
   if (method === 'init') return InitRequest.fields;

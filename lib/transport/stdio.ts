@@ -8,6 +8,7 @@ import { attributeToUnfinished } from '../errors.js';
 import { bindHistory } from './bind-history.js';
 import { readDescriptor, writeAll } from './descriptors.js';
 import { guardProcess, OUT_OF_MEMORY, STOP_SIGNALS } from './process-guard.js';
+import { watchingResumable } from './resumable.js';
 
 const STALL_CHECK_MS = 200;
 /** How long a call may go on without answering once the input has ended. */
@@ -37,9 +38,13 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
   let hasAnswered = false;
   let inputHasEnded = false;
   let hasRefused = false;
+  let isResumable = false;
   let graceTimer: NodeJS.Timeout | undefined;
 
-  const connection = new Connection(service, {
+  const watched = watchingResumable(service, (isRunning) => {
+    isResumable = isRunning;
+  });
+  const connection = new Connection(watched, {
     send(frames) {
       if (recorder) for (const frame of frames) recorder.sent(frame);
       writeAll(output, frames);
@@ -51,7 +56,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     bindHistory,
   });
   const stop = guardProcess({
-    failNow: (error) => connection.failNow(error),
+    failNow: (error) => isResumable || connection.failNow(error),
     shutdown: () => connection.abandon().then(() => service.shutdown()),
   });
   for (const signal of STOP_SIGNALS)

@@ -174,7 +174,7 @@ export const CATALOG_METHODS = {
   catalog_version: flat(ATTACHED, record({ version: i64 }), STATELESS),
   catalog_transaction_begin: flat({}, record({ transaction_opaque_data: optional(bin) }), STATELESS),
   // The store remembers a commit, so any process can answer a repeat.
-  catalog_transaction_commit: flat(IN_TRANSACTION, 'void', STATELESS),
+  catalog_transaction_commit: flat(IN_TRANSACTION, 'void', { ...STATELESS, isResumable: true }),
   catalog_transaction_rollback: flat(IN_TRANSACTION, 'void', STATELESS),
   catalog_schemas: flat(ATTACHED, itemsOf(SchemaInfo), STATELESS),
   catalog_schema_get: flat(IN_SCHEMA, itemsOf(SchemaInfo), STATELESS),

@@ -20,13 +20,18 @@ export interface Routing {
   readonly endsExecution?: true;
   /** Set if it is only for a client that could read the worker's files, and so is not served over HTTP. */
   readonly isLocal?: true;
+  /**
+   * Set if the call may have had effects when its process ends, and another process can tell what they were. So it gets
+   * no answer from the process that is ending, and is asked again: by DuckDB on stdio, and elsewhere by the supervisor.
+   */
+  readonly isResumable?: true;
 }
 
 /** For a method that any process may serve, any number of times. */
 export const STATELESS = { affinity: 'any', replay: 'safe' } as const;
 
 /** Only a call that names its execution can have an owner, or be known again. */
-type RoutingFor<F extends Fields> = 'execution_id' extends keyof F ? Routing : typeof STATELESS;
+type RoutingFor<F extends Fields> = 'execution_id' extends keyof F ? Routing : Routing & typeof STATELESS;
 
 export interface Method<Request = Pick<RecordType, 'fields' | 'read' | 'decode'>, Reply extends ReplyType = ReplyType>
   extends Routing {

@@ -5,7 +5,7 @@ import { openWritable } from './support.js';
 const [total = 6000, seed = Date.now() % 1e9] = process.argv.slice(2, 4).map(Number);
 const TRANSPORTS = process.argv[4] ? [process.argv[4]] : ['launch', 'http', 'stdio'];
 /** About how long a statement takes, so that a kill can fall anywhere in it. */
-const STATEMENT_MS = { stdio: 900, launch: 100, http: 150 };
+const STATEMENT_MS = { stdio: 900, launch: 100, http: 150, replicas: 200 };
 /** Each round has a DuckDB and a worker of its own. Every other one has kills. */
 const UNITS_IN_ROUND = 50;
 

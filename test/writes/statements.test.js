@@ -106,6 +106,10 @@ await t.test('a statement that the extension gets wrong is refused', async (t) =
     'UPDATE items SET id = id + 1': 'the primary key that another of its rows had',
     'UPDATE items SET name = NULL': 'NOT NULL constraint failed',
     "INSERT INTO items VALUES (4, 4, 4, '4', 'more')": 'takes no value',
+    'DELETE FROM items t WHERE t NOT IN (SELECT s FROM items s)': 'read the column _guard',
+    'DELETE FROM items WHERE _guard IS NULL': 'read the column _guard',
+    'MERGE INTO items t USING items s ON t = s WHEN NOT MATCHED THEN INSERT (id) VALUES (-s.id)':
+      'read the column _guard',
     'FROM vgi__write((SELECT 1))': 'is not for queries',
   };
   for (const [sql, expected] of Object.entries(refusals)) await db.fails(t, sql, expected);
@@ -167,7 +171,7 @@ await t.test('attach options, secrets and READ_ONLY', async (t) => {
 await t.test('a callback that fails or dies part of the way', async (t) => {
   for (const [n, cause] of [
     [-1, 'plain.events \\(insert\\): the API refused'],
-    [-2, 'the worker died during the commit'],
+    [-3, 'the worker died during the commit'],
   ]) {
     await db.run(`BEGIN; ${[1, n, 3].map((value) => `INSERT INTO fns.plain.events VALUES (${value})`).join(';')}`);
     const delivered = 'Delivered: 1 of 1 rows to plain.events \\(insert\\), then 0 of 1 rows .* The next 1, with the';
@@ -251,6 +255,7 @@ await t.test('COPY', async (t) => {
     [],
     'no draft is left',
   );
+  await db.fails(t, copyTo("SELECT 'fail'", ', USE_TMP_FILE false'), 'has not planned to keep it safe');
   await db.fails(t, copyTo("SELECT 'die'"), /EOF/);
   t.equal(text(), 'n\n', 'the old file is as it was');
   await db.fails(t, copyTo('SELECT 1', ", withHeader 'maybe'"), /maybe/);

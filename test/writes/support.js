@@ -8,16 +8,16 @@ const FIXTURES = ['tables', 'formats', 'found'].map((name) => `fixtures/writes/$
 export const TOKEN = 'a-token-for-writes';
 
 /** Serves fixtures/writes, and attaches it. A server gets a token, and its `directory` for COPY. */
-export async function openWritable(t, transport, { threads = 1, setup } = {}) {
+export async function openWritable(t, transport, { threads = 1, setup, args = [] } = {}) {
   const directory = temporaryDirectory();
-  const isServer = transport === 'http';
+  const isServer = transport === 'http' || transport === 'replicas';
   const started = await startTransport(transport, {
     functions: FIXTURES,
-    args: isServer ? ['--copy-directory', directory] : [],
-    env: { WRITES_DIR: directory, ...(isServer && { VGI_WORKER_TOKEN: TOKEN }) },
+    args: isServer ? ['--copy-directory', directory, ...args] : args,
+    env: { WRITES_DIR: directory, ...(transport === 'http' && { VGI_WORKER_TOKEN: TOKEN }) },
   });
   t.teardown(() => started.stop());
-  const worker = isServer ? { ...started, attach: { bearer_token: TOKEN } } : started;
+  const worker = transport === 'http' ? { ...started, attach: { bearer_token: TOKEN } } : started;
   const path = (name) => join(directory, name);
   return {
     ...(await attachTo(t, worker, { threads, setup })),

@@ -7,6 +7,8 @@ import { startProxy } from '../transport/proxy.js';
 import { compareRandomWrites } from './random-writes.js';
 import { openWritable } from './support.js';
 
+const EXITED = /died during the commit\nDelivered: 0 of 1 rows/;
+
 async function agreesWithDuckDB(t, db, seed, count) {
   const { faults, committed } = await compareRandomWrites(t, db, seed, count);
   t.strictSame(faults, [], "random writes equal those to DuckDB's own table");
@@ -14,7 +16,7 @@ async function agreesWithDuckDB(t, db, seed, count) {
 }
 
 await t.test('over HTTP', async (t) => {
-  const db = await openWritable(t, 'http');
+  const db = await openWritable(t, 'http', { args: ['--auth', 'fixtures/transport/auth.ts'] });
   const { worker } = db;
   const proxy = await startProxy(t, worker.location);
   const proxied = await attachTo(t, { ...worker, location: proxy.location }, { threads: 1 });
@@ -60,6 +62,24 @@ await t.test('over HTTP', async (t) => {
     db.arrange('die after the commit');
     t.equal(await db.value('DELETE FROM items'), 3000n);
     t.strictSame(db.stored('items'), []);
+    await db.fails(t, 'INSERT INTO fns.plain.events VALUES (-2)', EXITED);
+  });
+
+  await t.test('a transaction belongs to its user', async (t) => {
+    const options = { threads: 1, attach: { bearer_token: 'ada.secret' } };
+    const ada = await attachTo(t, { ...worker, location: proxy.location }, options);
+    const insert = 'INSERT INTO fns.plain.events VALUES (1)';
+    db.takeCalls();
+    for (const sql of ['FROM fns.plain.events', insert, 'COMMIT']) {
+      await ada.run(`BEGIN; ${insert}`);
+      proxy.tamper = ({ headers }) => Object.assign(headers, { authorization: 'Bearer bob.secret' });
+      await ada.fails(t, sql, /gone from the store|has expired/, `another user cannot: ${sql}`);
+      proxy.tamper = () => {};
+      if (sql !== 'COMMIT') await ada.run('ROLLBACK');
+    }
+    t.strictSame(db.takeCalls(), []);
+    await ada.run(insert);
+    t.equal(db.takeCalls().length, 1);
   });
 
   await t.test('random writes', (t) => agreesWithDuckDB(t, db, 2, 8));
@@ -114,4 +134,5 @@ await t.test('on stdio', async (t) => {
   db.arrange('die after the commit');
   t.equal(await db.value('INSERT INTO items (id) VALUES (-1000)'), 1n, 'a commit whose process dies is sent again');
   t.equal(db.takeCalls().length, 1);
+  await db.fails(t, 'INSERT INTO fns.plain.events VALUES (-2)', EXITED);
 });

@@ -59,9 +59,11 @@ export async function commit(transaction: Transaction, runtime: Runtime, call: C
 
 function explainLoss(error: unknown): never {
   if (!isWorkerError(error, 'store_failed')) throw error;
-  throw new Error('The transaction has expired, or cannot be read from the store. This attempt delivered nothing', {
-    cause: error,
-  });
+  throw new Error(
+    'The transaction has expired, or cannot be read from the store. Nothing was delivered, unless DuckDB had ' +
+      'already sent this commit and lost the reply',
+    { cause: error },
+  );
 }
 
 async function firstAttempt(storage: Storage): Promise<Attempt> {

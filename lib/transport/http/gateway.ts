@@ -12,6 +12,7 @@ import {
   fieldsOf,
   notImplemented,
   parseRequest,
+  RESUMABLE_METHODS,
   type Request,
   routingOf,
 } from '../../../protocol/request.js';
@@ -37,8 +38,8 @@ export class Gateway implements Role<HttpQuestion> {
   private readonly streams: Streams;
   private readonly repeats = new Repeats();
   private readonly calls = new Set<Call>();
-  /** The supervisor's conversations. */
-  private readonly unanswered = new Set<number>();
+  /** The supervisor's conversations, with their routes. */
+  private readonly unanswered = new Map<number, string>();
 
   constructor(
     service: Service,
@@ -54,13 +55,14 @@ export class Gateway implements Role<HttpQuestion> {
   }
 
   onQuestion(id: number, question: HttpQuestion, body: Buffer): void {
-    this.unanswered.add(id);
+    this.unanswered.set(id, question?.route ?? '');
     const reply = question ? this.serve({ ...question, body }) : this.load();
     void reply.catch(failedReply).then((answer) => this.answer(id, answer));
   }
 
   failNow(error: unknown): void {
-    for (const id of this.unanswered) this.answer(id, failedReply(error));
+    for (const [id, route] of this.unanswered)
+      if (!RESUMABLE_METHODS.includes(route)) this.answer(id, failedReply(error));
   }
 
   async shutdown(): Promise<void> {

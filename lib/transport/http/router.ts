@@ -1,7 +1,13 @@
 // Finds the process that must serve a request: in this server's pool, or through the relay in another replica's.
 import { randomBytes } from 'node:crypto';
 import { frameMetadata, splitFrames } from '../../../protocol/ipc/frame.js';
-import { executionIdOf, opensExecution, parseRequest, routingOf } from '../../../protocol/request.js';
+import {
+  executionIdOf,
+  opensExecution,
+  parseRequest,
+  RESUMABLE_METHODS,
+  routingOf,
+} from '../../../protocol/request.js';
 import { Pool, type PoolOptions, type PoolProcess } from '../pool/pool.js';
 import type { HttpAnswer, HttpQuestion } from './gateway.js';
 import { type Owner, ownerOf, REPLICA_BYTES } from './ids.js';
@@ -69,9 +75,8 @@ export class Router {
     return reply;
   }
 
-  /** A commit may have succeeded before its process died. Another can find that out, but DuckDB would not ask again. */
   private routeUntilAnswered(job: Job, retriesLeft: number): Promise<Reply> {
-    if (job.route !== 'catalog_transaction_commit' || retriesLeft === 0) return this.route(job);
+    if (!RESUMABLE_METHODS.includes(job.route) || retriesLeft === 0) return this.route(job);
     return this.route(job).catch(() => this.routeUntilAnswered(job, retriesLeft - 1));
   }
 

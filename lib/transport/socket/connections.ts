@@ -7,6 +7,7 @@ import type { Service } from '../../../protocol/service.js';
 import { bindHistory } from '../bind-history.js';
 import { withoutStreamingWindows } from '../listings.js';
 import { type Role, tellSupervisor } from '../pool/member.js';
+import { watchingResumable } from '../resumable.js';
 
 /**
  * DuckDB notices a scalar's missing answer, so a scalar's stream needs no supervisor. Passing through it would take a
@@ -49,7 +50,7 @@ export class Connections implements Role<SocketQuestion> {
   }
 
   failNow(error: unknown): void {
-    for (const { connection } of this.clients.values()) connection.failNow(error);
+    for (const { connection, isResumable } of this.clients.values()) if (!isResumable) connection.failNow(error);
   }
 
   async shutdown(): Promise<void> {
@@ -66,6 +67,8 @@ export class Connections implements Role<SocketQuestion> {
 
 class Client {
   readonly connection: Connection;
+  /** Whether another process can answer the call that is running. */
+  isResumable = false;
   private socket: Socket | undefined;
   /** The answer that waits for the socket to arrive. */
   private held: readonly Buffer[] = [];
@@ -79,7 +82,10 @@ class Client {
     private readonly id: number,
     private readonly service: Service,
   ) {
-    this.connection = new Connection(service, {
+    const watched = watchingResumable(service, (isRunning) => {
+      this.isResumable = isRunning;
+    });
+    this.connection = new Connection(watched, {
       send: (frames) => this.send(frames),
       onExpectation: (expected) => {
         this.expected = expected;

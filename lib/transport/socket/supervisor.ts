@@ -8,7 +8,7 @@ import { isatty } from 'node:tty';
 import { type Expectation, failureFrames } from '../../../protocol/failure.js';
 import { splitFrames } from '../../../protocol/ipc/frame.js';
 import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
-import { parseRequest } from '../../../protocol/request.js';
+import { parseRequest, RESUMABLE_METHODS } from '../../../protocol/request.js';
 import { hasCode } from '../../system.js';
 import { Pool, type PoolOptions, type PoolProcess } from '../pool/pool.js';
 import { STOP_SIGNALS } from '../process-guard.js';
@@ -83,11 +83,10 @@ function serveClient(socket: Socket, pool: Pool<SocketQuestion, SocketAnswer>, o
     onLeft();
   }
 
-  /** A commit may have succeeded before its process died. Another can find that out, but DuckDB would not ask again. */
   function onLost(reason: string): void {
     const request = Buffer.concat(unanswered);
     if (isHandedOver) onLeft();
-    else if (pool.isStopped || !socket.writable || retriesLeft-- === 0 || !isCommit(request)) hangUp(reason);
+    else if (pool.isStopped || !socket.writable || retriesLeft-- === 0 || !isResumable(request)) hangUp(reason);
     else {
       conversation = converse(pool.pick());
       conversation.say('data', request);
@@ -120,9 +119,9 @@ function serveClient(socket: Socket, pool: Pool<SocketQuestion, SocketAnswer>, o
   socket.on('end', onClose).on('close', onClose);
 }
 
-function isCommit(request: Buffer): boolean {
+function isResumable(request: Buffer): boolean {
   try {
-    return parseRequest(splitFrames(request)).method === 'catalog_transaction_commit';
+    return RESUMABLE_METHODS.includes(parseRequest(splitFrames(request)).method);
   } catch {
     return false;
   }
