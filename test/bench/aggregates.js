@@ -2,7 +2,7 @@
 import { startTransport } from '../support/servers.js';
 import { AGGREGATES, FUNCTIONS, openBench } from './engine.js';
 import { timeFirstQueries } from './measure.js';
-import { releaseLocation } from './release.js';
+import { releaseBinary } from './release.js';
 import { figure, ratio, startTable } from './report.js';
 import { againstRelease, spellings } from './workloads.js';
 
@@ -21,7 +21,7 @@ async function timeFromStart(workers, runs) {
 
 export async function aggregates({ runs, only = '' }) {
   const { location } = await startTransport('stdio', { functions: FUNCTIONS });
-  const release = releaseLocation(FUNCTIONS);
+  const { location: release } = await startTransport('stdio', { functions: FUNCTIONS, release: releaseBinary() });
   const headings = ['Workload', 'Threads', 'Now', '0.1.0', 'Faster by'];
   const printRow = startTable('Aggregates against release 0.1.0, in milliseconds', headings);
   for (const { workload, threadCounts } of againstRelease) {

@@ -7,7 +7,7 @@ import { FUNCTIONS, IN_PROCESS, openBench, openBenchOn } from './engine.js';
 import { timeFirstQueries } from './measure.js';
 import { peerLocation } from './peer/install.js';
 import { startPython } from './peer/python.js';
-import { releaseLocation } from './release.js';
+import { releaseBinary } from './release.js';
 import { figure, ratio, startTable } from './report.js';
 import { workloads } from './workloads.js';
 
@@ -18,7 +18,7 @@ const PYTHON_ROWS = 20_000;
 async function allWorkers(withPeer) {
   return {
     ours: await startTransport('stdio', { functions: FUNCTIONS }),
-    release: { location: releaseLocation(FUNCTIONS) },
+    release: await startTransport('stdio', { functions: FUNCTIONS, release: releaseBinary() }),
     ...(withPeer && { sdk: { location: peerLocation('sdk') } }),
   };
 }

@@ -1,8 +1,9 @@
 // How time, memory and the store grow with the input, and what each transport costs.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { needing, startTransport, TRANSPORTS } from '../support/servers.js';
+import { startTransport } from '../support/servers.js';
 import { AGGREGATES, FUNCTIONS, openBench } from './engine.js';
 import { directorySize, takeTurns, watch } from './measure.js';
+import { releaseBinary } from './release.js';
 import { figure, ratio, startTable } from './report.js';
 import { largeStates, lists, workloads } from './workloads.js';
 
@@ -10,6 +11,8 @@ const THREADS = 2;
 const SIZES = [2_000_000, 20_000_000];
 /** Long enough for a worker to notice that its query has ended. */
 const SETTLE_MS = 1500;
+const WARM_UP_RUNS = 3;
+const TINY_QUERIES = 50;
 
 async function onNewWorker(workload, rows, runs) {
   const ours = await startTransport('stdio', { functions: [FUNCTIONS, AGGREGATES] });
@@ -55,26 +58,31 @@ export async function memory({ only = '' }) {
   }
 }
 
-export async function transports({ runs }) {
+/** One client on each transport, once the code is warm, beside release 0.1.0. */
+export async function transports({ runs, only = '' }) {
   const rows = 500_000;
   const chosen = ['numeric', 'text', 'table', 'echo', 'buffering', 'groups-10'].map((name) => workloads[name]);
-  const printRow = startTable(`Transports, ${figure(rows)} rows on one thread, in milliseconds`, [
-    'Transport',
-    ...chosen.map(({ title }) => title),
-  ]);
-  for (const [name, programs] of Object.entries(TRANSPORTS)) {
-    const { skip } = needing(...programs);
-    if (skip) {
-      printRow(name, skip);
-      continue;
+  const headings = ['Transport', 'Workload', 'Now', '0.1.0', 'Speed against 0.1.0'];
+  const printRow = startTable(`Transports, ${figure(rows)} rows on one thread, in milliseconds`, headings);
+  for (const transport of ['launch', 'http']) {
+    const now = await startTransport(transport, { functions: FUNCTIONS });
+    const before = await startTransport(transport, { functions: FUNCTIONS, release: releaseBinary() });
+    const bench = await openBench({ now, before }, { threads: 1 });
+    async function compare(title, queryOf) {
+      if (!new RegExp(only).test(`${transport} ${title}`)) return;
+      const queries = { now: await queryOf('now'), before: await queryOf('before') };
+      await takeTurns(queries, WARM_UP_RUNS);
+      const times = await takeTurns(queries, runs);
+      printRow(transport, title, figure(times.now), figure(times.before), ratio(times.before / times.now));
     }
-    const ours = await startTransport(name, { functions: FUNCTIONS });
-    const bench = await openBench({ ours }, { threads: 1 });
-    const queries = [];
-    for (const workload of chosen) queries.push(await bench.query('ours', workload, rows));
-    await takeTurns(queries, 1);
-    printRow(name, ...Object.values(await takeTurns(queries, runs)).map(figure));
+    for (const workload of chosen) await compare(workload.title, (name) => bench.query(name, workload, rows));
+    await compare(`${TINY_QUERIES} queries of one row`, async (name) => {
+      const query = await bench.query(name, workloads.numeric, 1);
+      return async () => {
+        for (let count = 0; count < TINY_QUERIES; count++) await query();
+      };
+    });
     await bench.close();
-    await ours.stop();
+    await Promise.all([now.stop(), before.stop()]);
   }
 }

@@ -2,14 +2,14 @@
 import { startTransport } from '../support/servers.js';
 import { FUNCTIONS, openBench } from './engine.js';
 import { takeTurns, watch } from './measure.js';
-import { releaseLocation } from './release.js';
+import { releaseBinary } from './release.js';
 import { figure, startTable } from './report.js';
 import { workloads } from './workloads.js';
 
 export async function warm({ runs, only = '' }) {
   const workers = {
     ours: await startTransport('stdio', { functions: FUNCTIONS }),
-    release: { location: releaseLocation(FUNCTIONS) },
+    release: await startTransport('stdio', { functions: FUNCTIONS, release: releaseBinary() }),
   };
   const headings = ['Workload', 'Rows', 'vgi-worker', '0.1.0', 'SQL', 'Peak MB'];
   const printRow = startTable('Warm, in milliseconds', headings);

@@ -129,29 +129,27 @@ async function startNginx(directory, replicas) {
 }
 
 const transports = {
-  stdio: ({ functions, args, env }) => ({ location: shellLocation([...workerCommand(functions), ...args], env) }),
+  stdio: ({ command, args, env }) => ({ location: shellLocation([...command, ...args], env) }),
 
   /** DuckDB starts this process, and it ends by itself once it is idle. */
-  launch({ functions, args, env }) {
-    const words = ['env', ...Object.entries(env).map((pair) => pair.join('=')), ...workerCommand(functions), ...args];
+  launch({ command, args, env }) {
+    const words = ['env', ...Object.entries(env).map((pair) => pair.join('=')), ...command, ...args];
     // The extension refuses two sets of options for one command, so the folder follows from the command.
     const attach = { launcher_state_dir: `${env.VGI_WORKER_STATE_DIR}-sockets`, launcher_idle_timeout: 5 };
     return { location: `launch:${words.map(shellWord).join(' ')}`, attach };
   },
 
-  async http({ functions, args, env }) {
-    const [binary, ...files] = workerCommand(functions);
-    const command = [binary, 'serve', '--http', '127.0.0.1:0', '--workers', '2', ...files, ...args];
+  async http({ command: [binary, ...files], args, env, workers = ['--workers', '2'] }) {
+    const command = [binary, 'serve', '--http', '127.0.0.1:0', ...workers, ...files, ...args];
     const server = await startServer(command, { env: { ...process.env, ...env } });
     return { location: server.url, extensions: ['httpfs'], server, stop: server.stop };
   },
 
-  async replicas({ functions, args, env }) {
+  async replicas({ command: [binary, ...files], args, env }) {
     const directory = temporaryDirectory();
     const token = randomBytes(16).toString('hex');
     writeFileSync(join(directory, 'token'), `${token}\n`);
     const redis = await startRedis();
-    const [binary, ...files] = workerCommand(functions);
     const everything = [redis];
     const startReplica = async (port = 0) => {
       const script = documented('replica.sh', {
@@ -186,10 +184,13 @@ export const TRANSPORTS = { stdio: [], launch: [], http: [], replicas: ['redis-s
 /**
  * Gives the `location`, the `attach` options and the `extensions` with which DuckDB reaches the worker, and `stop`.
  * HTTP also gives its `server`, and the replicas `replicas`, `redis`, and the `location` and `certificate` of `tls`.
+ * `release` is the launcher of release 0.1.0, to run in place of ours.
  */
-export async function startTransport(name, { functions, args = [], env }) {
+export async function startTransport(name, { functions, args = [], env, release }) {
   const stateDir = env?.VGI_WORKER_STATE_DIR ?? join(temporaryDirectory(), 'state');
   const fullEnv = { VGI_WORKER_NODE: process.execPath, VGI_WORKER_STATE_DIR: stateDir, ...env };
-  const started = await transports[name]({ functions: [functions].flat().map(projectPath), args, env: fullEnv });
+  const command = workerCommand([functions].flat().map(projectPath));
+  const older = release && { command: command.with(0, release), workers: [] };
+  const started = await transports[name]({ command, args, env: fullEnv, ...older });
   return { attach: {}, extensions: [], stop: async () => {}, stateDir, ...started };
 }
