@@ -1,13 +1,13 @@
 import { viewOf } from './bytes.js';
 
-/** What a field of a table holds. A number must fit in 32 bits, and may be negative only in a field of that width or less. */
-export type Value = undefined | number | boolean | string | Int32Array | Table | { readonly tables: readonly Table[] };
+/** What a field of a table holds. A bigint is for a field of 64 bits, and a number for any narrower one. */
+export type Value = undefined | number | bigint | boolean | Reference;
+
+type Reference = string | Int32Array | Table | { readonly tables: readonly Table[] };
 
 /** The values of a table, by field number. */
 export type Table = readonly Value[];
 
-/** Every field gets room for the widest scalar, so one writer serves them all. */
-const FIELD_BYTES = 8;
 const WORD = 4;
 
 let bytes = Buffer.alloc(4096);
@@ -23,9 +23,9 @@ export function writeFlatbuffer(root: Table, prefixBytes: number): Buffer {
   return Buffer.copyBytesFrom(bytes, 0, length);
 }
 
-/** Gives the start of `size` zeros, which is `remainder` past a multiple of `alignment`. */
-function reserve(size: number, alignment = WORD, remainder = 0): number {
-  const start = length + ((remainder - length) & (alignment - 1));
+/** Gives the start of `size` zeros. */
+function reserve(size: number, alignment = WORD): number {
+  const start = length + (-length & (alignment - 1));
   length = start + size;
   if (length > bytes.length) {
     bytes = Buffer.concat([bytes], 2 * length);
@@ -35,7 +35,7 @@ function reserve(size: number, alignment = WORD, remainder = 0): number {
 }
 
 /** Appends an object, and points to it. Offsets only lead forward, so it must come after what refers to it. */
-function link(pointer: number, value: Exclude<Value, undefined | number | boolean>): void {
+function link(pointer: number, value: Reference): void {
   let start: number;
   if (typeof value === 'string') {
     const size = Buffer.byteLength(value);
@@ -63,19 +63,22 @@ function vector(count: number, size: number): number {
 /** A vtable lists its own size, its table's size, and then each field's place in the table. */
 function table(values: Table): number {
   const vtableBytes = WORD + 2 * values.length;
-  const tableBytes = WORD + FIELD_BYTES * values.length;
   const vtable = reserve(vtableBytes);
-  const start = reserve(tableBytes, FIELD_BYTES, WORD);
+  const start = reserve(WORD);
+  const places = values.map((value) => {
+    if (value === undefined || value === false) return undefined;
+    return typeof value === 'bigint' ? reserve(8, 8) : reserve(WORD);
+  });
   view.setUint16(vtable, vtableBytes, true);
-  view.setUint16(vtable + 2, tableBytes, true);
+  view.setUint16(vtable + 2, length - start, true);
   view.setInt32(start, start - vtable, true);
-  for (let field = 0; field < values.length; field++) {
+  places.forEach((place, field) => {
     const value = values[field];
-    if (value === undefined) continue;
-    const place = WORD + FIELD_BYTES * field;
-    view.setUint16(vtable + WORD + 2 * field, place, true);
-    if (typeof value === 'number' || typeof value === 'boolean') view.setInt32(start + place, Number(value), true);
-    else link(start + place, value);
-  }
+    if (place === undefined || value === undefined) return;
+    view.setUint16(vtable + WORD + 2 * field, place - start, true);
+    if (typeof value === 'bigint') view.setBigInt64(place, value, true);
+    else if (typeof value === 'number' || typeof value === 'boolean') view.setInt32(place, Number(value), true);
+    else link(place, value);
+  });
   return start;
 }

@@ -35,7 +35,7 @@ export function writeSchema({ fields, metadata }: arrow.Schema): Buffer {
 function fieldTable({ name, nullable, type, metadata }: arrow.Field): Table {
   const encoded = type.typeId === Type.Dictionary ? (type as arrow.Dictionary) : undefined;
   const values: arrow.DataType = encoded?.dictionary ?? type;
-  const encoding = encoded && [encoded.id, typeTable(encoded.indices), encoded.isOrdered];
+  const encoding = encoded && [BigInt(encoded.id), typeTable(encoded.indices), encoded.isOrdered];
   const children = { tables: values.children?.map(fieldTable) ?? [] };
   return [name, nullable, values.typeId, typeTable(values), encoding, children, pairs(metadata)];
 }

@@ -216,7 +216,10 @@ await t.test("a peer's call gets the errors and logs of its own rows", async (t)
   await owner.update([0], 1);
   await peer.update([1], 2);
   t.strictSame([owner.logs, peer.logs], [['got 1'], ['got 2']]);
-  await t.rejects(peer.update([1], -1), /^f \(update\): no debts\n {2}at .*owner\.test\.js:\d+:\d+\)$/);
+  await t.rejects(
+    peer.update([1], -1),
+    /^f \(update\): no debts\n {2}with value = -1\n {2}at .*owner\.test\.js:\d+:\d+\)$/,
+  );
 });
 
 await t.test('constants belong to the run', async (t) => {

@@ -25,6 +25,8 @@ interface ChunkFunction {
 
 type ComputeChunk = (vectors: readonly nodeBindings.Vector[], rowCount: number) => ArrayData;
 
+const NO_METADATA = new Map<string, string>();
+
 /** DuckDB tells such a function nothing of its call site, so each chunk brings the constants and the types of ANY. */
 export async function chunkFunction(driver: Driver, registry: Registry, overload: Overload): Promise<ChunkFunction> {
   const { api, bindings } = driver;
@@ -47,34 +49,43 @@ export async function chunkFunction(driver: Driver, registry: Registry, overload
   );
   const returns = await resultType(bind(declared.map((type) => type ?? SQLNULL)).bound, call);
   const write = vectorWriter(driver, returns);
-  const byTypes = new Map<string, ComputeChunk>();
+  const hasAny = declared.includes(undefined);
+  /** Without an ANY, the number of arguments tells their types. */
+  const byTypes = new Map<string | number, ComputeChunk>();
 
   function prepare(types: readonly SqlType[]): ComputeChunk {
     const { bound, schema } = bind(types);
-    const readers = types.map((type) => vectorReader(driver, type));
+    // Only `computeBatch` sees the vectors, and so could keep them.
+    const readers = types.map((type) => vectorReader(driver, type, !bound.spec.computeBatch));
     const readConstants = rowConstantsReader(bound, schema.fields);
     let last: { constants: ReturnType<typeof readConstants>; answer: Answer } | undefined;
     return (vectors, rowCount) => {
       const columns = readers.map((read, index) => read(vectors[index] as nodeBindings.Vector, rowCount));
-      const constants = readConstants(columns);
-      if (!last || !isDeepStrictEqual(constants, last.constants)) {
+      const constants = last && bound.rowConstants.length === 0 ? last.constants : readConstants(columns);
+      if (!last || (constants !== last.constants && !isDeepStrictEqual(constants, last.constants))) {
         last = { constants, answer: answerBatches(accepted(bound, constants, call), returns, schema.fields, call) };
       }
-      return settled(name, last.answer({ schema, columns, rowCount, metadata: new Map() })).columns[0] as ArrayData;
+      return settled(name, last.answer({ schema, columns, rowCount, metadata: NO_METADATA })).columns[0] as ArrayData;
     };
   }
 
-  function run(input: nodeBindings.DataChunk, output: nodeBindings.Vector): void {
-    const count = bindings.data_chunk_get_column_count(input);
-    const vectors = Array.from({ length: count }, (_, index) => bindings.data_chunk_get_vector(input, index));
+  function computerFor(vectors: readonly nodeBindings.Vector[]): ComputeChunk {
     const types = vectors.map(
       (vector, index) =>
         declared[Math.min(index, declared.length - 1)] ??
         sqlTypeOf(api.DuckDBLogicalType.create(bindings.vector_get_column_type(vector)).asType()),
     );
-    const compute = byTypes.get(String(types)) ?? prepare(types);
-    byTypes.set(String(types), compute);
-    write(output, compute(vectors, bindings.data_chunk_get_size(input)));
+    const key = hasAny ? String(types) : types.length;
+    const compute = byTypes.get(key) ?? prepare(types);
+    byTypes.set(key, compute);
+    return compute;
+  }
+
+  function run(input: nodeBindings.DataChunk, output: nodeBindings.Vector): void {
+    const count = bindings.data_chunk_get_column_count(input);
+    const vectors: nodeBindings.Vector[] = [];
+    while (vectors.length < count) vectors.push(bindings.data_chunk_get_vector(input, vectors.length));
+    write(output, computerFor(vectors)(vectors, bindings.data_chunk_get_size(input)));
   }
   return { returns, run };
 }

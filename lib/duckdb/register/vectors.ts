@@ -25,15 +25,20 @@ export type VectorWriter = (vector: nodeBindings.Vector, data: ArrayData) => voi
 /** DuckDB's string: a length of 4 bytes, and then either the text itself, or 4 bytes of it and a pointer. */
 const STRING = { bytes: 16, maxInlined: 12, pointerAt: 8 };
 
-/** The array has the layout of `toField(name, type)`, and shares no memory with DuckDB. */
-export function vectorReader(driver: Driver, type: SqlType): VectorReader {
+/**
+ * The array has the layout of `toField(name, type)`, and shares no memory with DuckDB.
+ * @param mayOverwrite whether numbers may go where the last vector's were, which saves an allocation
+ */
+export function vectorReader(driver: Driver, type: SqlType, mayOverwrite: boolean): VectorReader {
   const { api, bindings } = driver;
   const width = VECTOR_CLASSES[type.id]?.BYTES_PER_ELEMENT;
   if (width) {
-    return (vector, rowCount) =>
-      withValidity(driver, vector, rowCount, () => [
-        new Uint8Array(bindings.vector_get_data(vector, rowCount * width)),
-      ]);
+    let copy = NO_BYTES;
+    return (vector, rowCount) => {
+      if (!mayOverwrite || copy.length < rowCount * width) copy = new Uint8Array(rowCount * width);
+      copy.set(bindings.vector_get_data(vector, rowCount * width));
+      return withValidity(driver, vector, rowCount, () => [copy]);
+    };
   }
   if (type.id === 'VARCHAR' && !type.dictionaryIndexBits) {
     return (vector, rowCount) => withValidity(driver, vector, rowCount, (data) => readText(driver, vector, data));
@@ -49,10 +54,20 @@ function withValidity(
   readBuffers: (validity: ArrayData) => Uint8Array[],
 ): ArrayData {
   const bits: Uint8Array | null = bindings.vector_get_validity(vector, Math.ceil(length / 64) * 8);
-  let nullCount = 0;
-  if (bits) for (let row = 0; row < length; row++) nullCount += 1 - bitAt(bits, row);
-  const validity = { length, nullCount, buffers: [bits ? new Uint8Array(bits) : NO_BYTES], children: [] };
-  return { ...validity, buffers: [...validity.buffers, ...readBuffers(validity)] };
+  const nullCount = bits ? countNulls(bits, length) : 0;
+  const buffers = [bits && nullCount > 0 ? new Uint8Array(bits) : NO_BYTES];
+  const data = { length, nullCount, buffers, children: [] };
+  buffers.push(...readBuffers(data));
+  return data;
+}
+
+function countNulls(bits: Uint8Array, length: number): number {
+  let count = 0;
+  for (let row = 0; row < length; row++) {
+    if (row % 8 === 0 && bits[row >> 3] === 0xff) row += 7;
+    else count += 1 - bitAt(bits, row);
+  }
+  return count;
 }
 
 function readText({ bindings }: Driver, vector: nodeBindings.Vector, validity: ArrayData): Uint8Array[] {

@@ -7,11 +7,16 @@ export const DEFAULT_CONCURRENCY = 16;
 /** The latest batch of each stream that asked for a signal. Batches never overlap, so one listener serves them all. */
 const listening = new WeakMap<Call, AbortController>();
 
-/** A call as one scalar batch sees it: its signal also fires when another row fails, though the stream goes on. */
+/** A call as a scalar's batch sees it: its signal also fires when another row fails, though the stream goes on. */
 export class BatchChannel implements Channel {
   private controller: AbortController | undefined;
 
   constructor(private readonly call: Call) {}
+
+  /** Whether the next batch can have it too. Rows may leave listeners on a signal, or have fired it. */
+  get isReusable(): boolean {
+    return this.controller === undefined;
+  }
 
   get auth(): Auth {
     return this.call.auth;

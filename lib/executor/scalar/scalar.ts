@@ -125,9 +125,11 @@ function localScalar(bound: Bound<'scalar'>, returns: SqlType, call: Call): Comp
   const fail = (error: unknown): never => {
     throw rowError(bound, error);
   };
+  let channel = new BatchChannel(call);
   const computeAll: Compute = (vectors, rowCount) => {
+    if (!channel.isReusable) channel = new BatchChannel(call);
     const results = resultBuilder(returns, rowCount, bound.spec);
-    const pending = evaluate(vectors, rowCount, results, new BatchChannel(call));
+    const pending = evaluate(vectors, rowCount, results, channel);
     return pending ? attributed(where, () => pending.then(() => results.finish()).catch(fail)) : results.finish();
   };
   return bound.spec.volatility === 'volatile' ? computeAll : deduplicating(computeAll, bound, returns);
@@ -157,9 +159,11 @@ function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
     }`,
   );
   let computeRow: ReturnType<typeof rowCaller> | undefined;
+  let latest: { readonly channel: BatchChannel; readonly ctx: object } | undefined;
 
   return (vectors, rowCount, results, channel) => {
-    const ctx = createContext(bound, channel, { returns });
+    if (latest?.channel !== channel) latest = { channel, ctx: createContext(bound, channel, { returns }) };
+    const { ctx } = latest;
     const errorAt = (row: number, error: unknown): Error => rowError(bound, error, describeRow(bound, vectors, row));
     /** The row that fails is the one whose result would have been next. */
     const appending = <T>(action: () => T): T => {
