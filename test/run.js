@@ -7,10 +7,14 @@ import t from 'tap';
 
 const FILE_TIMEOUT_SECONDS = 240;
 
+/** These take longest. Started last, one of them would leave a core idle. */
+const FIRST = /^test\/(docs|aggregate|example|functions|types)\//;
+
 const named = process.argv.slice(2);
 const all = readdirSync('test', { recursive: true })
   .filter((file) => file.endsWith('.test.js'))
   .map((file) => `test/${file}`);
+const inOrder = all.sort().sort((a, b) => FIRST.test(b) - FIRST.test(a));
 
 // Where this is set, every Node process spends tens of milliseconds parsing certificates that no test uses.
 delete process.env.NODE_EXTRA_CA_CERTS;
@@ -18,7 +22,7 @@ delete process.env.NODE_EXTRA_CA_CERTS;
 // Tests spend part of their time waiting, so three keep two cores busy.
 t.jobs = 3;
 t.setTimeout(0);
-for (const file of named.length > 0 ? named : all.sort()) {
+for (const file of named.length > 0 ? named : inOrder) {
   const command = ['NODE_OPTIONS=', `TAP_TIMEOUT=${FILE_TIMEOUT_SECONDS}`, process.execPath, file];
   t.spawn('env', command, { timeout: FILE_TIMEOUT_SECONDS * 1000, buffered: true }, file);
 }

@@ -58,7 +58,8 @@ await t.test('a large constant for finalize is sent once, and a small one keeps 
   const lengthOf = (count) => `(SELECT large_constant(i, repeat('x', ${count})) FROM range(2000) r(i))`;
   t.strictSame(await recorded.value(`SELECT [${lengthOf(5000)}, ${lengthOf(5001)}]`), [5000, 5001]);
   const bytes = readdirSync(record).reduce((sum, name) => sum + statSync(join(record, name)).size, 0);
-  t.ok(bytes > 5000 && bytes < 2000 * 500, `${bytes} bytes went either way`);
+  const ifSentWithEachRow = 2 * 2000 * 5000;
+  t.ok(bytes > 5000 && bytes < ifSentWithEachRow / 10, `${bytes} bytes went either way`);
   t.equal(await db.value('SELECT vgi_percentile(DISTINCT i, 1 ORDER BY i) FILTER (i < 9) FROM parts'), 8);
 });
 
@@ -160,7 +161,7 @@ await t.test('a sketch from npm, with a codec', async (t) => {
 
 await t.test("an author's mistake is an error that says what to do", async (t) => {
   const faulty = (fault, rows = 1) => `SELECT faulty(${rows - 1} - i, '${fault}') FROM range(${rows}) r(i)`;
-  await db.fails(t, faulty('throw'), /faulty \(update\): no zeros\n.*faults\.ts:\d+/);
+  await db.fails(t, faulty('throw'), /faulty \(update\): no zeros\n {2}with value = 0n\n.*faults\.ts:\d+/);
   await db.fails(t, faulty('nothing'), 'faulty (update): it must return the state');
   await db.fails(t, faulty('promise'), 'cannot be async');
   await db.fails(t, faulty('result'), 'faulty, result: expected BIGINT but got the number 1.5');

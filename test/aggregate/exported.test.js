@@ -1,10 +1,10 @@
 import { crc32 } from 'node:zlib';
 import t from 'tap';
-import { open } from '../support/sql.js';
+import { open, SURVIVES_ERRORS } from '../support/sql.js';
 import { createTables, FUNCTIONS } from './support.js';
 
 const EXPORTED = 'fixtures/aggregate/exported.ts';
-const db = await open(t, [...FUNCTIONS, EXPORTED], { threads: 2 });
+const db = await open(t, [...FUNCTIONS, EXPORTED], { threads: 2, transport: SURVIVES_ERRORS });
 await createTables(db, 6000);
 
 /** States in format 1. Users have stored such BLOBs, so never change these: every release must go on reading them. */

@@ -3,10 +3,10 @@ import { copyFileSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path';
 import t from 'tap';
 import { eventually } from '../support/eventually.js';
-import { open, projectPath, temporaryDirectory } from '../support/sql.js';
+import { open, projectPath, SURVIVES_ERRORS, temporaryDirectory } from '../support/sql.js';
 
 const FUNCTIONS = 'fixtures/app/functions.ts';
-const db = await open(t, FUNCTIONS, { threads: 2 });
+const db = await open(t, FUNCTIONS, { threads: 2, transport: SURVIVES_ERRORS });
 
 function eventLog() {
   const EVENT_LOG = join(temporaryDirectory(), 'events');
@@ -16,14 +16,17 @@ function eventLog() {
 
 t.test('every shape gets its resources, and each process closes what it opened', async (t) => {
   const { env, events } = eventLog();
-  const own = await open(t, FUNCTIONS, { threads: 1, env, attach: { pool: false }, transport: 'stdio' });
+  const own = await open(t, FUNCTIONS, { threads: 1, env, transport: 'stdio' });
   const calls = [
     'SELECT in_scalar(1)',
     'SELECT column_42 FROM in_table()',
     'FROM in_stream((SELECT 1))',
     'FROM in_buffer((SELECT 1))',
   ];
-  for (const sql of calls) t.equal(await own.value(sql), 42, sql);
+  for (const sql of calls) {
+    t.equal(await own.value(sql), 42, sql);
+    await own.run('FROM vgi_worker_pool_flush()');
+  }
   t.strictSame(await db.value('SELECT in_aggregate(1)'), { n: 42, absent: null });
   const processes = (event) =>
     events()

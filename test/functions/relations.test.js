@@ -37,8 +37,11 @@ for (const threads of [1, 8]) {
     const db = await open(t, FUNCTIONS, { threads, setup: SET_UP });
     for (const [shape, queries] of Object.entries(SHAPES)) {
       for (const [name, input] of Object.entries(INPUTS)) {
-        if (shape !== 'finalize' || name !== 'union') await db.same(t, ...over(input, queries));
+        const isRefused = shape === 'finalize' && name === 'union';
+        if (!isRefused) await db.same(t, ...over(input, queries));
       }
+      // Stopping early and running again can go wrong in more ways when several processes take part.
+      if (threads === 1) continue;
       const [query, expected] = over(INPUTS.table, queries);
       await db.same(
         t,

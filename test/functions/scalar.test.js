@@ -1,7 +1,7 @@
 import t from 'tap';
-import { open } from '../support/sql.js';
+import { open, SURVIVES_ERRORS } from '../support/sql.js';
 
-const db = await open(t, 'fixtures/functions/scalars.ts', { threads: 2 });
+const db = await open(t, 'fixtures/functions/scalars.ts', { threads: 2, transport: SURVIVES_ERRORS });
 await db.run(`CREATE TABLE t AS SELECT i::INTEGER AS i, CASE WHEN i % 5 > 0 THEN 'é' || i END AS s,
   CASE WHEN i % 7 > 0 THEN i / 4 END AS x, CASE WHEN i % 3 > 0 THEN i % 11 END AS k FROM range(5000) r(i)`);
 

@@ -2,10 +2,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { open, temporaryDirectory } from '../support/sql.js';
+import { open, SURVIVES_ERRORS, temporaryDirectory } from '../support/sql.js';
 
 const CALL_LOG = join(temporaryDirectory(), 'calls');
-const db = await open(t, 'fixtures/plans/functions.ts', { threads: 2, env: { CALL_LOG } });
+const db = await open(t, 'fixtures/plans/functions.ts', { threads: 2, env: { CALL_LOG }, transport: SURVIVES_ERRORS });
 await db.run('CREATE TABLE t AS FROM range(1, 3) r(x)');
 
 async function callsMadeBy(sql) {

@@ -10,6 +10,9 @@ import { startTransport } from './servers.js';
 
 export { projectPath, temporaryDirectory } from './files.js';
 
+/** The transport for tests with many failing queries. On stdio, each failure would cost a new process. */
+export const SURVIVES_ERRORS = process.env.VGI_TEST_TRANSPORT ?? 'launch';
+
 /**
  * Opens a DuckDB with the files' functions attached and callable unqualified, and closes it when `t` ends.
  * The worker has a state directory of its own. Its logs and stderr go to `duckdb_logs`, as in any DuckDB.

@@ -1,7 +1,10 @@
 import t from 'tap';
-import { open } from '../support/sql.js';
+import { open, SURVIVES_ERRORS } from '../support/sql.js';
 
-const db = await open(t, ['fixtures/types/echo.ts', 'fixtures/types/bad-results.js'], { threads: 1 });
+const db = await open(t, ['fixtures/types/echo.ts', 'fixtures/types/bad-results.js'], {
+  threads: 1,
+  transport: SURVIVES_ERRORS,
+});
 
 await db.run(`
   SET TimeZone = 'Asia/Kathmandu';
