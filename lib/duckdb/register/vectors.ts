@@ -55,7 +55,7 @@ function withValidity(
 ): ArrayData {
   const bits: Uint8Array | null = bindings.vector_get_validity(vector, Math.ceil(length / 64) * 8);
   const nullCount = bits ? countNulls(bits, length) : 0;
-  const buffers = [bits && nullCount > 0 ? new Uint8Array(bits) : NO_BYTES];
+  const buffers: Uint8Array[] = [bits && nullCount > 0 ? new Uint8Array(bits) : NO_BYTES];
   const data = { length, nullCount, buffers, children: [] };
   buffers.push(...readBuffers(data));
   return data;

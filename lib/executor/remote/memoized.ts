@@ -5,6 +5,7 @@ import type { MemoSpec } from '../../functions/remote.js';
 import { redact } from '../../redaction.js';
 import { encodeState } from '../../state/codec.js';
 import { type Memo, openMemo } from '../../state/memo/memo.js';
+import type { Result } from '../../state/memo/stored-result.js';
 import type { BoundAs } from '../binding/bind.js';
 import { createContext } from '../binding/context.js';
 import { computeConcurrently } from '../scalar/async-rows.js';
@@ -14,6 +15,8 @@ import type { Task } from './task.js';
 const DEFAULT_MEGABYTES = 1024;
 const HOLDS_SECRET = 'a result contains a field of a secret, so it is not memoized and will be computed again';
 const KEYS_IN_LOOK_UP = 256;
+/** How much of the memo one call keeps in memory, counting each result as its bytes, its arguments and this overhead. */
+const CACHE = { bytes: 8 << 20, bytesPerResult: 150 };
 const POLL_MS = { first: 10, longest: 250, growth: 1.2 };
 
 /** One call's use of its memo. */
@@ -21,6 +24,9 @@ export class Memoized {
   private readonly memo: Memo;
   private readonly keyFor: (text: string) => string;
   private hasWarned = false;
+  /** The first results that this call met, by their arguments. Frequent ones are likely to be among them. */
+  private readonly cached = new Map<string, Result>();
+  private cachedBytes = 0;
 
   constructor(
     private readonly bound: BoundAs,
@@ -42,9 +48,11 @@ export class Memoized {
     signal: AbortSignal,
   ): Promise<number> {
     const { ttlSeconds } = this.spec;
-    let hits = 0;
+    for (const task of tasks) task.outcome = this.cached.get(task.text);
+    let pending = tasks.filter(({ outcome }) => !outcome);
+    let hits = tasks.length - pending.length;
     let pollMs = POLL_MS.first;
-    for (let pending = tasks; pending.length > 0 && !signal.aborted; ) {
+    while (pending.length > 0 && !signal.aborted) {
       const oldest = ttlSeconds ? Math.max(Date.now() - ttlSeconds * 1000, 1) : 1;
       const unknown = await this.lookUp(pending, oldest);
       hits += pending.length - unknown.length;
@@ -68,6 +76,7 @@ export class Memoized {
     const results = tasks.flatMap((task) => {
       if (!task.outcome || !('value' in task.outcome)) return [];
       const bytes = encodeState(task.outcome.value);
+      this.cache(task, { value: task.outcome.value, byteLength: bytes.length });
       const text = mayHoldSecret && bufferOf(bytes).toString();
       if (!text || redact(text) === text) return [[this.keyOf(task), bytes] as const];
       if (!this.hasWarned) createContext(this.bound, this.call, {}).log.warn(HOLDS_SECRET);
@@ -83,11 +92,22 @@ export class Memoized {
       compute: async (part) => {
         const some = tasks.slice(part * KEYS_IN_LOOK_UP, (part + 1) * KEYS_IN_LOOK_UP);
         const results = await this.memo.lookUp(some.map(this.keyOf), oldest);
-        for (const [index, task] of some.entries()) task.outcome = results[index];
+        some.forEach((task, index) => {
+          const result = results[index];
+          task.outcome = result;
+          if (result) this.cache(task, result);
+        });
       },
       onFailure: (_, error) => error as Error,
     });
     return tasks.filter(({ outcome }) => !outcome);
+  }
+
+  /** A result that can expire is not kept, since a query may outlast it. */
+  private cache({ text }: Task, result: Result): void {
+    if (this.spec.ttlSeconds || this.cachedBytes > CACHE.bytes) return;
+    this.cachedBytes += CACHE.bytesPerResult + text.length + result.byteLength;
+    this.cached.set(text, result);
   }
 
   private readonly keyOf = (task: Task): string => {

@@ -14,6 +14,7 @@ const HEAD_BYTES = REST_BYTES + 4;
 
 export interface Result {
   readonly value: unknown;
+  readonly byteLength: number;
 }
 
 export function idOf(key: string): number {
@@ -37,5 +38,5 @@ export function readResult(key: string, bytes: Buffer, start: number, end: numbe
   for (let at = 0; at < REST_BYTES; at++) if (bytes[start + at] !== key.charCodeAt(ID_BYTES + at)) return undefined;
   const result = new Uint8Array(bytes.buffer, bytes.byteOffset + resultStart, end - resultStart);
   if (bytes.readUInt32LE(start + REST_BYTES) !== crc32(result)) return undefined;
-  return { value: decodeState(bytes, { start: resultStart, end }) };
+  return { value: decodeState(bytes, { start: resultStart, end }), byteLength: result.length };
 }
