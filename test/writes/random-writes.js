@@ -142,7 +142,8 @@ export async function compareRandomWrites(t, db, seed, count, { killEvery, killW
 
     if (ending) await db.run('BEGIN');
     const ours = await runAll(db.connection, ending ? [...texts, ending] : texts);
-    if (ours.error && ending && ours.results.length < texts.length) await db.run('ROLLBACK');
+    const isLeftOpen = ours.error && ending && ours.results.length < texts.length;
+    const rollback = await runAll(db.connection, isLeftOpen ? ['ROLLBACK'] : []);
     await killing;
     if (isKilling && (isTimed || !db.cancel(point))) totals.kills++;
 
@@ -155,6 +156,8 @@ export async function compareRandomWrites(t, db, seed, count, { killEvery, killW
     const fault = (what) => totals.faults.push(`${what}, in unit ${index}:\n${[...texts, ending ?? ''].join(';\n')}`);
     const isExcused = isKilling || wasKilledAtRandom || statements[ours.results.length]?.isDefective;
     if (ours.error && !theirs.error && !isExcused && !DOCUMENTED_ERRORS.test(ours.error)) fault(ours.error);
+    // A rollback whose worker is killed fails, and still ends the transaction.
+    if (rollback.error && !isTimed && !wasKilledAtRandom) fault(rollback.error);
     if (isCommitted && theirs.error) fault(`it committed, where DuckDB says ${theirs.error}`);
     for (const [at, result] of theirs.results.slice(0, ours.results.length).entries()) {
       // DuckDB counts a row once for each of its matches, and the worker once.
