@@ -49,9 +49,10 @@ export class Call {
     this.controller?.signal.throwIfAborted();
   }
 
-  abort(): void {
+  /** @param reason why the process is ending, if it is */
+  abort(reason?: unknown): void {
     this.controller ??= new AbortController();
-    this.controller.abort();
+    this.controller.abort(reason);
   }
 
   /** Queues a log entry, which goes out ahead of the next answer. */

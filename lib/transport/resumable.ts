@@ -4,17 +4,17 @@ import type { Service } from '../../protocol/service.js';
 
 type Handler = (request: unknown, call: Call) => unknown;
 
-/** The same service, for one connection. It tells `onChange` whether that is waiting for a resumable call. */
-export function watchingResumable(service: Service, onChange: (isRunning: boolean) => void): Service {
+/** The same service, for one connection. It tells `onChange` which resumable call is running, if any. */
+export function watchingResumable(service: Service, onChange: (running: Call | undefined) => void): Service {
   const handlers = { ...service.handlers };
   for (const method of RESUMABLE_METHODS) {
     const handle: Handler = Reflect.get(handlers, method);
     const watched: Handler = async (request, call) => {
-      onChange(true);
+      onChange(call);
       try {
         return await handle(request, call);
       } finally {
-        onChange(false);
+        onChange(undefined);
       }
     };
     if (method in handlers) Reflect.set(handlers, method, watched);

@@ -1,5 +1,6 @@
 import { openSync, rmSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
+import type { Call } from '../../protocol/call.js';
 import { Connection } from '../../protocol/connection.js';
 import { isWorkerError } from '../../protocol/errors.js';
 import { type Expectation, failureFrames, REPLY } from '../../protocol/failure.js';
@@ -38,11 +39,11 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
   let hasAnswered = false;
   let inputHasEnded = false;
   let hasRefused = false;
-  let isResumable = false;
+  let resumable: Call | undefined;
   let graceTimer: NodeJS.Timeout | undefined;
 
-  const watched = watchingResumable(service, (isRunning) => {
-    isResumable = isRunning;
+  const watched = watchingResumable(service, (running) => {
+    resumable = running;
   });
   const connection = new Connection(watched, {
     send(frames) {
@@ -56,7 +57,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     bindHistory,
   });
   const stop = guardProcess({
-    failNow: (error) => isResumable || connection.failNow(error),
+    failNow: (error) => (resumable ? resumable.abort(error) : connection.failNow(error)),
     shutdown: () => connection.abandon().then(() => service.shutdown()),
   });
   for (const signal of STOP_SIGNALS)

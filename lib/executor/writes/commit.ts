@@ -11,7 +11,7 @@ import type { Runtime } from '../runtime.js';
 import { Delivery, NOTHING_DELIVERED } from './delivery.js';
 import type { Transaction } from './transaction.js';
 
-const [ATTEMPTS, PROGRESS, GIVEN_UP, OUTCOME] = ['attempts', 'progress', 'given up', 'outcome'];
+const [ATTEMPTS, PROGRESS, CRASH, GIVEN_UP, OUTCOME] = ['attempts', 'progress', 'crash', 'given up', 'outcome'];
 const POLL_MS = 20;
 /** How long an attempt on another machine may go without progress before it is taken for dead. */
 const SILENCE_MS = 60_000;
@@ -48,6 +48,7 @@ export async function commit(transaction: Transaction, runtime: Runtime, call: C
   await storage.append(ATTEMPTS, attempt);
   const first = await firstAttempt(storage);
   const isFirst = first.name === attempt.name && first.machine === attempt.machine;
+  if (isFirst) call.signal.addEventListener('abort', () => noteCrash(storage, call.signal.reason));
   const outcome = isFirst ? await deliver(storage, prepare) : await outcomeOf(first, storage, prepare, call);
   // DuckDB must hear the outcome, whatever becomes of the store.
   await storage
@@ -64,6 +65,11 @@ function explainLoss(error: unknown): never {
       'already sent this commit and lost the reply',
     { cause: error },
   );
+}
+
+/** For the attempt that follows. A process that exits at once has no time to store it. */
+function noteCrash(storage: Storage, reason: unknown): void {
+  if (!(reason instanceof DOMException)) storage.put(CRASH, describeError(reason)).catch(() => {});
 }
 
 async function firstAttempt(storage: Storage): Promise<Attempt> {
@@ -129,7 +135,9 @@ async function outcomeOf(
   if (outcome) return outcome;
   const { report } = await progress();
   const isCommitted = report === MAYBE_COMMITTED && (await wasCommitted(prepare).catch(() => false));
-  return isCommitted ? {} : { failure: `${DIED}\n${report}` };
+  if (isCommitted) return {};
+  const crash = await storage.get(CRASH);
+  return { failure: `${DIED}${crash ? `: ${crash}` : ''}\n${report}` };
 }
 
 /** A hook that finds its own record of the idempotency key returns without delivering. Any other is refused the rows. */

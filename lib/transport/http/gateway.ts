@@ -61,8 +61,10 @@ export class Gateway implements Role<HttpQuestion> {
   }
 
   failNow(error: unknown): void {
-    for (const [id, route] of this.unanswered)
+    for (const [id, route] of this.unanswered) {
       if (!RESUMABLE_METHODS.includes(route)) this.answer(id, failedReply(error));
+    }
+    for (const call of this.calls) call.abort(error);
   }
 
   async shutdown(): Promise<void> {

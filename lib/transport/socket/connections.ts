@@ -1,5 +1,6 @@
 // What a pool process does for the supervisor of a socket: each conversation is one client's connection.
 import type { Socket } from 'node:net';
+import type { Call } from '../../../protocol/call.js';
 import { Connection } from '../../../protocol/connection.js';
 import { type Expectation, REPLY } from '../../../protocol/failure.js';
 import { encodeSchema } from '../../../protocol/ipc/schema.js';
@@ -50,7 +51,7 @@ export class Connections implements Role<SocketQuestion> {
   }
 
   failNow(error: unknown): void {
-    for (const { connection, isResumable } of this.clients.values()) if (!isResumable) connection.failNow(error);
+    for (const client of this.clients.values()) client.failNow(error);
   }
 
   async shutdown(): Promise<void> {
@@ -67,8 +68,7 @@ export class Connections implements Role<SocketQuestion> {
 
 class Client {
   readonly connection: Connection;
-  /** Whether another process can answer the call that is running. */
-  isResumable = false;
+  private resumable: Call | undefined;
   private socket: Socket | undefined;
   /** The answer that waits for the socket to arrive. */
   private held: readonly Buffer[] = [];
@@ -82,8 +82,8 @@ class Client {
     private readonly id: number,
     private readonly service: Service,
   ) {
-    const watched = watchingResumable(service, (isRunning) => {
-      this.isResumable = isRunning;
+    const watched = watchingResumable(service, (running) => {
+      this.resumable = running;
     });
     this.connection = new Connection(watched, {
       send: (frames) => this.send(frames),
@@ -101,6 +101,11 @@ class Client {
     } catch (error) {
       this.refuse(error);
     }
+  }
+
+  failNow(error: unknown): void {
+    if (this.resumable) this.resumable.abort(error);
+    else this.connection.failNow(error);
   }
 
   takeOver(socket: Socket): void {
