@@ -1,6 +1,7 @@
 """A standalone Spark cluster on loopback, for the tests and the benchmark."""
 
 import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -12,7 +13,8 @@ import pyspark
 from pyspark.sql import SparkSession
 
 EXECUTORS = 2
-START_SECONDS = 200
+START_SECONDS = 600
+EXIT_SECONDS = 60
 
 
 @contextmanager
@@ -30,6 +32,7 @@ def cluster(java_options=""):
             "spark.driver.extraJavaOptions": java_options,
             "spark.executor.extraJavaOptions": java_options,
             "spark.network.timeout": "600s",
+            "spark.python.authenticate.socketTimeout": "600s",
             "spark.sql.shuffle.partitions": "4",
             "spark.sql.warehouse.dir": scratch,
             "spark.task.maxFailures": "2",
@@ -43,10 +46,20 @@ def cluster(java_options=""):
             wait_for_executors(spark)
             yield spark
         finally:
-            spark.stop()
-            # The JVM exits when its input ends.
-            jvm.stdin.close()
-            jvm.wait()
+            try:
+                spark.stop()
+            finally:
+                end(jvm)
+
+
+def end(jvm):
+    # The JVM exits when its input ends.
+    jvm.stdin.close()
+    try:
+        jvm.wait(EXIT_SECONDS)
+    except subprocess.TimeoutExpired:
+        jvm.kill()
+        jvm.wait()
 
 
 def wait_for_executors(spark):

@@ -1,3 +1,6 @@
+import re
+import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -12,5 +15,21 @@ def functions():
 def private_directories(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("VGI_WORKER_STATE_DIR", str(tmp_path_factory.mktemp("state") / "state"))
+        patch.setenv("VGI_WORKER_MEMO_DIR", str(tmp_path_factory.mktemp("memos") / "memos"))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def url(functions, tmp_path_factory):
+    """An HTTP server of the functions. Its log is a file, since a pipe that nobody reads would fill."""
+    log = tmp_path_factory.mktemp("server") / "log"
+    command = ["vgi-worker", "serve", "--functions", functions, "--http", "127.0.0.1:0", "--workers", "2"]
+    with log.open("wb") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
+        try:
+            while not (announced := re.search(rb'"url":"([^"]+)"', log.read_bytes())):
+                assert server.poll() is None, log.read_text()
+                time.sleep(0.05)
+            yield announced[1].decode()
+        finally:
+            server.terminate()

@@ -1,7 +1,5 @@
 """What a server must keep from its callers. The requests are those of our own client."""
 
-import json
-import subprocess
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, Request, build_opener
 
@@ -14,25 +12,18 @@ from vgi_worker._client.worker import PROTOCOL
 
 
 @pytest.fixture(scope="module")
-def post(functions):
-    command = ["vgi-worker", "serve", "--functions", functions, "--http", "127.0.0.1:0", "--workers", "1"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
-
-        def send(method, **fields):
-            metadata = {**PROTOCOL, b"vgi_rpc.method": method.encode()}
-            body = encode_batch(one_row({"request": encode_record(fields)}), metadata)
-            route = "init/init" if method == "init" else method
-            request = Request(f"{url}/vgi.v2/{route}", body, {"Content-Type": "application/vnd.apache.arrow.stream"})
-            try:
-                return build_opener(ProxyHandler({})).open(request).read()
-            except HTTPError as refusal:
-                return refusal.read()
-
+def post(url):
+    def send(method, **fields):
+        metadata = {**PROTOCOL, b"vgi_rpc.method": method.encode()}
+        body = encode_batch(one_row({"request": encode_record(fields)}), metadata)
+        route = "init/init" if method == "init" else method
+        request = Request(f"{url}/vgi.v2/{route}", body, {"Content-Type": "application/vnd.apache.arrow.stream"})
         try:
-            url = json.loads(server.stdout.readline())["url"]
-            yield send
-        finally:
-            server.terminate()
+            return build_opener(ProxyHandler({})).open(request).read()
+        except HTTPError as refusal:
+            return refusal.read()
+
+    return send
 
 
 def result_of(reply):
