@@ -1,9 +1,13 @@
 """Our functions on two executors, against Spark's own answers."""
 
+import os
 import shutil
+import subprocess
+import time
 from collections import Counter
 from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 from cluster import cluster
 from pyspark.sql import Window
@@ -160,10 +164,82 @@ def test_the_bundle_brings_npm_packages(spark, tmp_path):
 
 def test_a_worker_is_reused_between_tasks(spark):
     tasks = 24
-    pids = rows_of(spark.range(tasks, numPartitions=tasks).selectExpr("worker_pid()"))
-    # Each of Spark's Python processes has one worker, and earlier queries have left each executor a few of those.
-    assert len(pids) == tasks
-    assert len(set(pids)) <= tasks // 2
+    python_pid = F.arrow_udf(lambda ids: pa.repeat(os.getpid(), len(ids)), "long").asNondeterministic()
+    pids = rows_of(spark.range(tasks, numPartitions=tasks).select(python_pid("id"), F.expr("worker_pid()")))
+    # Spark chooses how many Python processes share the tasks. Each of them must keep to one worker.
+    assert len(set(pids)) == len({python for python, _ in pids}) < len(pids) == tasks
+
+
+def test_a_reused_worker_keeps_nothing_of_an_earlier_call(spark, tmp_path):
+    (tmp_path / "functions.ts").write_text("""
+        import { scalar, VARCHAR } from 'vgi-worker';
+        export const ticket = scalar({
+          args: { name: VARCHAR },
+          returns: VARCHAR,
+          memoize: { name: 'tickets', version: '1' },
+          compute: () => crypto.randomUUID(),
+        });
+    """)
+    register(spark, tmp_path / "functions.ts")
+
+    def tickets():
+        return set(rows_of(spark.range(8, numPartitions=8).selectExpr("ticket('a')")))
+
+    [before] = tickets()
+    subprocess.run(["vgi-worker", "memo", "clear", "tickets"], check=True)
+    [after] = tickets()
+    assert after != before
+
+
+def test_each_query_gets_the_result_type_that_the_function_now_gives(spark, tmp_path):
+    scale = tmp_path / "scale"
+    (tmp_path / "functions.ts").write_text("""
+        import { readFileSync } from 'node:fs';
+        import { constant, DECIMAL, scalar, VARCHAR } from 'vgi-worker';
+        export const unit = scalar({
+          args: { path: constant(VARCHAR) },
+          returns: ({ args }) => DECIMAL(9, Number(readFileSync(args.path, 'utf8'))),
+          compute: () => 1,
+        });
+    """)
+    register(spark, tmp_path / "functions.ts")
+    for digits, expected in [("1", "1.0"), ("3", "1.000")]:
+        scale.write_text(digits)
+        assert spark.sql("SELECT string(unit(?))", [str(scale)]).first()[0] == expected
+
+
+@pytest.fixture
+def driver_in_new_york():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "America/New_York")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.usefixtures("driver_in_new_york")
+def test_constants_arrive_unchanged(spark, tmp_path):
+    (tmp_path / "functions.ts").write_text("""
+        import { ANY, constant, scalar } from 'vgi-worker';
+        export const fixed = scalar({
+          args: { value: constant(ANY) },
+          returns: ({ types }) => types.value,
+          compute: ({ value }) => value,
+        });
+    """)
+    register(spark, tmp_path / "functions.ts")
+    # In New York the first two are both 01:30, and the third does not exist.
+    values = [
+        *["TIMESTAMP '2024-11-03 05:30:00.001Z'", "TIMESTAMP '2024-11-03 06:30:00.001Z'"],
+        *["TIMESTAMP_NTZ '2024-03-10 02:30:00'", "array(TIMESTAMP '2024-11-03 06:30:00Z')"],
+        *["TIMESTAMP '1800-01-01 00:00:00Z'", "TIMESTAMP '1969-12-31 23:59:59.5Z'"],
+        *["TIMESTAMP '0001-01-01 00:00:00Z'", "DATE '+10000-01-01'"],
+        *["1.10BD", "1.1F", "X'00ff'", "named_struct('a', map('k', array(1, NULL)))"],
+    ]
+    [same] = spark.sql(
+        "SELECT " + ", ".join(f"to_json(array(fixed({one}))) = to_json(array({one}))" for one in values)
+    ).collect()
+    assert dict(zip(values, same, strict=True)) == dict.fromkeys(values, True)
 
 
 def test_table_functions(spark, fns):
@@ -231,6 +307,23 @@ def test_keys_are_equal_when_spark_says_so(spark, fns):
     keys = ["number", "list", "text"]
     ours = fns.aggregate(rows, by=keys, top=("largest", "id", 99)).select("top")
     assert_same(ours, rows.groupBy(keys).agg(F.sort_array(F.collect_list("id"), asc=False).alias("top")).select("top"))
+
+
+def test_nested_keys(spark, fns):
+    rows = spark.range(600, numPartitions=2).selectExpr(
+        "id",
+        "array(NULL, array(), array(NULL), array(''), array('a', 'b'), array('ab'), array('b', 'a'))[id % 7] AS list",
+        # Python's own dates end before this one. In Berlin, the two instants are both 02:30.
+        """if(id % 5 = 0, NULL, named_struct(
+            'day', if(id % 5 = 1, NULL, DATE '+10000-01-01'),
+            'at', array(TIMESTAMP '2024-10-27 00:30:00Z', TIMESTAMP '2024-10-27 01:30:00Z', NULL)[id % 3]
+        )) AS record""",
+        "array(named_struct('of', array(id % 2))) AS deep",
+    )
+    keys = ["list", "record", "deep"]
+    ours = fns.aggregate(rows, by=keys, top=("largest", "id", 99))
+    own = rows.groupBy(keys).agg(F.sort_array(F.collect_list("id"), asc=False).alias("top"))
+    assert_same(*(side.select(F.to_json(F.struct("*")).alias("row")) for side in (ours, own)))
 
 
 def test_aggregates_of_no_rows(fns, sales):

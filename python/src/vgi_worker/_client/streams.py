@@ -21,9 +21,9 @@ def sliced(batches: Batches) -> Iterator[pa.RecordBatch]:
             yield batch.slice(start, min(BATCH_ROWS, batch.num_rows - start))
 
 
-def compute(worker: Worker, call: Call, batch: pa.RecordBatch) -> Iterator[Array]:
-    """A scalar's results. Its stream stays open for the next batch."""
-    stream = worker.keep_open((call.bound, batch.schema), call.bound)
+def compute(worker: Worker, call: Call, batch: pa.RecordBatch, *, scope: object = None) -> Iterator[Array]:
+    """A scalar's results. Its stream, with whatever that remembers, stays open for the next batch of the same scope."""
+    stream = worker.keep_open((scope, call.bound, batch.schema), call.bound)
     for rows in sliced([batch]):
         yield stream.exchange(rows).batch.column(0)
 

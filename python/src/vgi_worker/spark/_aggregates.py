@@ -19,6 +19,7 @@ from vgi_worker._client.catalog import Call
 from vgi_worker._client.records import Array
 from vgi_worker._client.streams import Batches, sliced
 from vgi_worker._command import WorkerError
+from vgi_worker.spark._keys import row_ids
 from vgi_worker.spark._planner import Bundle, Planner, as_column, as_one_task
 from vgi_worker.spark._types import numbered_batch, numbered_schema, result_types, to_spark
 
@@ -78,7 +79,7 @@ class Fold:
         with self._started() as aggregations:
             done = 0
             for chunk in _chunks(batches):
-                ids = _group_ids(self._keys(chunk))
+                ids = row_ids(self._keys(chunk).columns)
                 self._add(aggregations, pc.add(ids, done), chunk)
                 first_rows = pc.index_in(pc.unique(ids), ids)
                 for keys in sliced([self._keys(chunk).take(first_rows)]):
@@ -149,21 +150,6 @@ def _chunks(batches: Batches) -> Iterator[pa.RecordBatch]:
 
 def _joined(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
     return pa.concat_batches(batches)  # type: ignore[attr-defined,no-any-return]
-
-
-def _group_ids(keys: pa.RecordBatch) -> Array:
-    """Numbers the distinct rows from 0, in the order in which they first appear."""
-    ids, *others = map(_value_ids, keys.columns)
-    for other in others:
-        ids = _value_ids(pc.add(pc.multiply(ids, keys.num_rows), other))
-    return ids
-
-
-def _value_ids(values: Array) -> Array:
-    if pa.types.is_nested(values.type):
-        # Arrow cannot hash these.
-        values = pa.array(map(repr, values.to_pylist()), pa.large_string())
-    return values.dictionary_encode(null_encoding="encode").indices.cast(pa.int64())
 
 
 def _group_starts(numbers: Array, last_number: int) -> Array:

@@ -74,8 +74,12 @@ class Planner:
             row = self._no_columns().select(argument.alias("_0"))
         except AnalysisException:
             raise not_constant(overload, parameter) from None
-        schema = numbered_schema([row.schema[0].dataType])
-        return LocalDataToArrowConversion.convert(row.collect(), schema, False).column(0).combine_chunks()
+        try:
+            table = LocalDataToArrowConversion.convert(row.collect(), numbered_schema([row.schema[0].dataType]), False)
+        except (OverflowError, ValueError):
+            # Python's dates hold fewer years than Spark's. This way loses none, but it takes a job.
+            table = row.toArrow()
+        return table.column(0).combine_chunks()
 
     def _type_of(self, argument: object, source: DataFrame | None) -> pa.DataType:
         if not isinstance(argument, Column):

@@ -7,6 +7,7 @@ functions are, with a builder. Spark calls that while it analyzes a query, and i
 from typing import Any, ClassVar, cast
 
 import pyarrow as pa
+from pyspark import TaskContext
 from pyspark.java_gateway import ensure_callback_server_started
 from pyspark.sql import Column
 from pyspark.sql import functions as F
@@ -40,7 +41,8 @@ class Builder:
         self._name = name
         self._jvm = cast(JavaObject, planner.spark._jvm)
         self._sql = self._jvm.org.apache.spark.sql
-        # Equal calls must be one UDF, or `GROUP BY f(x)` would not cover `SELECT f(x)`.
+        # Equal calls must be one UDF, or `GROUP BY f(x)` would not cover `SELECT f(x)`. Their result
+        # type is part of the key, since it may have changed since an earlier query.
         self._udfs: dict[bytes, JavaObject] = {}
 
     def apply(self, expressions: JavaObject) -> JavaObject:
@@ -62,7 +64,7 @@ class Builder:
             constants.append(self._planner.constant(overload, parameter, expression))
 
         call = self._planner.catalog.bind(overload, constants, {}, argument_schema(overload, types))
-        key = encode_record(call.request)
+        key = encode_record(call.bound)
         if key not in self._udfs:
             self._udfs[key] = _udf(self._planner.bundle, call, len(columns))._unwrapped._judf
         # Without a column, a UDF could not tell how many rows it has.
@@ -74,8 +76,13 @@ def _udf(bundle: Bundle, call: Call, column_count: int) -> Any:
     def evaluate(*columns: Array) -> Array:
         with bundle.worker() as worker:
             arguments = numbered_batch(columns).select(list(range(column_count)))
-            return pa.concat_arrays([to_spark(call, results) for results in compute(worker, call, arguments)])
+            parts = compute(worker, call, arguments, scope=_task_id())
+            return pa.concat_arrays([to_spark(call, results) for results in parts])
 
     evaluate.__name__ = call.overload.name
     udf = F.arrow_udf(evaluate, result_types(call)[0])  # type: ignore[attr-defined]
     return udf.asNondeterministic() if call.overload.is_volatile else udf
+
+
+def _task_id() -> int:
+    return cast(TaskContext, TaskContext.get()).taskAttemptId()
