@@ -17,7 +17,6 @@ FUNCTIONS = Path(__file__).parents[2] / "fixtures/python/functions.ts"
 TEXT_ROWS = 4_000_000
 SALES_ROWS = 2_000_000
 GROUPS = 100_000
-WARM_UP_ROWS = 2000
 PATIENCE_SECONDS = 120
 
 
@@ -34,12 +33,12 @@ def weighted_avg(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({"shop": shop[:1], "avg": price @ qty / qty.sum()})
 
 
-def measure(title, expected, rounds, contenders):
-    """Each contender makes a DataFrame from a number of rows. They take turns, after a small run that is not timed."""
+def measure(title, expected, contenders, *, rounds, warm_up_rows):
+    """Each contender makes a DataFrame from a number of rows. They take turns, after a run that is not timed."""
     size, checksum = expected
     seconds = {name: [] for name in contenders}
     for make in contenders.values():
-        checksum_of(make(WARM_UP_ROWS))
+        checksum_of(make(warm_up_rows))
     for _ in range(rounds):
         for name, make in contenders.items():
             seconds[name].append(timed(make, size, checksum))
@@ -81,7 +80,8 @@ def text_scalar(spark):
         "udf(useArrow=True)": lambda count: texts(count).select(by_row("text").alias("text")),
         "arrow_udf": lambda count: texts(count).select(by_batch("text").alias("text")),
     }
-    return measure(f"A text scalar, {TEXT_ROWS:,} rows", expected, 5, contenders)
+    # After a small warm-up, whichever ran first would pay for compiling the JVM code that they all share.
+    return measure(f"A text scalar, {TEXT_ROWS:,} rows", expected, contenders, rounds=9, warm_up_rows=TEXT_ROWS)
 
 
 def custom_aggregate(spark, fns):
@@ -95,7 +95,7 @@ def custom_aggregate(spark, fns):
         "applyInPandas": lambda count: sales(count).groupBy("shop").applyInPandas(weighted_avg, own.schema),
     }
     title = f"A custom aggregate, {SALES_ROWS:,} rows in {GROUPS:,} groups"
-    return measure(title, (SALES_ROWS, checksum_of(own)), 1, contenders)
+    return measure(title, (SALES_ROWS, checksum_of(own)), contenders, rounds=1, warm_up_rows=2000)
 
 
 def main():
