@@ -184,6 +184,7 @@ def test_a_table_in_out_with_state_sees_every_row_in_order(client):
     assert column(totals, "total") == [1, 3, 6, 6]
 
 
+@pytest.mark.skipif(os.process_cpu_count() == 1, reason="the worker offers a stream for each core")
 def test_a_parallel_table_in_out_has_a_primary_and_secondaries(client):
     results = list(call(client.table_in_out_function, "shared_total", input=batches(10, id=list(range(1000)))))
     assert column(results, "total") == [sum(range(1000))]
