@@ -8,6 +8,7 @@ export {
   type SchemaSpec,
   type TablesContext,
 } from './catalog/catalog.js';
+export { type FileScan, type FileScanOptions, type Files, scanFiles } from './catalog/file-scan.js';
 export { type Scan, scanOf } from './catalog/scan.js';
 export type { MacroSpec, ViewSpec } from './catalog/sql-objects.js';
 export {
@@ -41,6 +42,7 @@ export {
   type NullHandling,
   named,
   type Phase,
+  type Range,
   TABLE,
   type TableArgument,
   type Varargs,
@@ -63,12 +65,14 @@ export {
   type SinkContext,
   type SourceContext,
 } from './functions/buffering.js';
+export type { CacheSpec } from './functions/cache.js';
 export type { BindContext, Log } from './functions/context.js';
 export {
   type CopyContext,
   type CopyFormat,
   type CopyFormatSpec,
   type CopyOptions,
+  type CopyToContext,
   copyFormat,
 } from './functions/copy-format.js';
 export type { AtBind, Definition, None, Shape } from './functions/definition.js';
@@ -92,7 +96,14 @@ export type {
   Sample,
 } from './functions/pushdown.js';
 export { type Limiter, type LimiterSpec, limiter, type MemoSpec, type RetrySpec } from './functions/remote.js';
-export { type Resource, type ResourceSpec, type Resources, resource } from './functions/resource.js';
+export {
+  attachmentStorage,
+  type Resource,
+  type ResourceSpec,
+  type Resources,
+  resource,
+  transactionStorage,
+} from './functions/resource.js';
 export { type ScalarContext, type ScalarSpec, scalar } from './functions/scalar.js';
 export { type ColumnStatistics, type Statistics, type TableContext, type TableSpec, table } from './functions/table.js';
 export { type TableInOutContext, type TableInOutSpec, tableInOut } from './functions/table-in-out.js';

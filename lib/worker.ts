@@ -1,8 +1,10 @@
 import type { Service } from '../protocol/service.js';
+import type { Attached } from './catalog/attachment.js';
+import { Catalogs } from './catalog/catalogs.js';
 import { catalogHandlers } from './catalog/handlers.js';
 import type { CodeSource, Host, LoadedCode } from './catalog/loaded-code.js';
 import { OpenResources } from './catalog/open-resources.js';
-import { Registry } from './catalog/registry.js';
+import type { Registry } from './catalog/registry.js';
 import { describeError } from './errors.js';
 import { profiled, profileWriter } from './executor/profile.js';
 import { functionService } from './executor/service.js';
@@ -17,24 +19,26 @@ interface WorkerOptions {
 }
 
 /** Puts the catalog and the executors together as the service that any transport can serve. */
-export function createWorker({ code, store, host = hostFromEnvironment() }: WorkerOptions): Service {
-  let current: { code: LoadedCode; registry: Registry } | undefined;
+export function createWorker({ code, store: location, host = hostFromEnvironment() }: WorkerOptions): Service {
+  const store = lazyStore(location);
+  let current: { code: LoadedCode; catalogs: Catalogs } | undefined;
 
-  async function registry(): Promise<Registry> {
+  async function catalogs(): Promise<Catalogs> {
     const loaded = await code();
     if (current?.code !== loaded) {
-      const resources = new OpenResources(current?.registry.resources.retire());
-      current = { code: loaded, registry: new Registry(loaded, host, resources) };
+      const resources = new OpenResources(current?.catalogs.resources.retire());
+      current = { code: loaded, catalogs: new Catalogs(loaded, { host, resources, store }) };
     }
-    return current.registry;
+    return current.catalogs;
   }
+  const registry = async (request: Attached): Promise<Registry> => (await catalogs()).attachedBy(request);
 
-  const functions = functionService({ store: lazyStore(store), registry });
+  const functions = functionService({ store, registry });
   const service: Service = {
     ...functions,
-    handlers: { ...catalogHandlers(registry), ...functions.handlers },
+    handlers: { ...catalogHandlers(catalogs), ...functions.handlers },
     describeError,
-    shutdown: () => functions.shutdown().finally(() => current?.registry.resources.close()),
+    shutdown: () => functions.shutdown().finally(() => current?.catalogs.resources.close()),
   };
   return host.profile ? profiled(service, registry) : service;
 }

@@ -1,20 +1,21 @@
 import { unmarked } from '../../protocol/clients.js';
-import { record } from '../../protocol/record.js';
-import { bin, optional } from '../../protocol/wire-types.js';
+import { type Read, record } from '../../protocol/record.js';
+import { bin, optional, str } from '../../protocol/wire-types.js';
 import { asSetting, type Settings } from '../functions/environment.js';
 import { byLowerCaseName, cellValue, recordCells } from '../types/columns/cells.js';
 
 /**
- * What DuckDB holds for us from `ATTACH` on, and sends with every call: an id, and the record of the attach options.
- * It is empty when nothing needs either, which keeps it out of the binds of plain functions.
+ * What DuckDB holds for us from `ATTACH` on, and sends with every call: an id, the record of the attach options, and which
+ * catalog was chosen. It is empty when nothing needs any of them, which keeps it out of the binds of plain functions.
  */
-const Attachment = record({ id: bin, options: optional(bin) });
+export const Attachment = record({
+  id: bin,
+  options: optional(bin),
+  catalog: optional(str),
+  data_version: optional(str),
+});
 
-export function encodeAttachment(id: Uint8Array, options: Uint8Array | null): Uint8Array {
-  return Attachment.encode({ id, options });
-}
-
-export function decodeAttachment(bytes: Uint8Array | null): { id: Buffer; options: Buffer | null } | undefined {
+export function decodeAttachment(bytes: Uint8Array | null): Read<typeof Attachment> | undefined {
   const own = bytes && unmarked(bytes);
   return own?.length ? Attachment.decode(own) : undefined;
 }
@@ -42,7 +43,7 @@ export function readSettings(declared: Settings, source: SettingsSource, where: 
       if (value !== undefined) return [name, value];
       throw new Error(
         setting.isAttachOption
-          ? `the option ${name} is required: ATTACH … (TYPE vgi, LOCATION …, ${name} …)`
+          ? `missing the required option '${name}': ATTACH … (TYPE vgi, LOCATION …, ${name} …)`
           : `the setting ${name} has no value: SET ${name} = … first`,
       );
     }),

@@ -11,6 +11,7 @@ import {
   type CatalogTable,
   type StatisticsContext,
 } from './table-spec.js';
+import { requireVersion } from './versions.js';
 import type { CommitContext, Deliver } from './write-spec.js';
 
 /** What a function that finds a schema's tables gets. Of the settings, only the attach options are known. */
@@ -46,8 +47,14 @@ export interface SchemaSpec<Tables, S, K, T = unknown, Keys = unknown> extends A
 }
 
 export interface CatalogSpec<Schemas, S, K, T = unknown, Keys = unknown> extends Annotations {
-  /** The only name that `ATTACH` then accepts. By default it accepts any. */
+  /** The name that `ATTACH` must give. Catalogs with different names are served side by side. By default any will do. */
   readonly name?: string;
+  /** Such as `1.2.0`. Export a catalog for each version, all with one name, and `ATTACH` chooses by `data_version_spec`. */
+  readonly dataVersion?: string;
+  /** The version of this code, or all those that it can stand in for. `ATTACH` may ask for one by `implementation_version`. */
+  readonly implementationVersion?: string | readonly string[];
+  /** Goes before the name of each `global` function, with an underscore. */
+  readonly globalPrefix?: string;
   /**
    * Advanced: lists every function of the worker just as it is defined, with no macros or hidden functions. In DuckDB it
    * **brings back wrong results** that the default listing prevents. Other clients always get such a listing.
@@ -76,7 +83,7 @@ export type AnyCatalogSpec = Omit<CatalogSpec<None, Settings, Secrets>, 'schemas
   readonly schemas?: Readonly<Record<string, AnySchemaSpec>>;
 };
 
-/** Schemas, and what is in them. Export it from a functions file; the catalogs of several files are merged. */
+/** Schemas, and what is in them. Export it from a functions file; catalogs with one name are merged. */
 export class Catalog {
   /** @internal */
   readonly spec: AnyCatalogSpec;
@@ -91,16 +98,22 @@ export class Catalog {
 export function catalog<Schemas, S extends Settings = None, K extends Secrets = None, T = never, Keys = unknown>(
   spec: CatalogSpec<Schemas, S, K, T, Keys>,
 ): Catalog {
-  const { schemas = {} } = spec as AnyCatalogSpec;
   checkKeys('catalog()', spec, {
     ...ANNOTATIONS,
     name: 'string',
+    dataVersion: 'string',
+    implementationVersion: 'any',
+    globalPrefix: 'string',
     plainListing: 'boolean',
     settings: 'object',
     secrets: 'object',
     transaction: 'function',
     schemas: 'object',
   });
+  const { schemas = {}, dataVersion, implementationVersion = [] } = spec as AnyCatalogSpec;
+  for (const version of [implementationVersion].flat()) requireVersion('implementationVersion', version);
+  if (dataVersion !== undefined) requireVersion('dataVersion', dataVersion);
+  if (dataVersion !== undefined && !spec.name) throw new TypeError('catalog() with a dataVersion needs a name');
   for (const [name, schema] of Object.entries(schemas)) {
     checkKeys(`the schema ${name}`, schema, {
       ...ANNOTATIONS,

@@ -39,17 +39,23 @@ export function settingRecord(name: string, setting: Setting): Written<typeof Se
   };
 }
 
-/** Declares each secret type with every field that any function reads. `duckdb_secrets()` shows none of their values. */
+/** Declares each secret type with every field that any function reads. */
 export function secretTypeRecords(secrets: readonly Secret[]): Written<typeof SecretType>[] {
   const fieldsByType = new Map<string, Columns>();
   for (const { type, fields } of secrets) {
     if (!DUCKDB_SECRET_TYPES.has(type)) fieldsByType.set(type, { ...fieldsByType.get(type), ...fields });
   }
+  const isVisible = (type: string, field: string): boolean =>
+    secrets.some((secret) => secret.type === type && secret.visible.includes(field));
   return [...fieldsByType].map(([name, fields]) => ({
     name,
     description: '',
     parameters_schema: encodeSchema(
-      new Schema(Object.entries(fields).map(([field, type]) => toField(field, type, REDACTED))),
+      new Schema(
+        Object.entries(fields).map(([field, type]) =>
+          toField(field, type, isVisible(name, field) ? undefined : REDACTED),
+        ),
+      ),
     ),
   }));
 }

@@ -15,6 +15,6 @@ export function formatInfo(name: string, { spec, parameters }: CopyFormat): Writ
     options: encodeSchema(new Schema(options)),
     direction: spec.read && spec.write ? 'both' : spec.read ? 'from' : 'to',
     description: spec.description ?? '',
-    ordered: true,
+    ordered: spec.ordered ?? true,
   };
 }

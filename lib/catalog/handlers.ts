@@ -12,13 +12,14 @@ import type { Handlers, RequestOf } from '../../protocol/service.js';
 import { hash } from '../hash.js';
 import { attach, describeCatalogs } from './attach.js';
 import type { Attached } from './attachment.js';
+import type { Catalogs } from './catalogs.js';
 import { formatInfo } from './format-info.js';
 import { type ListedFunction, listedAs } from './listing/entry.js';
 import { functionInfo } from './listing/function-info.js';
 import type { Listing } from './listing/listing.js';
 import type { FunctionKind } from './overloads.js';
 import { MAIN_SCHEMA, type Registry } from './registry.js';
-import { scanCalls, unnamedScanFunctions } from './scan-functions.js';
+import { scanBranches, scanCalls, unnamedScanFunctions } from './scan-functions.js';
 import type { CatalogSchema } from './schema.js';
 import { macroInfos, viewInfos } from './sql-object-info.js';
 import type { Table } from './table.js';
@@ -33,25 +34,26 @@ type CatalogMethod = Exclude<
 /** An error reply would cost the process, so what we have none of is answered with an empty list. */
 const noItems = (): { items: [] } => ({ items: [] });
 
-export function catalogHandlers(registry: () => Promise<Registry>): Handlers<CatalogMethod> {
+export function catalogHandlers(catalogs: () => Promise<Catalogs>): Handlers<CatalogMethod> {
+  const registry = async (request: Attached): Promise<Registry> => (await catalogs()).attachedBy(request);
   return {
-    catalog_catalogs: async () => describeCatalogs(await registry()),
-    catalog_attach: async (request, call) => attach(await registry(), request, call),
+    catalog_catalogs: async () => describeCatalogs(await catalogs()),
+    catalog_attach: async (request, call) => attach(await catalogs(), request, call),
     catalog_detach: () => undefined,
-    catalog_version: async (request, call) => ({ version: await versionOf(await registry(), request, call) }),
+    catalog_version: async (request, call) => ({ version: await versionOf(await registry(request), request, call) }),
 
     async catalog_schemas(request, call) {
-      const current = await registry();
+      const current = await registry(request);
       return { items: await Promise.all(current.schemas.map((name) => schemaInfo(current, name, request, call))) };
     },
     async catalog_schema_get(request, call) {
-      const current = await registry();
+      const current = await registry(request);
       const found = current.schemas.filter((name) => name.toLowerCase() === request.path.join('.').toLowerCase());
       return { items: await Promise.all(found.map((name) => schemaInfo(current, name, request, call))) };
     },
 
     async catalog_schema_contents_functions(request, call) {
-      const [current, [schema = MAIN_SCHEMA]] = [await registry(), request.path];
+      const [current, [schema = MAIN_SCHEMA]] = [await registry(request), request.path];
       const listing = current.schema(schema).listingFor(request, call);
       const kind = request.type.replace('_FUNCTION', '') as FunctionKind;
       const listed = functionsOf(current, listing, await tablesOf(current, schema, request, call), kind);
@@ -67,49 +69,43 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
       };
     },
     catalog_function_resolve: async (request) =>
-      (await import('./resolve-call.js')).resolveCall(await registry(), request),
+      (await import('./resolve-call.js')).resolveCall(await registry(request), request),
 
     async catalog_schema_contents_tables(request, call) {
-      const current = await registry();
+      const current = await registry(request);
       return {
         items: (await tablesOf(current, request.path[0], request, call)).map((table) => tableInfo(current, table)),
       };
     },
     async catalog_table_get(request, call) {
-      const current = await registry();
+      const current = await registry(request);
       const table = await findTable(current, request, call);
       return { items: table ? [tableInfo(current, table)] : [] };
     },
     async catalog_table_scan_function_get(request, call) {
-      const current = await registry();
+      const current = await registry(request);
       const table = await requireTable(current, request, call);
       const [scan] = scanCalls(current, table);
-      if (!scan || table.isUnion) throw new Error(`${table} is a union: ask for its branches, not for one function`);
-      return scan;
+      if (scan && table.hasOneFunction) return scan;
+      throw new Error(`${table} is not read by one function of the worker: ask for its branches`);
     },
     async catalog_table_scan_branches_get(request, call) {
-      const current = await registry();
-      const table = await requireTable(current, request, call);
-      const calls = scanCalls(current, table);
-      // A lone branch is read as a union only if it has a filter.
-      const always = table.isUnion && calls.length === 1 ? '1 = 1' : null;
-      return {
-        branches: calls.map((call, index) => ({ ...call, branch_filter: table.branches[index]?.where || always })),
-      };
+      const current = await registry(request);
+      return { branches: await scanBranches(current, await requireTable(current, request, call), request, call) };
     },
 
-    async catalog_schema_contents_views({ path: [name] }) {
-      const schema = (await registry()).schema(name);
+    async catalog_schema_contents_views(request) {
+      const schema = (await registry(request)).schema(request.path[0]);
       return { items: await viewInfos(schema, [...schema.views.values()]) };
     },
-    async catalog_view_get({ schema_path: [schemaName], name }) {
-      const schema = (await registry()).schema(schemaName);
-      return { items: await viewInfos(schema, named(schema.views, name)) };
+    async catalog_view_get(request) {
+      const schema = (await registry(request)).schema(request.schema_path[0]);
+      return { items: await viewInfos(schema, named(schema.views, request.name)) };
     },
 
     async catalog_schema_contents_macros(request, call) {
       const { path, type } = request;
-      const schema = (await registry()).schema(path[0]);
+      const schema = (await registry(request)).schema(path[0]);
       if (!schema.listingFor(request, call).hasMacros) return noItems();
       const macros = [...schema.macros.values()].filter(
         ({ table }) => (table !== undefined) === (type === 'TABLE_MACRO'),
@@ -119,14 +115,14 @@ export function catalogHandlers(registry: () => Promise<Registry>): Handlers<Cat
     },
     async catalog_macro_get(request, call) {
       const { schema_path: path, name } = request;
-      const schema = (await registry()).schema(path[0]);
+      const schema = (await registry(request)).schema(path[0]);
       if (!schema.listingFor(request, call).hasMacros) return noItems();
       const ours = listedMacros(schema).filter((macro) => macro.name.toLowerCase() === name.toLowerCase());
       return { items: [...(await macroInfos(schema, named(schema.macros, name))), ...ours] };
     },
 
-    catalog_copy_from_formats: async () => ({
-      items: [...(await registry()).formats].map((one) => formatInfo(...one)),
+    catalog_copy_from_formats: async (request) => ({
+      items: [...(await registry(request)).formats].map((one) => formatInfo(...one)),
     }),
     catalog_schema_contents_indexes: noItems,
     catalog_index_get: noItems,

@@ -1,20 +1,46 @@
 import { attribute } from '../errors.js';
 import { CopyFormat } from '../functions/copy-format.js';
+import type { AnyDefinition } from '../functions/definition.js';
 import { asSetting } from '../functions/environment.js';
 import { hash } from '../hash.js';
+import type { StoreSource } from '../state/store.js';
 import { type AnyCatalogSpec, Catalog } from './catalog.js';
-import type { Host, LoadedCode } from './loaded-code.js';
-import { OpenResources } from './open-resources.js';
+import type { Host } from './loaded-code.js';
+import type { OpenResources } from './open-resources.js';
 import type { Overload } from './overloads.js';
 import { CatalogSchema, nameInSql } from './schema.js';
 import type { Table } from './table.js';
+import { newestFirst } from './versions.js';
 
 export const MAIN_SCHEMA = 'main';
 /** What a catalog that accepts any name is listed as. DuckDB looks it up by this to learn its attach options. */
 export const DEFAULT_NAME = 'fns';
 
-/** Everything that one version of the author's code defines. */
-export class Registry {
+/** Something that a file exports. */
+export interface Export {
+  readonly path: string;
+  readonly name: string;
+  readonly value: unknown;
+}
+
+/** What the catalogs of a process share. */
+export interface Surroundings {
+  readonly host: Host;
+  readonly resources: OpenResources;
+  /** Only a process that serves DuckDB has one. */
+  readonly store?: StoreSource;
+}
+
+/** Everything in one catalog, as one version of the author's code defines it. */
+export class Registry implements Surroundings {
+  readonly host: Host;
+  readonly resources: OpenResources;
+  readonly store: StoreSource | undefined;
+  /** The only name that `ATTACH` may give, if the catalog has one. */
+  readonly name: string | undefined;
+  readonly dataVersion: string | undefined;
+  /** Tells this catalog from every other in any process, and from itself after an edit. */
+  readonly fingerprint: string;
   /** When it changes, DuckDB forgets the listings and statistics that it has cached. */
   readonly version: number;
   readonly main: CatalogSchema = new CatalogSchema(MAIN_SCHEMA, this);
@@ -24,29 +50,35 @@ export class Registry {
   readonly formats = new Map<string, CopyFormat>();
   private readonly schemasByName = new Map([[MAIN_SCHEMA, this.main]]);
 
-  constructor(
-    { version, modules }: LoadedCode,
-    readonly host: Host = {},
-    readonly resources = new OpenResources(),
-  ) {
-    for (const { path, exports } of modules) {
+  constructor(codeVersion: number, exports: readonly Export[], { host, resources, store }: Surroundings) {
+    this.host = host;
+    this.resources = resources;
+    this.store = store;
+    const specs = exports.flatMap(({ value }) => (value instanceof Catalog ? [value.spec] : []));
+    this.name = specs.find(({ name }) => name !== undefined)?.name;
+    this.dataVersion = specs.find(({ dataVersion }) => dataVersion)?.dataVersion;
+    this.fingerprint = hash(Buffer.from(`${codeVersion} ${this}`)).toString(36);
+    for (const { path, name, value } of exports) {
       try {
-        for (const [exportName, value] of Object.entries(exports)) {
-          if (value instanceof Catalog) this.addCatalog(value.spec);
-          else if (value instanceof CopyFormat) this.addFormat(nameInSql(exportName, value.spec), value);
-          else this.main.addFunctions(exportName, value);
-        }
+        if (value instanceof Catalog) this.addCatalog(value.spec);
+        else if (value instanceof CopyFormat) this.addFormat(nameInSql(name, value.spec), value);
+        else this.main.addFunctions(name, value);
       } catch (error) {
         throw attribute(error, `Cannot load ${path}`);
       }
     }
     const digests = this.tables.map(({ digest }) => digest);
-    this.version = digests.length > 0 ? hash(Buffer.from(`${version} ${digests}`)) || 1 : version;
+    this.version = digests.length > 0 ? hash(Buffer.from(`${codeVersion} ${digests}`)) || 1 : codeVersion;
   }
 
-  /** The only name that `ATTACH` may give, if a catalog has one. */
-  get name(): string | undefined {
-    return this.catalogs.find(({ name }) => name !== undefined)?.name;
+  /** The name, with the data version if there is one. */
+  toString(): string {
+    return [this.name ?? '', ...(this.dataVersion ? [this.dataVersion] : [])].join(' ');
+  }
+
+  /** Newest first. */
+  get implementationVersions(): string[] {
+    return newestFirst(this.catalogs.flatMap(({ implementationVersion }) => implementationVersion ?? []));
   }
 
   get isListedPlainly(): boolean {
@@ -71,6 +103,11 @@ export class Registry {
     return [...this.schemasByName.values()].flatMap(({ tables }) => [...tables.values()]);
   }
 
+  /** Its functions, and those that read the tables which were given as the files loaded. */
+  get definitions(): AnyDefinition[] {
+    return [...this.overloads(), ...this.tables.flatMap(({ branches }) => branches)].map((one) => one.definition);
+  }
+
   /** A schema that does not exist is empty. */
   schema(name = MAIN_SCHEMA): CatalogSchema {
     return this.schemasByName.get(name.toLowerCase()) ?? new CatalogSchema(name, this);
@@ -89,16 +126,13 @@ export class Registry {
 
   private addCatalog(spec: AnyCatalogSpec): void {
     if (this.catalogs.includes(spec)) return;
-    const { name, settings: declared = {}, secrets, transaction, schemas = {} } = spec;
-    if (name !== undefined && name !== (this.name ?? name)) {
-      throw new Error(`one worker serves one catalog, but the files name both ${this.name} and ${name}`);
-    }
+    const { settings: declared = {}, secrets, transaction, schemas = {} } = spec;
     this.catalogs.push(spec);
     const settings = Object.fromEntries(Object.entries(declared).filter((one) => asSetting(...one).isAttachOption));
     for (const [schemaName, contents] of Object.entries(schemas)) {
       const schema = this.schema(schemaName);
       this.schemasByName.set(schemaName.toLowerCase(), schema);
-      schema.add(contents, { settings, secrets, transaction });
+      schema.add(contents, { settings, secrets, transaction, fingerprint: this.fingerprint });
     }
   }
 }

@@ -1,12 +1,15 @@
 import type { Call } from '../../protocol/call.js';
-import type { ScanFunction } from '../../protocol/messages/catalog.js';
+import type { ScanBranch, ScanFunction } from '../../protocol/messages/catalog.js';
 import type { Written } from '../../protocol/record.js';
+import { attributed } from '../errors.js';
 import { VARCHAR } from '../types/sql-type.js';
 import type { Attached } from './attachment.js';
 import { type Constant, encodeConstants } from './constants.js';
+import type { Signature } from './listing/entry.js';
 import { type Overload, overloadOf, overloadsOf } from './overloads.js';
 import type { Registry } from './registry.js';
 import type { Scan } from './scan.js';
+import { tablesContext } from './schema.js';
 import type { At, Table } from './table.js';
 
 /**
@@ -27,7 +30,9 @@ interface BranchFunction {
 
 function branchFunction(registry: Registry, table: Table, branch: number): BranchFunction {
   const { definition } = table.branches[branch] as Scan;
-  for (const schema of table.spec.scan ? [registry.schema(table.schema), registry.main] : []) {
+  for (const schema of table.spec.scan && !table.spec.lateMaterialization
+    ? [registry.schema(table.schema), registry.main]
+    : []) {
     const found = schema.overloads.find((overload) => overload.definition === definition);
     if (!found) continue;
     // DuckDB takes the pushdown flags from the first function of that name, looking in the table's schema first.
@@ -43,11 +48,12 @@ function branchFunction(registry: Registry, table: Table, branch: number): Branc
 }
 
 /** The functions that read the tables, less those that are listed under the author's own names. */
-export function unnamedScanFunctions(registry: Registry, tables: readonly Table[]): Overload[] {
+export function unnamedScanFunctions(registry: Registry, tables: readonly Table[]): Signature[] {
   return tables.flatMap((table) =>
     table.branches.flatMap(({ definition }, branch) => {
       const { name, isNamed } = branchFunction(registry, table, branch);
-      return isNamed ? [] : [overloadOf(name, definition)];
+      const traits = table.spec.lateMaterialization ? { late_materialization: true } : {};
+      return isNamed ? [] : [{ ...overloadOf(name, definition), traits }];
     }),
   );
 }
@@ -63,6 +69,26 @@ export function scanCalls(registry: Registry, table: Table): Written<typeof Scan
     ];
     return { function_name: name, schema_path: [schema], arguments: encodeConstants(constants) };
   });
+}
+
+/** The same for one query, with DuckDB's own reader for each branch that now has files. */
+export function scanBranches(
+  registry: Registry,
+  table: Table,
+  attached: Attached,
+  call: Call,
+): Promise<Written<typeof ScanBranch>[]> {
+  // A lone branch is read as a union only if it has a filter.
+  const always = table.isUnion && table.branches.length === 1 ? '1 = 1' : null;
+  const subject = `${table} (scanFiles)`;
+  const branches = scanCalls(registry, table).map(async (own, index) => {
+    const { files, where } = table.branches[index] as Scan;
+    const native = await attributed(subject, () =>
+      files?.branch(tablesContext(table.environment, attached, call, subject)),
+    );
+    return { ...(native ?? own), branch_filter: where || always };
+  });
+  return Promise.all(branches);
 }
 
 /** A value for {@link TABLE_ARGUMENT}. */

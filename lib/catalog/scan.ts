@@ -5,6 +5,7 @@ import type { Parameter } from '../functions/parameters.js';
 import { normalize } from '../types/columns/write.js';
 import type { Result } from '../types/values/value-types.js';
 import { type Constant, inferredConstant } from './constants.js';
+import type { FileScan } from './file-scan.js';
 
 type Passed<A> =
   A extends Varargs<infer T>
@@ -32,6 +33,8 @@ export class Scan {
     definition: AnyDefinition<'table'>,
     args: Readonly<Record<string, unknown>>,
     readonly where?: string,
+    /** What DuckDB reads in place of the function, unless there are no files. @internal */
+    readonly files?: FileScan,
   ) {
     this.definition = definition;
     const names = definition.parameters.map(({ name }) => name);

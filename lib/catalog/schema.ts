@@ -5,11 +5,11 @@ import { type AnyDefinition, isDefinition } from '../functions/definition.js';
 import type { Secrets, Settings } from '../functions/environment.js';
 import { describeValue } from '../types/values/describe.js';
 import { type Attached, readSettings } from './attachment.js';
-import type { AnySchemaSpec, FindTables } from './catalog.js';
+import type { AnySchemaSpec, FindTables, TablesContext } from './catalog.js';
 import { Listing } from './listing/listing.js';
 import { type Overload, overloadsOf } from './overloads.js';
 import { checkedMacro, checkedView, type Macro, type View } from './sql-objects.js';
-import { Table, type TableEnvironment } from './table.js';
+import { type Environment, Table, type TableEnvironment } from './table.js';
 import type { AnyCatalogTable } from './table-spec.js';
 
 /** The contents of one schema, from any number of files. Each map is by name in lower case. */
@@ -27,7 +27,7 @@ export class CatalogSchema {
 
   constructor(
     readonly name: string,
-    private readonly catalog: { readonly isListedPlainly: boolean },
+    private readonly catalog: { readonly isListedPlainly: boolean; readonly fingerprint: string },
   ) {
     if (name === '') throw new TypeError('A schema needs a name');
   }
@@ -40,6 +40,7 @@ export class CatalogSchema {
   get listing(): Listing {
     this.madeListing ??= new Listing(this.functions, {
       schemaName: this.name,
+      fingerprint: this.catalog.fingerprint,
       isPlain: this.catalog.isListedPlainly,
       hasMacros: true,
       macroNames: this.macros.keys(),
@@ -51,6 +52,7 @@ export class CatalogSchema {
   get plainListing(): Listing {
     this.madePlainListing ??= new Listing(this.functions, {
       schemaName: this.name,
+      fingerprint: this.catalog.fingerprint,
       isPlain: true,
       hasMacros: false,
       macroNames: [],
@@ -71,12 +73,11 @@ export class CatalogSchema {
   /** All of its tables, as they now are for this attachment and this caller. */
   async currentTables(attached: Attached, call: Call): Promise<ReadonlyMap<string, Table>> {
     if (!this.findsTables) return this.tables;
-    const { auth, signal } = call;
     const tables = new Map(this.tables);
     const where = `the schema ${this.name} (tables)`;
     for (const { find, environment } of this.finders) {
       await attributed(where, async () => {
-        const found = await find({ settings: readSettings(environment.settings ?? {}, attached, where), auth, signal });
+        const found = await find(tablesContext(environment, attached, call, where));
         if (typeof found !== 'object' || found === null || Symbol.iterator in found) {
           throw new TypeError(`expected an object of tables by name, but got ${describeValue(found)}`);
         }
@@ -147,6 +148,16 @@ export class CatalogSchema {
       }
     }
   }
+}
+
+/** The `ctx` of a callback that lists tables or files. `where` names it in an error. */
+export function tablesContext(
+  { settings = {} }: Environment,
+  attached: Attached,
+  { auth, signal }: Call,
+  where: string,
+): TablesContext<Settings> {
+  return { settings: readSettings(settings, attached, where), auth, signal };
 }
 
 /** The name of something that is exported or listed under `key`. */

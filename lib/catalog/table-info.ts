@@ -26,7 +26,7 @@ export function tableInfo(registry: Registry, table: Table): Written<typeof Tabl
   ];
   const positions = (names: string | readonly string[]): number[] =>
     [names].flat().map((name) => fields.findIndex((field) => field.name === name));
-  const isInlined = spec.inlineScan !== false && !table.isUnion;
+  const isInlined = spec.inlineScan !== false && table.hasOneFunction;
   const hasBounds = table.hasStatistics || table.branches.some(({ definition }) => 'statistics' in definition.spec);
   return {
     name: table.name,
@@ -54,12 +54,13 @@ export function tableInfo(registry: Registry, table: Table): Written<typeof Tabl
   };
 }
 
-function columnField({ columnComments, defaults, generated }: AnyCatalogTable, name: string, type: SqlType): Field {
+function columnField(spec: AnyCatalogTable, name: string, type: SqlType): Field {
+  const { columnComments, defaults, generated, rowId } = spec;
   const own = <Value>(byColumn: Readonly<Record<string, Value>> = {}): Value | undefined =>
     Object.hasOwn(byColumn, name) ? byColumn[name] : undefined;
   const metadata = { comment: own(columnComments), default: own(defaults), generated_expression: own(generated)?.sql };
   const given = Object.entries(metadata).flatMap(([key, text]) =>
     text === undefined ? [] : [[key, `${text}`] as const],
   );
-  return toField(name, type, new Map(given));
+  return toField(name, type, new Map([...given, ...(name === rowId ? ROW_ID_METADATA : [])]));
 }

@@ -1,5 +1,6 @@
 import type { Awaitable } from '../../protocol/call.js';
 import type { Output, ResultRow, Yields } from '../functions/batch.js';
+import type { CacheSpec } from '../functions/cache.js';
 import type { BindContext } from '../functions/context.js';
 import { type Definition, isDefinition, type None } from '../functions/definition.js';
 import type { AttachOptions, Secrets, Settings } from '../functions/environment.js';
@@ -8,6 +9,7 @@ import { requireColumns } from '../functions/relation.js';
 import type { Statistics, TableContext } from '../functions/table.js';
 import type { Columns, SqlType } from '../types/sql-type.js';
 import type { Timestamp } from '../types/values/index.js';
+import { FileScan } from './file-scan.js';
 import { Scan } from './scan.js';
 import { GUARD_COLUMN, OPERATIONS, ROW_ID_COLUMN, type WriteOptions } from './write-spec.js';
 
@@ -36,7 +38,7 @@ export type StatisticsContext<S = None> = Pick<
 >;
 
 /** Where a table's rows come from. Its function's columns are matched by position, and must have the same types. */
-export type ScanSource = Scan | Definition<'table'>;
+export type ScanSource = Scan | FileScan | Definition<'table'>;
 
 /** Everything about a table that is typed by its columns. */
 interface TableOptions<C, S, K, T, P, Name = keyof C & string> extends Annotations, WriteOptions<C, S, K, T, P> {
@@ -44,10 +46,21 @@ interface TableOptions<C, S, K, T, P, Name = keyof C & string> extends Annotatio
   readonly rows?:
     | readonly ResultRow<C>[]
     | ((ctx: TableContext<None, C, AttachOptions<S>, K, 'default'>) => Yields<Output<C>>);
-  /** In place of `rows`: a table function, `scanOf` one, or an array of those, whose rows are all in the table. */
+  /** In place of `rows`: a table function, `scanOf` one, `scanFiles`, or an array of those, whose rows all count. */
   readonly scan?: ScanSource | readonly ScanSource[];
   /** Gives `rows` the query's filters as `ctx.filters`. The worker still applies them all. */
   readonly filterPushdown?: boolean;
+  /** Lets DuckDB keep the result of `rows` for later queries. */
+  readonly cache?: CacheSpec<BindContext<None, None, AttachOptions<S>, K>>;
+  /** Columns whose values seldom change from one of the `rows` to the next, as for a table function. */
+  readonly partitionBy?: readonly Name[];
+  /** The column that identifies a row. SQL knows it as `rowid`, and `*` leaves it out. */
+  readonly rowId?: Name;
+  /**
+   * Lets DuckDB choose the rows of a `LIMIT` from a scan of a few columns, and then fetch those rows by `rowId`. The worker
+   * checks that no id is NULL or fetched twice, unless this is `unchecked`.
+   */
+  readonly lateMaterialization?: boolean | 'unchecked';
   /** Columns that DuckDB computes from the others. They come last, and rows leave them out. */
   readonly generated?: Readonly<Record<string, { readonly type: SqlType; readonly sql: string }>>;
   readonly columnComments?: Readonly<Record<string, string>>;
@@ -103,6 +116,10 @@ export function checkTable(spec: AnyCatalogTable): void {
     rows: 'any',
     scan: 'object',
     filterPushdown: 'boolean',
+    cache: 'object',
+    partitionBy: 'object',
+    rowId: 'string',
+    lateMaterialization: typeof spec?.lateMaterialization === 'string' ? ['unchecked'] : 'boolean',
     generated: 'object',
     columnComments: 'object',
     defaults: 'object',
@@ -131,6 +148,7 @@ export function checkTable(spec: AnyCatalogTable): void {
   }
   checkSource(spec);
   checkColumnNames(spec);
+  if (spec.lateMaterialization && !spec.rowId) throw new TypeError('lateMaterialization needs a rowId');
   if (OPERATIONS.some((operation) => spec[operation])) checkWritable(spec);
   for (const option of ['cardinality', 'statisticsCacheMaxAgeSeconds'] as const) {
     const value = spec[option] ?? 0;
@@ -141,23 +159,35 @@ export function checkTable(spec: AnyCatalogTable): void {
   }
 }
 
-function checkSource({ rows, scan, filterPushdown }: AnyCatalogTable): void {
+function checkSource(spec: AnyCatalogTable): void {
+  const { rows, scan } = spec;
   if ((rows === undefined) === (scan === undefined)) throw new TypeError('it needs either rows or scan');
   if (scan === undefined) {
     if (Array.isArray(rows) || typeof rows === 'function') return;
     throw new TypeError('rows must be an array, or a function that yields rows');
   }
   const sources: unknown[] = [scan].flat();
-  const isSource = (one: unknown): boolean => one instanceof Scan || isDefinition(one, 'table');
+  const isSource = (one: unknown): boolean =>
+    one instanceof Scan || one instanceof FileScan || isDefinition(one, 'table');
   if (sources.length === 0 || !sources.every(isSource)) {
-    throw new TypeError('scan must be a table function, scanOf(a table function, its arguments), or an array of those');
+    throw new TypeError('scan must be a table function, scanOf(…), scanFiles(…), or an array of those');
   }
-  if (filterPushdown !== undefined) throw new TypeError('with scan, filterPushdown is an option of the table function');
+  const ofRows = (['filterPushdown', 'cache', 'partitionBy'] as const).find((option) => spec[option] !== undefined);
+  if (ofRows) throw new TypeError(`with scan, ${ofRows} is an option of the table function`);
+  if (!sources.some((one) => one instanceof FileScan)) return;
+  if (spec.requiredFilters && sources.some((one) => one instanceof FileScan && !one.isOnePath)) {
+    throw new TypeError('DuckDB enforces requiredFilters only if scanFiles is given one path or glob');
+  }
+  const unseen = (['statistics', 'rowId', ...OPERATIONS] as const).find((option) => spec[option]);
+  if (unseen) throw new TypeError(`the worker never sees the rows of scanFiles, so it cannot have ${unseen}`);
 }
 
-function checkWritable({ columns, rows, generated, primaryKey, update, delete: remove }: AnyCatalogTable): void {
+function checkWritable(spec: AnyCatalogTable): void {
+  const { columns, rows, generated, primaryKey, update, delete: remove } = spec;
   if (Array.isArray(rows)) throw new TypeError('an array is read only once, so with writes, rows must be a function');
   if (generated) throw new TypeError('a table that takes writes cannot have generated columns');
+  if (spec.cache) throw new TypeError('a table that takes writes cannot have cache, which a write would not empty');
+  if (spec.rowId) throw new TypeError('a table that takes writes cannot have a rowId: its primaryKey finds a row');
   if (!update && !remove) return;
   if (!primaryKey?.length) throw new TypeError('update and delete need a primaryKey');
   const taken = Object.keys(columns).find((name) =>
@@ -179,6 +209,7 @@ function checkColumnNames(spec: AnyCatalogTable): void {
   const mentions = {
     columnComments: Object.keys(spec.columnComments ?? {}),
     defaults: Object.keys(spec.defaults ?? {}),
+    rowId: spec.rowId === undefined ? [] : [spec.rowId],
     notNull: spec.notNull,
     primaryKey: spec.primaryKey,
     unique: spec.unique?.flat(),

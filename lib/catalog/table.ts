@@ -1,5 +1,6 @@
 import { attributed } from '../errors.js';
 import type { ResultRow } from '../functions/batch.js';
+import { cacheOf } from '../functions/cache.js';
 import { type AnyDefinition, untyped } from '../functions/definition.js';
 import { asSetting, type Secrets, type Settings } from '../functions/environment.js';
 import { table as tableFunction } from '../functions/table.js';
@@ -8,8 +9,9 @@ import { type NamedType, structOf, VARCHAR } from '../types/sql-type.js';
 import { Timestamp } from '../types/values/index.js';
 import { valueText } from '../types/values/value-text.js';
 import type { AnyCatalogSpec } from './catalog.js';
+import { FileScan } from './file-scan.js';
 import { Scan } from './scan.js';
-import { type AnyCatalogTable, checkTable, type PointInTime } from './table-spec.js';
+import { type AnyCatalogTable, checkTable, type PointInTime, type ScanSource } from './table-spec.js';
 import { GUARD_COLUMN, OPERATIONS, type Operation, ROW_ID_COLUMN } from './write-spec.js';
 
 /** Settings and secrets, as declared. A table's are its catalog's attach options and secrets. */
@@ -19,7 +21,9 @@ export interface Environment {
 }
 
 /** What a table has from its catalog. */
-export type TableEnvironment = Environment & Pick<AnyCatalogSpec, 'transaction'>;
+export interface TableEnvironment extends Environment, Pick<AnyCatalogSpec, 'transaction'> {
+  readonly fingerprint: string;
+}
 
 /** An `AT` clause, as DuckDB sends it. */
 export type At = readonly [unit: string, value: string];
@@ -59,16 +63,18 @@ export class Table {
     this.keyColumns = isKeyed ? this.columns.filter(([column]) => spec.primaryKey?.includes(column)) : [];
     const guard: NamedType[] = spec.update ? [[GUARD_COLUMN, VARCHAR]] : [];
     this.addedColumns = isKeyed ? [...guard, [ROW_ID_COLUMN, structOf(this.keyColumns)]] : [];
-    const declared = typeof spec.statistics === 'object' ? valueText(spec.statistics) : '';
-    this.digest = hash(Buffer.from(`${this} ${[...this.columns, ...this.addedColumns]} ${declared}`));
     this.array = Array.isArray(spec.rows) ? [...spec.rows] : undefined;
-    this.branches = [spec.scan ?? this.rowsFunction()]
-      .flat()
-      .map((source) => (source instanceof Scan ? source : new Scan(untyped(source), {})));
-    this.isUnion = this.branches.length > 1 || this.branches.some((branch) => branch.where || readsSettings(branch));
-    if (this.isUnion && (spec.generated ?? spec.requiredFilters ?? this.operations[0])) {
+    this.branches = [spec.scan ?? this.rowsFunction()].flat().map((source) => this.branchOf(source));
+    const declared = typeof spec.statistics === 'object' ? valueText(spec.statistics) : '';
+    // DuckDB keeps the result of a branch under its arguments, one of which holds the digest.
+    const origin = this.branches.some(({ definition }) => cacheOf(definition)) ? environment.fingerprint : '';
+    this.digest = hash(Buffer.from(`${this} ${[...this.columns, ...this.addedColumns]} ${declared}${origin}`));
+    this.isUnion =
+      this.branches.length > 1 ||
+      this.branches.some((branch) => branch.where || readsSettings(branch) || (branch.files && !spec.requiredFilters));
+    if (this.isUnion && (spec.generated ?? spec.requiredFilters ?? spec.rowId ?? this.operations[0])) {
       throw new TypeError(
-        'generated, requiredFilters and writes need a single scan, with no where, that reads no setting',
+        'generated, requiredFilters, rowId and writes need a single scan, with no where, that reads no setting',
       );
     }
     for (const { definition } of this.branches) this.checkFunction(definition);
@@ -79,6 +85,11 @@ export class Table {
     const { statistics, requiredFilters } = this.spec;
     // DuckDB drops a filter that statistics prove true, and would then miss it among the required ones.
     return this.at === undefined && Boolean(statistics ?? (this.array && !requiredFilters));
+  }
+
+  /** Whether one call of one of the worker's functions reads it. */
+  get hasOneFunction(): boolean {
+    return !this.isUnion && !this.branches[0]?.files;
   }
 
   /** The columns that may not be NULL. A key that writes rely on is among them. */
@@ -116,26 +127,41 @@ export class Table {
     throw new TypeError(`its columns are (${spell(this.columns)}), but its scan returns (${spell(scanned)})`);
   }
 
-  private checkFunction({ spec: { columns }, traits }: AnyDefinition<'table'>): void {
+  private checkFunction({ spec: { columns, splits }, traits }: AnyDefinition<'table'>): void {
     if (typeof columns === 'object') this.checkScanColumns(Object.entries(columns));
-    if ((this.spec.generated || this.addedColumns.length > 0) && !traits.projection_pushdown) {
-      throw new TypeError('generated columns, update and delete need a scan function with projectionPushdown');
+    const { generated, rowId, requiredFilters, lateMaterialization } = this.spec;
+    if ((generated || rowId || this.addedColumns.length > 0) && !traits.projection_pushdown) {
+      throw new TypeError('generated columns, rowId, update and delete need a scan function with projectionPushdown');
     }
-    if (this.spec.requiredFilters && !traits.filter_pushdown) {
+    if (requiredFilters && !traits.filter_pushdown) {
       throw new TypeError('requiredFilters needs a scan function with filterPushdown');
     }
+    // One stream could not see that another has the same id.
+    if (lateMaterialization && (splits || !traits.filter_pushdown)) {
+      throw new TypeError('lateMaterialization needs a scan function with filterPushdown, and without splits');
+    }
+  }
+
+  private branchOf(source: ScanSource): Scan {
+    if (source instanceof Scan) return source;
+    if (!(source instanceof FileScan)) return new Scan(untyped(source), {});
+    const description = `Reads the table ${this} while it has no files`;
+    const empty = tableFunction({ description, columns: this.spec.columns, filterPushdown: true, rows: () => [] });
+    return new Scan(untyped(empty), {}, source.where, source);
   }
 
   private rowsFunction(): AnyDefinition<'table'> {
     const { array } = this;
     const { settings, secrets } = this.environment;
-    const { columns, rows, filterPushdown, requiredFilters } = this.spec;
+    const { columns, rows, filterPushdown, requiredFilters, lateMaterialization, cache, partitionBy } = this.spec;
     return untyped(
       tableFunction({
         ...(array ? { cardinality: array.length } : { settings, secrets }),
         description: `Reads the table ${this}`,
         columns,
-        filterPushdown: filterPushdown ?? requiredFilters !== undefined,
+        cache,
+        partitionBy,
+        filterPushdown: filterPushdown ?? Boolean(requiredFilters ?? lateMaterialization),
         rows: (_, ctx) => (typeof rows === 'function' ? rows(ctx) : (array as readonly ResultRow[])),
       }),
     );

@@ -75,10 +75,10 @@ export async function runProgram(args: readonly string[], hasMovedStdio: boolean
       if (!unix && options.workers) throw new Error("--workers needs a LOCATION of 'launch:…', or vgi-worker serve");
       if (unix) return serveOnSocket({ functions, unix, idleTimeout, ...options });
       if (hasMovedStdio) return serveOnStdio({ functions, ...options });
-      const { registry } = await loadHere(functions);
+      const { catalogs } = await loadHere(functions);
       // The same arguments, with the files made absolute.
       printAttachLine(
-        registry.name ?? DEFAULT_NAME,
+        catalogs.main.name ?? DEFAULT_NAME,
         args.map((arg) => (functions.includes(arg) ? resolve(arg) : arg)),
       );
     });

@@ -23,9 +23,9 @@ export interface RunOptions {
 
 export async function runPipeline(path: string, options: RunOptions): Promise<void> {
   const { functions, format, output, explain } = options;
-  const { registry } = await loadHere(functions);
+  const { catalogs } = await loadHere(functions);
   const pipeline = readPipeline(path, {
-    registry,
+    registry: catalogs.main,
     inputs: options.input,
     params: new Map(options.param?.map(splitParam)),
   });

@@ -3,10 +3,10 @@ import type { DuckDBConnection } from '@duckdb/node-api';
 import type { Host } from '../catalog/loaded-code.js';
 import { checkKeys } from '../functions/options.js';
 import { sqlName, sqlString } from '../quote.js';
-import { attachOnce, firstValue, type SqlConnection, searchUnqualified } from './attach.js';
+import { type Attachment, attachOnce, type SqlConnection, searchUnqualified } from './attach.js';
 import { type EngineOptions, loadExtension, onDisconnect, openEngine } from './engine.js';
 import { requireExtensionFits } from './engine-version.js';
-import { FAST_ATTACH_OPTIONS, settingStatements } from './settings.js';
+import { fastAttachOptions, settingStatements } from './settings.js';
 import { startWorker, WORKER_OPTIONS, type Worker, type WorkerOptions } from './worker.js';
 
 export interface ConnectOptions extends WorkerOptions, EngineOptions {}
@@ -33,7 +33,8 @@ export async function connect(options: ConnectOptions, host: Host = {}): Promise
     onDisconnect(connection, () => void worker.stop());
     worker.guard?.(connection);
     await setUpOwnEngine(connection);
-    await searchUnqualified(connection, await attachTo(connection, worker, options));
+    const [name] = await attachTo(connection, worker, options);
+    await searchUnqualified(connection, name);
     return connection;
   } catch (error) {
     connection.closeSync();
@@ -44,7 +45,7 @@ export async function connect(options: ConnectOptions, host: Host = {}): Promise
 /** Loads the extension into a DuckDB that is ours, with every setting that makes it right and fast. */
 export async function setUpOwnEngine(connection: SqlConnection): Promise<void> {
   await loadExtension(connection, 'vgi');
-  await connection.run([...settingStatements({ lossless: true }), 'SET GLOBAL vgi_result_cache = false'].join(';'));
+  await connection.run(settingStatements({ lossless: true }).join(';'));
 }
 
 /** Puts the functions into the application's own DuckDB, for all of its connections. Call them as `fns.name(…)`. */
@@ -54,23 +55,43 @@ export async function attach(connection: SqlConnection, options: AttachOptions):
   await loadExtension(connection, 'vgi');
   await connection.run(settingStatements({ lossless: options.lossless ?? false }).join(';'));
   const worker = await startWorker(options, { logsToStderr: false });
-  const name = await attachTo(connection, worker, options).catch(async (error) => {
+  const names = await attachTo(connection, worker, options).catch(async (error) => {
     await worker.stop();
     throw error;
   });
   return {
-    name,
+    name: names[0],
     async detach() {
-      await connection.run(`DETACH DATABASE IF EXISTS ${sqlName(name)}`);
+      for (const name of names) await connection.run(`DETACH DATABASE IF EXISTS ${sqlName(name)}`);
       await worker.stop();
     },
   };
 }
 
-/** Gives the name that the worker is attached under. */
-async function attachTo(connection: SqlConnection, { location }: Worker, options: WorkerOptions): Promise<string> {
-  const catalog = String(await firstValue(connection, `FROM vgi_catalogs(${sqlString(location)})`));
-  const { name = catalog, attachOptions } = options;
-  const attachment = { name, catalog, location, options: { ...FAST_ATTACH_OPTIONS, ...attachOptions } };
-  return attachOnce(connection, attachment, options.name === undefined ? 'number' : 'fail');
+/** A row of `vgi_catalogs()`. */
+type Listed = [name: string, options: { readonly name: string; readonly required: boolean }[]];
+
+/** Gives the names that the worker's catalogs are attached under. `name` and `attachOptions` are for the first. */
+async function attachTo(
+  connection: SqlConnection,
+  { location }: Worker,
+  { catalog: wanted, name, attachOptions }: WorkerOptions,
+): Promise<[string, ...string[]]> {
+  const result = await connection.runAndReadAll(
+    `SELECT catalog, attach_options FROM vgi_catalogs(${sqlString(location)})`,
+  );
+  const listed = result.getRowsJS() as Listed[];
+  const attachOne = ([catalog, declared]: Listed, alias?: string, given?: Attachment['options']): Promise<string> => {
+    const options = { ...fastAttachOptions(declared.some((option) => option.name === 'cache')), ...given };
+    return attachOnce(connection, { name: alias ?? catalog, catalog, location, options }, alias ? 'fail' : 'number');
+  };
+  if (wanted !== undefined) {
+    // The worker has the message for a name that it does not serve.
+    const found = listed.find(([catalog]) => catalog.toLowerCase() === wanted.toLowerCase());
+    return [await attachOne(found ?? [wanted, []], name, attachOptions)];
+  }
+  const [main, ...others] = listed as [Listed, ...Listed[]];
+  const names: [string, ...string[]] = [await attachOne(main, name, attachOptions)];
+  for (const other of others) if (!other[1].some(({ required }) => required)) names.push(await attachOne(other));
+  return names;
 }

@@ -24,4 +24,6 @@ export function settingStatements({ lossless }: SettingsOptions): string[] {
 }
 
 /** Options of `ATTACH`. With its result cache on, the extension hashes every batch of a table-in-out's input. */
-export const FAST_ATTACH_OPTIONS = { cache: false };
+export function fastAttachOptions(usesCache: boolean): Readonly<Record<string, boolean>> {
+  return usesCache ? {} : { cache: false };
+}

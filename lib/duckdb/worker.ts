@@ -10,7 +10,9 @@ import { launchLocation, shellLocation, workerCommand } from './location.js';
 import { stderrRelay } from './stderr-relay.js';
 
 /** What a functions file would export: definitions, arrays of overloads, catalogs and formats, by name. */
-export type Definitions = Readonly<Record<string, Definition | readonly Definition[] | Catalog | CopyFormat>>;
+export type Definitions = Readonly<
+  Record<string, Definition | readonly Definition[] | Catalog | readonly Catalog[] | CopyFormat>
+>;
 
 export interface WorkerOptions {
   /**
@@ -18,6 +20,8 @@ export interface WorkerOptions {
    * Or the definitions themselves, which then run in this process and can use its variables.
    */
   readonly functions: string | readonly string[] | Definitions;
+  /** The one catalog to attach. By default, the main one and every other that has no required attach option. */
+  readonly catalog?: string;
   /** The name that the functions are attached under: by default their catalog's `name`, or else `fns`. */
   readonly name?: string;
   /** Values for the catalog's attach options. */
@@ -30,6 +34,7 @@ export interface WorkerOptions {
 
 export const WORKER_OPTIONS = {
   functions: 'any',
+  catalog: 'string',
   name: 'string',
   attachOptions: 'object',
   env: 'object',

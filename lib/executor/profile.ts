@@ -4,8 +4,8 @@ import type { Call } from '../../protocol/call.js';
 import { decodeStream } from '../../protocol/ipc/stream.js';
 import { BindRequest } from '../../protocol/messages/functions.js';
 import type { Handlers, Service } from '../../protocol/service.js';
-import type { Registry } from '../catalog/registry.js';
 import { hash } from '../hash.js';
+import type { Runtime } from './runtime.js';
 
 /**
  * One line of the file, as JSON: amounts to add to a function's counters. The calls of an aggregate name only their
@@ -18,6 +18,7 @@ export function profileWriter(path: string): (...entry: ProfileEntry) => void {
 }
 
 interface FunctionCall {
+  readonly attach_opaque_data?: Uint8Array | null;
   readonly function_name?: string;
   readonly schema_path?: readonly (string | null)[] | null;
   readonly execution_id?: Uint8Array;
@@ -30,10 +31,11 @@ type Count = (counts: Record<string, number>, executionId?: Uint8Array) => void;
 const aliasOf = (executionId: Uint8Array): string => `execution ${hash(Buffer.from(executionId))}`;
 
 /** Counts each call that runs a function, the rows that it was given or made, and the time that it took. */
-export function profiled(service: Service, registry: () => Promise<Registry>): Service {
+export function profiled(service: Service, registry: Runtime['registry']): Service {
   /** Gives what starts the clock for one call of the function. */
-  async function timer({ function_name: listedName, schema_path, execution_id }: FunctionCall): Promise<() => Count> {
-    const current = await registry();
+  async function timer(request: FunctionCall): Promise<() => Count> {
+    const { function_name: listedName, schema_path, execution_id, attach_opaque_data = null } = request;
+    const current = await registry({ attach_opaque_data });
     const { listing } = current.schema(schema_path?.[0] ?? undefined);
     const name = listedName ? listing.definedName(listedName) : aliasOf(execution_id as Uint8Array);
     return () => {

@@ -3,6 +3,7 @@ import type { InitRequest } from '../../protocol/messages/functions.js';
 import type { MethodName } from '../../protocol/messages/index.js';
 import type { Read } from '../../protocol/record.js';
 import type { Handlers, ReplyOf, RequestOf, Stream } from '../../protocol/service.js';
+import type { Attached } from '../catalog/attachment.js';
 import type { Registry } from '../catalog/registry.js';
 import type { Shape } from '../functions/definition.js';
 import type { StoreSource } from '../state/store.js';
@@ -10,8 +11,8 @@ import type { BoundAs } from './binding/bind.js';
 
 /** What every executor is given. */
 export interface Runtime {
-  /** The author's code as it now stands. Each call checks the files for edits, so hot paths hold on to their result. */
-  registry(): Promise<Registry>;
+  /** A request's catalog as it now stands. Each call checks the files for edits, so hot paths hold on to their result. */
+  registry(request: Attached): Promise<Registry>;
   readonly store: StoreSource;
 }
 

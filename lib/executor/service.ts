@@ -2,9 +2,10 @@ import { BindRequest, type FUNCTION_METHODS } from '../../protocol/messages/func
 import type { Handlers, Service, Stream } from '../../protocol/service.js';
 import type { OpenResources } from '../catalog/open-resources.js';
 import { WRITE_FUNCTION } from '../catalog/write-info.js';
+import { cacheOf } from '../functions/cache.js';
 import type { Shape } from '../functions/definition.js';
 import { aggregateService } from './aggregate/service.js';
-import { type BoundAs, bindFunction } from './binding/bind.js';
+import { type BoundAs, bindFunction, readPassed } from './binding/bind.js';
 import { relationExecutor, relationHandlers } from './relation/relation-executor.js';
 import { Lazy, lazyHandlers, type Runtime, type StreamExecutor } from './runtime.js';
 import { scalarExecutor } from './scalar/scalar.js';
@@ -39,7 +40,12 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
   const handlers: Handlers<keyof typeof FUNCTION_METHODS | 'catalog_table_column_statistics_get'> = {
     async bind(request, call) {
       if (request.function_name === WRITE_FUNCTION) return (await writes.get()).plan(request, call);
-      const bound = await bindFunction(runtime, request, call, 'plan');
+      const registry = await runtime.registry(request);
+      if (request.copy_from ?? request.copy_to) {
+        const asking = (await import('./copy/copy-call.js')).askForSecrets(registry, request, readPassed(request));
+        if (asking) return asking;
+      }
+      const bound = await bindFunction(registry, request, call, 'plan');
       if (bound.scanned?.operations.length) await (await writes.get()).refuseStaleScan(bound.scanned, request, call);
       return executorOf(bound).plan(bound, request, call);
     },
@@ -52,9 +58,13 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
     async init(request, call) {
       const bind = BindRequest.decode(request.bind_call);
       if (bind.function_name === WRITE_FUNCTION) return (await writes.get()).open(request, call);
-      const bound = await bindFunction(runtime, bind, call, 'run');
-      const stream = await executorOf(bound).open(bound, request, call);
-      return bound.spec.resources ? holding(stream, (await runtime.registry()).resources) : stream;
+      const registry = await runtime.registry(bind);
+      const bound = await bindFunction(registry, bind, call, 'run');
+      const open = (one: typeof bound): Promise<Stream> => executorOf(one).open(one, request, call);
+      const stream = await (cacheOf(bound) === undefined
+        ? open(bound)
+        : (await import('./result-cache.js')).cachedStream(bound, { registry, attached: bind, request, call }, open));
+      return bound.spec.resources ? holding(stream, registry.resources) : stream;
     },
   };
 }

@@ -5,7 +5,7 @@ import { decodeState } from '../state/codec.js';
 import { OutputTable } from './batches/output-table.js';
 import { executionOf } from './execution/execution.js';
 import { Producer } from './relation/producer.js';
-import { producerStream, type RelationInit, relationContext } from './relation/relation.js';
+import { BATCH_INDEX, producerStream, type RelationInit, relationContext } from './relation/relation.js';
 import { listWork, type Work } from './relation/work.js';
 
 export async function tableStream({ bound, columns, request, call, store }: RelationInit<'table'>): Promise<Stream> {
@@ -37,7 +37,7 @@ export async function tableStream({ bound, columns, request, call, store }: Rela
     return new Producer(output, {
       callback: spec.rows ? 'rows' : 'batches',
       yieldsColumns: !spec.rows,
-      metadata: spec.batchIndex ? new Map([['vgi_batch_index', String(work.index)]]) : undefined,
+      metadata: bound.definition.traits.supports_batch_index ? new Map([[BATCH_INDEX, String(work.index)]]) : undefined,
       start: () => (spec.rows ? spec.rows(args, ctx) : spec.batches?.(args, ctx)),
     });
   }

@@ -216,7 +216,7 @@ const OWN_OPTIONS = {
 
 /** The options that a function derived from an aggregate shares with it, such as its settings. @internal */
 export function commonOptionsOf(spec: AggregateSpec): object {
-  const unshared = [...Object.keys(OWN_OPTIONS), 'name', 'examples', 'args', 'nullHandling', 'onBind'];
+  const unshared = [...Object.keys(OWN_OPTIONS), 'name', 'global', 'examples', 'args', 'nullHandling', 'onBind'];
   return Object.fromEntries(Object.entries(spec).filter(([option]) => !unshared.includes(option)));
 }
 

@@ -11,14 +11,20 @@ export type Phase = 'all' | 'update' | 'finalize';
 /** `special` hands NULLs to the callbacks, in place of skipping the row. */
 export type NullHandling = 'default' | 'special';
 
-export interface ConstantArgument<T = ArgumentType, TPhase extends Phase = Phase> {
+/** The values that an argument may have. Both ends are included, and a call that passes another is refused. */
+export interface Range<T = ArgumentType> {
+  readonly min?: Result<T>;
+  readonly max?: Result<T>;
+}
+
+export interface ConstantArgument<T = ArgumentType, TPhase extends Phase = Phase> extends Range {
   readonly kind: 'constant';
   readonly type: T;
   readonly default: unknown;
   readonly phase: TPhase;
 }
 
-export interface NamedArgument<T = ArgumentType, Absent = undefined> {
+export interface NamedArgument<T = ArgumentType, Absent = undefined> extends Range {
   readonly kind: 'named';
   readonly type: T;
   readonly default: Result<T> | null | Absent;
@@ -44,20 +50,25 @@ export interface Arguments {
 /** An argument whose value is fixed when the query is planned. With a `default`, callers may leave it out. */
 export function constant<T extends ArgumentType, TPhase extends Phase = 'all'>(
   type: T,
-  options: { readonly default?: Result<T>; readonly phase?: TPhase } = {},
+  options: { readonly default?: Result<T>; readonly phase?: TPhase } & Range<T> = {},
 ): ConstantArgument<T, NoInfer<TPhase>> {
   if (typeof options !== 'object' || options === null) {
     throw new TypeError(`constant() takes its default as an option: { default: ${String(options)} }`);
   }
-  checkKeys('constant()', options, { default: 'any', phase: ['all', 'update', 'finalize'] });
-  return { kind: 'constant', type, default: options.default, phase: options.phase ?? ('all' as TPhase) };
+  checkKeys('constant()', options, { default: 'any', phase: ['all', 'update', 'finalize'], min: 'any', max: 'any' });
+  return { ...options, kind: 'constant', type, default: options.default, phase: options.phase ?? ('all' as TPhase) };
 }
 
 /** An optional argument of a table function, passed as `name := value`. Left out, it is its default or `undefined`. */
-export function named<T extends ArgumentType>(type: T): NamedArgument<T, undefined>;
-export function named<T extends ArgumentType>(type: T, defaultValue: Result<T>): NamedArgument<T, never>;
-export function named(type: ArgumentType, defaultValue?: unknown): NamedArgument {
-  return { kind: 'named', type, default: defaultValue };
+export function named<T extends ArgumentType>(type: T, defaultValue?: undefined, range?: Range<T>): NamedArgument<T>;
+export function named<T extends ArgumentType>(
+  type: T,
+  defaultValue: Result<T>,
+  range?: Range<T>,
+): NamedArgument<T, never>;
+export function named(type: ArgumentType, defaultValue?: unknown, range: Range = {}): NamedArgument {
+  checkKeys('named()', range, { min: 'any', max: 'any' });
+  return { ...range, kind: 'named', type, default: defaultValue };
 }
 
 /** Any number of trailing arguments, which arrive as an array. */

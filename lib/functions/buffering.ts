@@ -2,6 +2,7 @@ import type { Awaitable } from '../../protocol/call.js';
 import type { Columns } from '../types/sql-type.js';
 import type { Arguments, InputColumns, NullHandling, Values } from './arguments.js';
 import type { Batch, Output, Yields } from './batch.js';
+import { checkCache } from './cache.js';
 import type { BindContext, ExecutionContext, OutputContext } from './context.js';
 import { type AtBind, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
@@ -106,10 +107,13 @@ export function buffering<
   const parameters = parseParameters(spec.args ?? {}, 'constant');
   refusePhases(parameters, 'buffering');
   requireTable(parameters, 'buffering()');
+  const isSinkOrdered = spec.sinkOrderDependent ?? (!spec.process && !spec.inputBatchIndex);
+  const needsOrder = isSinkOrdered || spec.inputBatchIndex === true;
+  checkCache('buffering', spec.cache, needsOrder && 'input in order, since DuckDB takes any order for the same');
   return new Definition('buffering', spec, parameters, {
     ...relationTraits(spec),
     function_type: 'TABLE_BUFFERING',
-    sink_order_dependent: spec.sinkOrderDependent ?? (!spec.process && !spec.inputBatchIndex),
+    sink_order_dependent: isSinkOrdered,
     source_order_dependent: spec.sourceOrderDependent,
     requires_input_batch_index: spec.inputBatchIndex,
   });

@@ -4,6 +4,7 @@ import type { NamedArgument, Values } from './arguments.js';
 import type { Batch, Output, Yields } from './batch.js';
 import type { BindContext } from './context.js';
 import type { None } from './definition.js';
+import type { Secrets } from './environment.js';
 import { checkKeys } from './options.js';
 import { type Parameter, parseParameters } from './parameters.js';
 
@@ -12,26 +13,37 @@ export interface CopyOptions {
   readonly [name: string]: Pick<NamedArgument, keyof NamedArgument>;
 }
 
-export interface CopyContext<TOptions = CopyOptions> extends Pick<BindContext, 'auth' | 'signal' | 'log'> {
+export interface CopyContext<TOptions = CopyOptions, TSecrets = Secrets>
+  extends Pick<BindContext<None, None, None, TSecrets>, 'secrets' | 'auth' | 'signal' | 'log'> {
   readonly args: Values<TOptions, 'default'>;
   /** The columns that the statement copies. */
   readonly columns: Columns;
 }
 
-export interface CopyFormatSpec<TOptions = CopyOptions> {
+export interface CopyToContext<TOptions = CopyOptions, TSecrets = Secrets> extends CopyContext<TOptions, TSecrets> {
+  readonly input: AsyncIterable<Batch>;
+  /** Whether the statement's file exists, and will be replaced. */
+  readonly replacesFile: boolean;
+}
+
+export interface CopyFormatSpec<TOptions = CopyOptions, TSecrets = Secrets> {
   /** The SQL name. By default, the export's name in snake_case. */
   readonly name?: string;
   readonly description?: string;
   readonly options?: TOptions;
+  /** Those with no scope of their own get the statement's path as their scope. A function chooses them by the options. */
+  readonly secrets?: TSecrets | ((statement: { readonly args: Values<TOptions, 'default'> }) => TSecrets);
+  /** Set it to false if `write` may get the rows in any order. DuckDB then sends them from several threads. */
+  readonly ordered?: boolean;
   /** For `read`: takes `undefined` or a missing field as NULL, drops extra fields, and reads ISO text as a date or a time. */
   readonly lenient?: boolean;
   /** Serves `COPY … FROM`. It yields rows or batches of `ctx.columns`. */
-  read?(path: string, ctx: CopyContext<TOptions>): Yields<Output<Columns>>;
+  read?(path: string, ctx: CopyContext<TOptions, TSecrets>): Yields<Output<Columns>>;
   /**
    * Serves `COPY … TO`. It runs once, when the query has given all of its rows, and also if there are none. `path` is a
    * draft, which takes the place of the real file if this succeeds.
    */
-  write?(path: string, ctx: CopyContext<TOptions> & { readonly input: AsyncIterable<Batch> }): Awaitable<unknown>;
+  write?(path: string, ctx: CopyToContext<TOptions, TSecrets>): Awaitable<unknown>;
 }
 
 /** A file format for `COPY`. Export it from a functions file. */
@@ -49,11 +61,15 @@ export class CopyFormat {
 }
 
 /** Defines a format that SQL names as in `COPY t TO 'path' (FORMAT 'fns.name')`. */
-export function copyFormat<TOptions extends CopyOptions = None>(spec: CopyFormatSpec<TOptions>): CopyFormat {
+export function copyFormat<TOptions extends CopyOptions = None, TSecrets extends Secrets = None>(
+  spec: CopyFormatSpec<TOptions, TSecrets>,
+): CopyFormat {
   checkKeys('copyFormat()', spec, {
     name: 'string',
     description: 'string',
     options: 'object',
+    secrets: typeof spec?.secrets === 'function' ? 'function' : 'object',
+    ordered: 'boolean',
     lenient: 'boolean',
     read: 'function',
     write: 'function',

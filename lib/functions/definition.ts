@@ -41,6 +41,8 @@ export interface CommonSpec<TArgs, TSettings, TSecrets, TNulls, TResources, TLen
   readonly examples?: readonly string[];
   readonly categories?: readonly string[];
   readonly tags?: Readonly<Record<string, string>>;
+  /** Lets every connection of a DuckDB call it with no prefix. A function that is listed as a macro cannot be global. */
+  readonly global?: boolean;
   readonly args?: TArgs;
   readonly settings?: TSettings;
   readonly secrets?: TSecrets;

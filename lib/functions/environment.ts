@@ -85,6 +85,7 @@ export interface Secret<Fields = Columns, Optional extends boolean = boolean> {
   readonly optional: Optional;
   readonly name: string | undefined;
   readonly scope: string | undefined;
+  readonly visible: readonly string[];
 }
 
 /** The DuckDB secrets that a function reads, by the name that it has in `ctx.secrets`. */
@@ -98,23 +99,25 @@ export type SecretValues<TSecrets> = {
     : never;
 } & {};
 
-export interface SecretOptions<Optional = boolean> {
+export interface SecretOptions<Optional = boolean, Fields = Columns> {
   /** Takes the secret of this name, and not DuckDB's best match. */
   readonly name?: string;
   /** A URL or path, for which DuckDB picks the secret with the closest scope. */
   readonly scope?: string;
   /** Gives `undefined`, and not an error, when no secret matches. */
   readonly optional?: Optional;
+  /** The fields whose values `duckdb_secrets()` may show. By default it shows none. */
+  readonly visible?: readonly (keyof Fields & string)[];
 }
 
 /** A secret made by `CREATE SECRET (TYPE type, field value, …)`. A field that was not given is null. */
 export function secret<Fields extends Columns, Optional extends boolean = false>(
   type: string,
   fields: Fields,
-  options: SecretOptions<Optional> = {},
+  options: SecretOptions<Optional, NoInfer<Fields>> = {},
 ): Secret<Fields, NoInfer<Optional>> {
-  checkKeys('secret()', options, { name: 'string', scope: 'string', optional: 'boolean' });
-  const { name, scope, optional } = options;
+  checkKeys('secret()', options, { name: 'string', scope: 'string', optional: 'boolean', visible: 'object' });
+  const { name, scope, optional, visible = [] } = options;
   for (const [field, fieldType] of Object.entries(fields)) requireSqlType(fieldType, `The secret field ${field}`);
-  return { type: type.toLowerCase(), fields, name, scope, optional: optional ?? (false as Optional) };
+  return { type: type.toLowerCase(), fields, name, scope, visible, optional: optional ?? (false as Optional) };
 }

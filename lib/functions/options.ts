@@ -2,7 +2,7 @@
 
 import type { AnySpec, Shape } from './definition.js';
 import type { Secret } from './environment.js';
-import type { Resource } from './resource.js';
+import type { Resource, Resources, StorageScope } from './resource.js';
 
 /** What an option must be: a `typeof`, one of some values, or anything. */
 export type Expectation =
@@ -38,6 +38,7 @@ const COMMON_OPTIONS: Readonly<Record<keyof AnySpec, Expectation>> = {
   examples: 'object',
   categories: 'object',
   tags: 'object',
+  global: 'boolean',
   args: 'object',
   settings: 'object',
   secrets: 'object',
@@ -55,6 +56,10 @@ export function checkOptions(
 ): void {
   checkKeys(`${shape}()`, spec, { ...COMMON_OPTIONS, ...own });
   requireMadeBy('resource', spec.resources, (value) => typeof value?.spec?.open === 'function');
+  const isForEachRow = shape === 'scalar' || shape === 'aggregate' || 'transform' in spec;
+  if (isForEachRow && hasStorage(spec as AnySpec, 'transaction')) {
+    throw new TypeError('transactionStorage is only for a table function, or a function that takes a TABLE');
+  }
   requireMadeBy('secret', spec.secrets, (value) => typeof value?.type === 'string' && typeof value.fields === 'object');
 }
 
@@ -71,4 +76,9 @@ export function requireOneOf<Spec extends object>(shape: Shape, spec: Spec, ...o
   const given = options.filter((option) => spec[option] !== undefined);
   if (given.length === 0) throw new TypeError(`${shape}() needs ${options.join(' or ')}`);
   if (given.length > 1) throw new TypeError(`${shape}() takes ${given.join(' or ')}, not both`);
+}
+
+/** Whether a function has that storage among its resources. */
+export function hasStorage({ resources = {} }: { readonly resources?: Resources }, scope: StorageScope): boolean {
+  return Object.values(resources).some((resource) => resource?.scope === scope);
 }

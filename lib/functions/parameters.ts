@@ -1,9 +1,11 @@
 import { normalize } from '../types/columns/write.js';
 import { ANY, type Columns, requireSqlType } from '../types/sql-type.js';
-import type { Argument, Arguments, ArgumentType, Phase } from './arguments.js';
+import { comparator } from '../types/values/compare.js';
+import { valueText } from '../types/values/value-text.js';
+import type { Argument, Arguments, ArgumentType, Phase, Range } from './arguments.js';
 
 /** An argument as declared, in one form for every modifier. */
-export interface Parameter {
+export interface Parameter extends Range {
   readonly name: string;
   readonly kind: 'positional' | 'varargs' | 'named' | 'table';
   readonly type: ArgumentType;
@@ -41,20 +43,34 @@ function parse(name: string, argument: Argument, isConstant: boolean): Parameter
   }
   const type = checked(argument.type);
   if (argument.kind === 'varargs') return { name, kind: 'varargs', type, isConstant };
-  const fixed = { name, type, isConstant: true, default: checkDefault(name, type, argument.default) };
+  const [value, min, max] = (['default', 'min', 'max'] as const).map((option) =>
+    checkValue(name, type, option, argument[option]),
+  );
+  const fixed = { name, type, isConstant: true, default: value, min, max };
+  requireInRange(fixed, value);
   return argument.kind === 'named'
     ? { ...fixed, kind: 'named' }
     : { ...fixed, kind: 'positional', phase: argument.phase };
 }
 
-function checkDefault(name: string, type: ArgumentType, value: unknown): unknown {
+function checkValue(name: string, type: ArgumentType, option: string, value: unknown): unknown {
   if (value === undefined) return undefined;
-  if (type.id === 'ANY') throw new TypeError(`The argument ${name} has a default, so it needs a type other than ANY`);
+  if (type.id === 'ANY') throw new TypeError(`The argument ${name} has a ${option}, so it needs a type other than ANY`);
   try {
     return normalize(type, value);
   } catch (error) {
-    throw new TypeError(`The default of ${name}: ${(error as Error).message}`);
+    throw new TypeError(`The ${option} of ${name}: ${(error as Error).message}`);
   }
+}
+
+/** NULL is in every range, and NaN is above every number. */
+export function requireInRange({ name, type, min, max }: Omit<Parameter, 'kind'>, value: unknown): void {
+  if (value == null || type.id === 'ANY' || (min ?? max) == null) return;
+  const compare = comparator(type);
+  const isLow = min != null && compare(value, min) < 0;
+  if (!isLow && (max == null || compare(value, max) <= 0)) return;
+  const bound = isLow ? `>= ${valueText(min)}` : `<= ${valueText(max)}`;
+  throw new RangeError(`${name} must be ${bound}, but is ${valueText(value)}`);
 }
 
 /** Only an aggregate has phases. */

@@ -1,6 +1,7 @@
 import type { Awaitable } from '../../protocol/call.js';
 import type { Columns } from '../types/sql-type.js';
 import { requireSqlType } from '../types/sql-type.js';
+import type { CacheSpec } from './cache.js';
 import type { CommonSpec, Traits } from './definition.js';
 import type { Expectation } from './options.js';
 import type { Parameter } from './parameters.js';
@@ -14,6 +15,8 @@ export interface RelationSpec<TArgs, TSettings, TSecrets, TNulls, TResources, TL
   readonly projectionPushdown?: boolean;
   /** Gives the query's filters as `ctx.filters`, for a source that can skip rows. The worker still applies them all. */
   readonly filterPushdown?: boolean;
+  /** Keeps the rows for later queries. A buffering function cannot have it. `false` tells every client to keep nothing. */
+  readonly cache?: CacheSpec<TContext> | false;
 }
 
 export const RELATION_OPTIONS: Readonly<Record<string, Expectation>> = {
@@ -21,6 +24,7 @@ export const RELATION_OPTIONS: Readonly<Record<string, Expectation>> = {
   cardinality: 'any',
   projectionPushdown: 'boolean',
   filterPushdown: 'boolean',
+  cache: 'any',
 };
 
 /** @internal */

@@ -1,4 +1,5 @@
 import type { Awaitable } from '../../protocol/call.js';
+import type { Storage } from '../state/storage.js';
 import { checkKeys } from './options.js';
 
 export interface ResourceSpec<TValue = unknown> {
@@ -8,13 +9,18 @@ export interface ResourceSpec<TValue = unknown> {
   close?(value: TValue): unknown;
 }
 
+export type StorageScope = 'transaction' | 'attachment';
+
 /** Something costly that functions share, such as a model or a pool of connections. List it among their `resources`. */
 export class Resource<TValue = unknown> {
   /** @internal */
-  constructor(spec: ResourceSpec<TValue>) {
+  constructor(spec: ResourceSpec<TValue>, scope?: StorageScope) {
     this.spec = spec;
+    this.scope = scope;
   }
 
+  /** Set for storage that the worker supplies to each call. @internal */
+  readonly scope: StorageScope | undefined;
   readonly spec: ResourceSpec<TValue>;
 }
 
@@ -33,3 +39,17 @@ export function resource<TValue>(spec: ResourceSpec<TValue>): Resource<TValue> {
   if (!spec.open) throw new TypeError('resource() needs open');
   return new Resource(spec);
 }
+
+/** Only a test, or `register`, would open one of these. */
+function storageOf(scope: StorageScope): Resource<Storage> {
+  const open = (): never => {
+    throw new Error(`${scope}Storage exists only in an attached catalog. In a test, give it in the option resources`);
+  };
+  return new Resource<Storage>({ open }, scope);
+}
+
+/** Among `resources`, values that all calls in one DuckDB transaction share. Only for a table function, or one with a `TABLE`. */
+export const transactionStorage: Resource<Storage> = storageOf('transaction');
+
+/** Among `resources`, values that all calls through one `ATTACH` share. They expire after six hours without use. */
+export const attachmentStorage: Resource<Storage> = storageOf('attachment');

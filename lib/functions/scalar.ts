@@ -2,6 +2,7 @@ import type { Awaitable } from '../../protocol/call.js';
 import { requireSqlType, type SqlType } from '../types/sql-type.js';
 import type { Returned } from '../types/values/value-types.js';
 import type { Arguments, Constants, NullHandling, Values, Vectors } from './arguments.js';
+import { type CacheSpec, checkCache, perValueConflict } from './cache.js';
 import type { BindContext } from './context.js';
 import { type AtBind, type CommonSpec, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
@@ -45,6 +46,8 @@ export interface ScalarSpec<
    * every row. `perQuery` allows reuse within one query.
    */
   readonly volatility?: keyof typeof STABILITY;
+  /** Keeps the result for each row of arguments, for later batches and queries. */
+  readonly cache?: CacheSpec<BindContext<TArgs, Constants<TArgs, TNulls>, TSettings, TSecrets, TResources>>;
   /** How many calls may be pending at once in each DuckDB thread. The default is 16. */
   readonly concurrency?: number;
   /** The most rows that one call of `computeBatch` gets. */
@@ -82,6 +85,7 @@ export function scalar<
     returns: 'any',
     volatility: Object.keys(STABILITY),
     ...REMOTE_OPTIONS,
+    cache: 'object',
     concurrency: 'count',
     batchSize: 'count',
     compute: 'function',
@@ -95,9 +99,11 @@ export function scalar<
       'scalar() takes concurrency only with compute or batchSize: computeBatch gets one batch at a time',
     );
   }
-  if (spec.memoize && (spec.volatility ?? 'consistent') !== 'consistent') {
+  const isConsistent = (spec.volatility ?? 'consistent') === 'consistent';
+  if (spec.memoize && !isConsistent) {
     throw new TypeError(`scalar() cannot memoize a function whose volatility is '${spec.volatility}'`);
   }
+  checkCache('scalar', spec.cache, isConsistent ? perValueConflict(spec) : `the volatility '${spec.volatility}'`);
   if (typeof spec.returns !== 'function') requireSqlType(spec.returns, 'returns');
   const parameters = parseParameters(spec.args ?? {}, 'column');
   refusePhases(parameters, 'scalar');

@@ -2,6 +2,7 @@ import type { Awaitable } from '../../protocol/call.js';
 import type { Columns } from '../types/sql-type.js';
 import type { Arguments, Constants, InputColumns, NullHandling, Values } from './arguments.js';
 import type { Batch, Output, Yields } from './batch.js';
+import { checkCache, perValueConflict } from './cache.js';
 import type { BindContext, ExecutionContext, OutputContext } from './context.js';
 import { type AtBind, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
@@ -120,6 +121,11 @@ export function tableInOut<
     );
   }
   const isStateful = Boolean(spec.onInit ?? spec.initialState ?? spec.finalize);
+  checkCache(
+    'tableInOut',
+    spec.cache,
+    spec.transform ? perValueConflict(spec) : isStateful && 'onInit, initialState or finalize',
+  );
   const parameters = parseParameters(spec.args ?? {}, spec.transform ? 'column' : 'constant');
   refusePhases(parameters, 'tableInOut');
   if (spec.process) {

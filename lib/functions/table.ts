@@ -1,7 +1,8 @@
-import type { Columns, SqlType } from '../types/sql-type.js';
+import type { Columns, NamedType, SqlType } from '../types/sql-type.js';
 import type { Result } from '../types/values/value-types.js';
 import type { Arguments, NullHandling, Values } from './arguments.js';
 import type { Output, ResultColumns, Yields } from './batch.js';
+import { checkCache } from './cache.js';
 import type { BindContext, ExecutionContext, OutputContext } from './context.js';
 import { type AtBind, Definition, type None, type Settled } from './definition.js';
 import type { Secrets, Settings } from './environment.js';
@@ -100,6 +101,13 @@ export interface TableSpec<
   readonly order?: keyof typeof ORDER;
   /** Numbers the output by split, so that DuckDB can read splits in parallel and still keep their order. */
   readonly batchIndex?: boolean;
+  /**
+   * Columns whose values seldom change from one row to the next. A `GROUP BY` on just these needs no hash table. The worker
+   * starts a new batch at each change, so rows that are not grouped by them are slow, though still right.
+   */
+  readonly partitionBy?: readonly NoInfer<keyof TColumns & string>[];
+  /** Advanced: each batch holds a range of `partitionBy`, and not one value. DuckDB 1.5 gains nothing from this. */
+  readonly partitionRanges?: keyof typeof PARTITION_RANGES;
   /** Yields row objects. If the query stops early, the generator is ended and its `finally` runs. */
   rows?(
     args: Values<TArgs, TNulls>,
@@ -113,6 +121,7 @@ export interface TableSpec<
 }
 
 const ORDER = { preserved: 'PRESERVES_ORDER', none: 'NO_ORDER_GUARANTEE', fixed: 'FIXED_ORDER' } as const;
+const PARTITION_RANGES = { disjoint: 'DISJOINT_PARTITIONS', overlapping: 'OVERLAPPING_PARTITIONS' } as const;
 
 /** Defines a function that turns its arguments into rows. */
 export function table<
@@ -136,11 +145,18 @@ export function table<
     maxStreams: 'count',
     order: Object.keys(ORDER),
     batchIndex: 'boolean',
+    partitionBy: 'object',
+    partitionRanges: Object.keys(PARTITION_RANGES),
     rows: 'function',
     batches: 'function',
   });
   requireOneOf('table', spec, 'columns');
   requireOneOf('table', spec, 'rows', 'batches');
+  const { etag } = spec.cache || {};
+  checkCache('table', spec.cache, Boolean(etag && spec.splits) && 'both an etag and splits');
+  const { partitionBy, partitionRanges } = spec;
+  if (partitionBy ? !partitionBy.length : partitionRanges) throw new TypeError('partitionBy must name a column');
+  if (partitionBy && typeof spec.columns === 'object') partitionPositions(Object.entries(spec.columns), partitionBy);
   const parameters = parseParameters(spec.args ?? {}, 'constant');
   refusePhases(parameters, 'table');
   refuseKinds(parameters, ['table'], 'table');
@@ -149,6 +165,20 @@ export function table<
     function_type: 'TABLE',
     order_preservation: spec.order && ORDER[spec.order],
     sampling_pushdown: spec.samplingPushdown,
-    supports_batch_index: spec.batchIndex,
+    // DuckDB reads the splits of a partitioned scan in parallel even if the query keeps their order.
+    supports_batch_index:
+      (partitionBy && spec.splits && (spec.order ?? 'preserved') === 'preserved') || spec.batchIndex,
+    ...(partitionBy && {
+      partition_kind: partitionRanges ? PARTITION_RANGES[partitionRanges] : 'SINGLE_VALUE_PARTITIONS',
+    }),
   });
+}
+
+/** The places of the partition columns, ascending. @internal */
+export function partitionPositions(columns: readonly NamedType[], partitionBy: readonly string[]): number[] {
+  const names = columns.map(([name]) => name);
+  const unknown = partitionBy.find((name) => !names.includes(name));
+  if (unknown !== undefined)
+    throw new TypeError(`partitionBy names ${unknown}, but the columns are ${names.join(', ')}`);
+  return names.flatMap((name, position) => (partitionBy.includes(name) ? [position] : []));
 }

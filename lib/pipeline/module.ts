@@ -1,8 +1,9 @@
 import { statSync } from 'node:fs';
 import { cachedJson, openCache } from '../cache.js';
 import { catalog } from '../catalog/catalog.js';
+import { Catalogs } from '../catalog/catalogs.js';
 import type { LoadedCode, LoadedModule } from '../catalog/loaded-code.js';
-import { Registry } from '../catalog/registry.js';
+import type { Registry } from '../catalog/registry.js';
 import { scalar } from '../functions/scalar.js';
 import { sqlName } from '../quote.js';
 import { VARCHAR } from '../types/sql-type.js';
@@ -10,7 +11,7 @@ import type { Outline } from './serving.js';
 
 /** Pipeline files as modules. `scripts` supply the functions that they may call, and its version covers them too. */
 export function loadPipelines(paths: readonly string[], scripts: LoadedCode): Promise<LoadedModule[]> {
-  const registry = new Registry(scripts);
+  const registry = new Catalogs(scripts).main;
   const scriptPaths = scripts.modules.map(({ path }) => path);
   return Promise.all(
     paths.map(async (path) => ({ path, exports: await pipelineExports(path, registry, scriptPaths) })),

@@ -1,7 +1,8 @@
 import { Call } from '../../protocol/call.js';
 import { catalog } from '../catalog/catalog.js';
+import { Catalogs } from '../catalog/catalogs.js';
 import type { LoadedCode } from '../catalog/loaded-code.js';
-import { Registry } from '../catalog/registry.js';
+import type { Registry } from '../catalog/registry.js';
 import { describeError } from '../errors.js';
 import { type AnyDefinition, Definition, isDefinition, type Shape, untyped } from '../functions/definition.js';
 import { checkKeys } from '../functions/options.js';
@@ -56,7 +57,7 @@ export async function withTestCall<T>(
   const name = definition.spec.name ?? shape.toLowerCase();
   const call = new Call();
   const code = { version: 1, modules: [{ path: name, exports: { [name]: definition, '': PLAIN } }] };
-  const registry = new Registry(code);
+  const registry = new Catalogs(code).main;
   try {
     const input = new Input(definition, [...rows] as Fields[], options);
     const bindCall = bindRequest(name, definition, shape === 'table' ? undefined : input, options);

@@ -23,7 +23,7 @@ export const AttachReply = record({
   comment: optional(str),
   tags: map(str),
   supports_column_statistics: bool,
-  global_functions: list(bin),
+  global_functions: list(nested(FunctionInfo)),
   global_function_prefix: str,
   resolved_data_version: optional(str),
   resolved_implementation_version: optional(str),
@@ -63,7 +63,7 @@ export const ScanFunction = record({
   schema_path: optional(list(str)),
 });
 
-const ScanBranch = record({
+export const ScanBranch = record({
   function_name: str,
   arguments: bin,
   branch_filter: optional(str),
@@ -166,13 +166,19 @@ export function forEachChange<Value>(value: Value): Record<(typeof CHANGES)[numb
 export const CATALOG_METHODS = {
   catalog_catalogs: flat({}, itemsOf(CatalogInfo), STATELESS),
   catalog_attach: wrapped(
-    { name: str, options: optional(bin), client_capabilities: optional(nested(ClientCapabilities)) },
+    {
+      name: str,
+      options: optional(bin),
+      data_version_spec: optional(str),
+      implementation_version: optional(str),
+      client_capabilities: optional(nested(ClientCapabilities)),
+    },
     AttachReply,
     STATELESS,
   ),
   catalog_detach: flat({}, 'void', STATELESS),
   catalog_version: flat(ATTACHED, record({ version: i64 }), STATELESS),
-  catalog_transaction_begin: flat({}, record({ transaction_opaque_data: optional(bin) }), STATELESS),
+  catalog_transaction_begin: flat(ATTACHED, record({ transaction_opaque_data: optional(bin) }), STATELESS),
   // The store remembers a commit, so any process can answer a repeat.
   catalog_transaction_commit: flat(IN_TRANSACTION, 'void', { ...STATELESS, isResumable: true }),
   catalog_transaction_rollback: flat(IN_TRANSACTION, 'void', STATELESS),
@@ -201,12 +207,12 @@ export const CATALOG_METHODS = {
   ),
   // Our own, for the Python client.
   catalog_function_resolve: flat(
-    { function_name: str, function_kind: oneOf('SCALAR', 'TABLE', 'AGGREGATE'), argument_types: bin },
+    { ...ATTACHED, function_name: str, function_kind: oneOf('SCALAR', 'TABLE', 'AGGREGATE'), argument_types: bin },
     record({ overload: nested(FunctionInfo), has_combine: bool }),
     STATELESS,
   ),
   catalog_table_column_statistics_get: flat(NAMED, 'raw', STATELESS),
-  catalog_copy_from_formats: flat({}, itemsOf(CopyFormatInfo), STATELESS),
+  catalog_copy_from_formats: flat(ATTACHED, itemsOf(CopyFormatInfo), STATELESS),
   catalog_schema_contents_indexes: nothing,
   catalog_index_get: nothing,
   ...forEachChange(flat({}, 'void', STATELESS)),

@@ -35,7 +35,7 @@ export const FunctionInfo = record({
   filters_exactly_applied: bool,
   supports_positions: bool,
   split_token_ttl_seconds: optional(i64),
-  partition_kind: oneOf('NOT_PARTITIONED'),
+  partition_kind: oneOf('NOT_PARTITIONED', 'SINGLE_VALUE_PARTITIONS', 'DISJOINT_PARTITIONS', 'OVERLAPPING_PARTITIONS'),
   order_dependent: oneOf('NOT_ORDER_DEPENDENT', 'ORDER_DEPENDENT'),
   distinct_dependent: oneOf('NOT_DISTINCT_DEPENDENT', 'DISTINCT_DEPENDENT'),
   supports_window: bool,

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { Registry } from '#lib/catalog/registry';
+import { Catalogs } from '#lib/catalog/catalogs';
 import { connect } from '#lib/duckdb/connect';
 import { BIGINT, catalog, DOUBLE, scanOf, table } from '#lib/index';
 import { open, projectPath, queries, temporaryDirectory } from '../support/sql.js';
@@ -123,7 +123,7 @@ t.test('a named catalog, merged from two files, with settings and attach options
     [{ region: 'us', price: 20, here: 'us', id: 7 }],
   );
   t.match(JSON.stringify(await shop.rows('EXPLAIN FROM shop.data.marked WHERE price > 99')), 'EMPTY_RESULT');
-  await t.rejects(connect({ functions }), /the option shard is required/);
+  await t.rejects(connect({ functions }), /required option 'shard'/);
   await t.rejects(open(t, functions, { name: 'other' }), /serves the catalog 'shop', not 'other'/);
 });
 
@@ -146,7 +146,7 @@ t.test('mistakes are refused as the file loads', async (t) => {
   const problem = (...mains) => {
     try {
       const modules = mains.map((main) => ({ path: 'f.ts', exports: { default: catalog({ schemas: { main } }) } }));
-      return new Registry({ version: 1, modules });
+      return new Catalogs({ version: 1, modules }).main;
     } catch (error) {
       return (error.cause ?? error).message;
     }

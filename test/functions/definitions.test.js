@@ -1,5 +1,5 @@
 import t from 'tap';
-import { Registry } from '#lib/catalog/registry';
+import { Catalogs } from '#lib/catalog/catalogs';
 import {
   ANY,
   attachOption,
@@ -23,7 +23,7 @@ const compute = () => null;
 const rows = () => [];
 const columns = { n: BIGINT };
 const returns = BIGINT;
-const register = (exports) => new Registry({ version: 1, modules: [{ path: 'f.ts', exports }] });
+const register = (exports) => new Catalogs({ version: 1, modules: [{ path: 'f.ts', exports }] }).main;
 
 t.test('a mistaken definition is refused where it is written', async (t) => {
   const mistakes = [

@@ -40,7 +40,7 @@ await t.test('a scalar gets constants, settings and secrets, and its logs are ke
   t.strictSame(options.logs, Array(2).fill({ level: 'WARN', message: 'sending [secret] null' }));
   t.strictSame(await run('Al', { args: { times: 2 }, settings: { greeting: 'yo', mark: '?' } }), ['yo Al??', null]);
   t.match(await failure(run('Al', { secrets: {} })), 'it needs a secret');
-  t.match(await failure(run('Al', { settings: {} })), 'the option mark is required');
+  t.match(await failure(run('Al', { settings: {} })), "required option 'mark'");
   t.match(await failure(run('Al', { args: { times: null } })), 'times cannot be NULL');
   t.match(await failure(run('Al', { args: { time: 2 } })), 'args cannot have time. The function takes times');
   t.match(await failure(run(7)), /The input column who: .*VARCHAR.* 7/);

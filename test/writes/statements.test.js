@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import t from 'tap';
 import { BIGINT, catalog, copyFormat, VARCHAR } from 'vgi-worker';
 import { runSql } from 'vgi-worker/testing';
-import { Registry } from '#lib/catalog/registry';
+import { Catalogs } from '#lib/catalog/catalogs';
 import { StateDirectory } from '#lib/state/local/directory';
 import { eventually } from '../support/eventually.js';
 import { attachTo } from '../support/sql.js';
@@ -280,10 +280,10 @@ await t.test('mistakes in a definition', async (t) => {
   const types = await import('#lib/types/sql-type');
   const load = (options) => () => {
     const tables = { t: { columns: { id: types.BIGINT }, rows: () => [], ...options } };
-    return new Registry({
+    return new Catalogs({
       version: 1,
       modules: [{ path: 'f', exports: { c: ownCatalog({ schemas: { main: { tables } } }) } }],
-    });
+    }).main;
   };
   const because = (pattern) => ({ cause: { message: pattern } });
   t.throws(load({ delete() {} }), because(/need a primaryKey/));

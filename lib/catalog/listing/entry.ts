@@ -15,6 +15,8 @@ export interface Signature extends Overload {
 export interface ListedFunction {
   readonly name: string;
   readonly signatures: readonly Signature[];
+  /** Whether its results may be labelled for DuckDB's cache, which by itself would confuse calls that differ. */
+  readonly mayLabel?: boolean;
   /** Finds the call of a definition that a call of this function stands for. */
   match(passed: Passed): Match;
 }

@@ -47,12 +47,17 @@ export function functionInfo(schema: string, name: string, signature: Signature)
 }
 
 function parameterField(name: string, parameter: Parameter, marksConstants: boolean): Field {
-  const { kind, type, isConstant } = parameter;
+  const { kind, type, isConstant, min, max } = parameter;
   const metadata = new Map<string, string>();
   if (kind === 'named') metadata.set('vgi_arg', 'named');
   if (kind === 'varargs') metadata.set('vgi_varargs', 'true');
   if (isConstant && marksConstants) metadata.set('vgi_const', 'true');
   if (parameter.default !== undefined) metadata.set('vgi_default', asJson(parameter.default));
+  if (type.id === 'ENUM') metadata.set('vgi_choices', JSON.stringify(type.members));
+  if ((min ?? max) != null) {
+    const [low, high] = [min == null ? '(-inf' : `[${valueText(min)}`, max == null ? '+inf)' : `${valueText(max)}]`];
+    metadata.set('vgi_range', `${low}, ${high}`);
+  }
   if (type.id !== 'ANY') return toField(name, type, metadata);
   return new Field(name, new Null(), true, metadata.set('vgi_type', kind === 'table' ? 'table' : 'any'));
 }

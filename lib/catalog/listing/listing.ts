@@ -1,7 +1,9 @@
 // Listed as they are defined, many functions would give wrong answers in ordinary SQL, because of defects in DuckDB and
 // the extension. This folder decides what DuckDB is shown in their place, and translates its calls back. Executors see
 // only the author's definitions.
+import { cacheOf, isPerValue } from '../../functions/cache.js';
 import type { AnyDefinition } from '../../functions/definition.js';
+import { hasStorage } from '../../functions/options.js';
 import { sqlName } from '../../quote.js';
 import { type FunctionKind, kindOf, type Overload } from '../overloads.js';
 import { withConstantsAsColumns } from './constants-as-columns.js';
@@ -13,6 +15,8 @@ import { needsTableMacro, tableMacro } from './table-macro.js';
 
 interface ListingOptions {
   readonly schemaName: string;
+  /** Stands for the catalog and the version of its code. */
+  readonly fingerprint: string;
   /** Whether to list every function as it is defined. */
   readonly isPlain: boolean;
   /** Whether the client can run a macro, which only DuckDB can. */
@@ -25,6 +29,8 @@ interface ListingOptions {
 export class Listing {
   readonly functions: ListedFunction[] = [];
   readonly macros: ListedMacro[] = [];
+  /** Those of `functions` that every connection is to have with no prefix. */
+  readonly globals: ListedFunction[] = [];
   readonly hasMacros: boolean;
   /** The functions whose names went to macros, as they are defined. A client may call them without attaching. */
   private readonly unlisted: ListedFunction[] = [];
@@ -34,7 +40,7 @@ export class Listing {
 
   /** @param overloadsByName the author's functions, by name in lower case */
   constructor(overloadsByName: ReadonlyMap<string, readonly Overload[]>, options: ListingOptions) {
-    const { schemaName, isPlain, hasMacros, macroNames } = options;
+    const { schemaName, fingerprint, isPlain, hasMacros, macroNames } = options;
     this.hasMacros = hasMacros;
     this.takenNames = new Set([...overloadsByName.keys(), ...macroNames]);
     const derived = [...overloadsByName.values()].flatMap((overloads) => derivedFrom(schemaName, overloads));
@@ -48,9 +54,15 @@ export class Listing {
         const name = ofKind[0]?.name;
         if (name === undefined) continue;
         const { functions, macro }: Entry = isPlain
-          ? { functions: [listedAs(name, ofKind)] }
-          : this.entry(name, ofKind);
-        this.functions.push(...(isPlain ? functions : functions.map(withoutIndexes)));
+          ? { functions: [{ ...listedAs(name, ofKind), mayLabel: true }] }
+          : this.entry(name, ofKind, fingerprint);
+        const listed = isPlain ? functions : functions.map(withoutIndexes);
+        this.functions.push(...listed);
+        if (ofKind.some(({ definition }) => definition.spec.global)) {
+          if (macro)
+            throw new Error(`${name} cannot be global: it needs a macro to be right, and macros have a prefix`);
+          this.globals.push(...listed);
+        }
         if (!macro) continue;
         this.macros.push(macro);
         this.unlisted.push(listedAs(name, ofKind));
@@ -84,11 +96,22 @@ export class Listing {
     );
   }
 
-  private entry(name: string, overloads: readonly Overload[]): Entry {
+  private entry(name: string, overloads: readonly Overload[], fingerprint: string): Entry {
     const definitions = [...new Set(overloads.map(({ definition }) => definition))];
     const [first, second] = definitions as [AnyDefinition, ...AnyDefinition[]];
     const { tools } = this;
     if (kindOf(first) === 'TABLE') {
+      const isCached = definitions.some((one) => cacheOf(one) && !isPerValue(one));
+      if (isCached && second) throw new Error(`${name} cannot have both cache and overloads: rename one`);
+      if (second && definitions.some(({ spec }) => hasStorage(spec, 'transaction'))) {
+        throw new Error(`${name} cannot have both transactionStorage and overloads: rename one`);
+      }
+      if (isCached && first.shape === 'buffering') {
+        throw new Error(
+          `${name} cannot have cache: DuckDB would take different inputs of a buffering function for one`,
+        );
+      }
+      if (isCached) return tableMacro(name, first, tools, fingerprint);
       if (!second && needsTableMacro(first)) return tableMacro(name, first, tools);
       return { functions: [listedAs(name, withExactTypes(overloads))] };
     }

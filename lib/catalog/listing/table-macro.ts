@@ -5,6 +5,7 @@ import { isValid } from '../../../protocol/ipc/layout.js';
 import { takeRows } from '../../../protocol/ipc/take.js';
 import { TABLE } from '../../functions/arguments.js';
 import { type AnyDefinition, untyped } from '../../functions/definition.js';
+import { hasStorage } from '../../functions/options.js';
 import type { Parameter } from '../../functions/parameters.js';
 import { tableInOut } from '../../functions/table-in-out.js';
 import { sqlName } from '../../quote.js';
@@ -20,7 +21,14 @@ const MAX_VARARGS = 64;
 const END_OF_INPUT = '#end of input';
 const CHECKED_TYPES: Parameter = { name: '_checked', kind: 'named', type: BOOLEAN, isConstant: true };
 
-type Hazard = 'correlation' | 'emptyInput' | 'batchIndexes' | 'parallelFinalize' | 'defaults' | 'flattenedTypes';
+type Hazard =
+  | 'correlation'
+  | 'emptyInput'
+  | 'batchIndexes'
+  | 'parallelFinalize'
+  | 'defaults'
+  | 'flattenedTypes'
+  | 'staleTransaction';
 
 /** The defects that a definition is open to. */
 function hazards({ shape, spec, parameters, traits }: AnyDefinition): Record<Hazard, boolean> {
@@ -39,6 +47,8 @@ function hazards({ shape, spec, parameters, traits }: AnyDefinition): Record<Haz
     defaults: takesTable && parameters.some(({ kind, default: value }) => kind === 'positional' && value !== undefined),
     // An ANY constant may be of a type that DuckDB flattens.
     flattenedTypes: !traits.input_from_args && parameters.some(isAnyConstant),
+    // A prepared statement would keep the transaction in which it was planned.
+    staleTransaction: hasStorage(spec, 'transaction'),
   };
 }
 
@@ -50,9 +60,14 @@ export function needsTableMacro(definition: AnyDefinition): boolean {
   return Object.values(hazards(definition)).includes(true);
 }
 
-export function tableMacro(name: string, definition: AnyDefinition, tools: MacroTools): Entry {
-  const { correlation, emptyInput, batchIndexes, parallelFinalize, flattenedTypes } = hazards(definition);
-  const hiddenName = tools.uniqueName(`_${name}`);
+/**
+ * @param fingerprint that of the catalog, for a function with `cache`. DuckDB keeps results under the function's name,
+ *   whichever catalog it is in and across edits, so the hidden name ends with this.
+ */
+export function tableMacro(name: string, definition: AnyDefinition, tools: MacroTools, fingerprint?: string): Entry {
+  const { correlation, emptyInput, batchIndexes, parallelFinalize, flattenedTypes, staleTransaction } =
+    hazards(definition);
+  const hiddenName = tools.uniqueName(fingerprint ? `_${name}_${fingerprint}` : `_${name}`);
   const parameters = definition.parameters.flatMap(macroParametersFor);
   const echo =
     emptyInput || batchIndexes ? echoFunction(name, tools.uniqueName(`_${name}_input`), definition) : undefined;
@@ -74,6 +89,8 @@ export function tableMacro(name: string, definition: AnyDefinition, tools: Macro
   const rows = parallelFinalize ? `(WITH _rows AS MATERIALIZED (${call}) FROM _rows)` : call;
   // DuckDB refuses to correlate a sample while it binds. It then drops this empty branch, so pushdown still works.
   const guard = correlation ? ` UNION ALL SELECT * FROM (${call} USING SAMPLE 100% (system)) WHERE false` : '';
+  // A statement that mentions `now` is planned again at each EXECUTE: in its own transaction, and after any edit.
+  const replan = fingerprint || staleTransaction ? ' WHERE system.main.now() IS NOT NULL' : '';
 
   const signature = overloadOf(name, definition, [
     ...definition.parameters.map((one) => ({ ...one, type: new MacroParameter(one.name, one).passedType })),
@@ -87,8 +104,11 @@ export function tableMacro(name: string, definition: AnyDefinition, tools: Macro
   }
 
   return {
-    functions: [{ name: hiddenName, signatures: [signature], match }, ...(echo ? [echo] : [])],
-    macro: { ...macroHead(name, definition, parameters), macro_type: 'TABLE', definition: rows + guard },
+    functions: [
+      { name: hiddenName, signatures: [signature], match, mayLabel: Boolean(fingerprint) },
+      ...(echo ? [echo] : []),
+    ],
+    macro: { ...macroHead(name, definition, parameters), macro_type: 'TABLE', definition: rows + replan + guard },
   };
 }
 

@@ -1,9 +1,10 @@
 import { Command } from 'commander';
+import { usesCache } from '../../catalog/attach.js';
 import { DEFAULT_NAME } from '../../catalog/registry.js';
 import { attachStatement } from '../../duckdb/attach.js';
 import { extensionPath } from '../../duckdb/engine.js';
 import { shellLocation, workerCommand } from '../../duckdb/location.js';
-import { FAST_ATTACH_OPTIONS, settingStatements } from '../../duckdb/settings.js';
+import { fastAttachOptions, settingStatements } from '../../duckdb/settings.js';
 import { sqlString } from '../../quote.js';
 import { loadHere } from '../load-here.js';
 import { examples, functionsOption } from '../options.js';
@@ -28,13 +29,17 @@ export function attachSqlCommand(): Command {
     .option('--lossless', 'also set arrow_lossless_conversion, which changes the Arrow data that DuckDB exports')
     .addHelpText('after', examples('vgi-worker attach-sql --functions functions.ts > attach.sql'))
     .action(async ({ functions, name, lossless = false }: AttachSqlOptions) => {
-      const { registry } = await loadHere(functions);
+      const { catalogs } = await loadHere(functions);
       const location = shellLocation(workerCommand(functions), { VGI_WORKER_NODE: process.execPath });
-      const catalog = registry.name ?? DEFAULT_NAME;
+      const attachments = catalogs.newest.map((registry, index) => {
+        const catalog = registry.name ?? DEFAULT_NAME;
+        const options = fastAttachOptions(usesCache(registry));
+        return attachStatement({ name: (index === 0 && name) || catalog, catalog, location, options });
+      });
       const statements = [
         `LOAD ${sqlString(extensionPath('vgi'))}`,
         ...settingStatements({ lossless }),
-        attachStatement({ name: name ?? catalog, catalog, location, options: FAST_ATTACH_OPTIONS }),
+        ...attachments,
       ];
       process.stdout.write([...PREREQUISITES, ...statements.map((statement) => `${statement};`), ''].join('\n'));
     });

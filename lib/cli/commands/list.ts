@@ -25,8 +25,12 @@ export function listCommand(): Command {
     .addOption(functionsOption().makeOptionMandatory())
     .addHelpText('after', examples('vgi-worker list --functions functions.ts'))
     .action(async ({ functions }: { functions: string[] }) => {
-      const { registry } = await loadHere(functions);
-      const items = [...itemsOf(registry), ...formatItems(registry)];
+      const { newest: registries } = (await loadHere(functions)).catalogs;
+      const items = registries.flatMap((registry) =>
+        [...itemsOf(registry), ...formatItems(registry)].map((item) =>
+          registries.length > 1 ? { ...item, heading: `${item.heading} of ${registry}` } : item,
+        ),
+      );
       if (items.length === 0) throw new Error(`Nothing is defined in ${functions.join(', ')}. Is an export missing?`);
       const headings = [...new Set(items.map(({ heading }) => heading))];
       const sections = headings.map((heading) => [
@@ -35,7 +39,11 @@ export function listCommand(): Command {
       ]);
       process.stdout.write(`${sections.map((section) => section.join('\n')).join('\n\n')}\n`);
       const errors: string[] = [];
-      for (const name of registry.schemas) errors.push(...(await syntaxErrors(registry.schema(name))).values());
+      for (const schema of registries.flatMap((registry) => registry.schemas.map((name) => registry.schema(name)))) {
+        // Making the listing throws whatever ATTACH would refuse.
+        void schema.listing;
+        errors.push(...(await syntaxErrors(schema)).values());
+      }
       if (errors.length > 0) throw new Error(errors.join('\n'));
     });
 }

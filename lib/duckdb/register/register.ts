@@ -2,8 +2,9 @@
 import { createRequire } from 'node:module';
 import { types } from 'node:util';
 import type * as nodeApi from '@duckdb/node-api';
+import { Catalogs } from '../../catalog/catalogs.js';
 import type { Overload } from '../../catalog/overloads.js';
-import { Registry } from '../../catalog/registry.js';
+import type { Registry } from '../../catalog/registry.js';
 import { describeError } from '../../errors.js';
 import { type Definition, isDefinition } from '../../functions/definition.js';
 import { isRemote } from '../../functions/remote.js';
@@ -22,10 +23,8 @@ export type Scalars = Readonly<Record<string, Definition<'scalar'> | readonly De
 export async function register(connection: RegisteringConnection, scalars: Scalars): Promise<void> {
   for (const [key, value] of Object.entries(scalars)) for (const one of [value].flat()) requireSupported(key, one);
   const driver = driverOf(connection);
-  const registry = new Registry(
-    { version: 1, modules: [{ path: 'the definitions', exports: scalars }] },
-    { logsToStderr: true },
-  );
+  const code = { version: 1, modules: [{ path: 'the definitions', exports: scalars }] };
+  const registry = new Catalogs(code, { host: { logsToStderr: true } }).main;
   const functions: nodeApi.DuckDBScalarFunction[] = [];
   for (const overload of registry.overloads()) functions.push(await scalarFunction(driver, registry, overload));
   for (const made of functions) {

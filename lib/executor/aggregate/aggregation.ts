@@ -14,6 +14,7 @@ import { argumentReader, rowConstantsReader, type Vectors } from '../batches/arg
 import type { CallSite } from '../binding/bind.js';
 import { bindCall, bindConstants, resultType } from '../binding/bind.js';
 import { type Channel, createContext } from '../binding/context.js';
+import type { Runtime } from '../runtime.js';
 import { resultSchema } from '../scalar/scalar.js';
 import { loadBind, openPlanRecord, saveBind } from './bind-record.js';
 import { type Fold, groupFold } from './fold.js';
@@ -81,8 +82,9 @@ export class Aggregation {
   }
 
   /** Binds it again, from the execution's id. */
-  static async resume(store: LocalStore, registry: Registry, executionId: Buffer, call: Call): Promise<Aggregation> {
+  static async resume(store: LocalStore, runtime: Runtime, executionId: Buffer, call: Call): Promise<Aggregation> {
     const saved = loadBind(store.directory, executionId) as SavedBind;
+    const registry = await runtime.registry(saved.site);
     const again =
       registry.version === saved.codeVersion ? await bindAggregate(registry, saved.site, call, 'run') : undefined;
     // States made by two versions of a function must never meet.

@@ -39,7 +39,7 @@ export class AggregateExecutor {
   readonly handlers: Handlers<keyof typeof AGGREGATE_METHODS> = {
     aggregate_bind: async (site, call) => {
       this.sameWindow = undefined;
-      const registry = await this.runtime.registry();
+      const registry = await this.runtime.registry(site);
       const { resultSchema, executionId } = await Aggregation.start(this.store, registry, { site }, call);
       return { output_schema: encodeSchema(resultSchema), execution_id: executionId };
     },
@@ -127,8 +127,8 @@ export class AggregateExecutor {
     return new AggregateExecution({ store: this.store, executionId, bind, newHoldings, onUnused });
   }
 
-  private async bindAgain(executionId: Buffer, call: Call): Promise<Aggregation> {
-    return Aggregation.resume(this.store, await this.runtime.registry(), executionId, call);
+  private bindAgain(executionId: Buffer, call: Call): Promise<Aggregation> {
+    return Aggregation.resume(this.store, this.runtime, executionId, call);
   }
 
   private windows(): Promise<Windows> {
@@ -148,7 +148,7 @@ export class AggregateExecutor {
     const input_schema = encodeSchema(new Schema(fields.slice(partition_key_count + order_key_count)));
     const unsent = { arguments: Buffer.alloc(0), argument_names: null, settings: null, secrets: null };
     const site = { function_name, schema_path, attach_opaque_data, input_schema, ...unsent };
-    const registry = await this.runtime.registry();
+    const registry = await this.runtime.registry(site);
     const { executionId, resultSchema } = await Aggregation.start(this.store, registry, { site, keys }, call);
 
     // DuckDB reads our bytes as the type that it planned with.

@@ -11,15 +11,15 @@ import { referencedTable, TABLE_ARGUMENT } from '../../catalog/scan-functions.js
 import type { Table } from '../../catalog/table.js';
 import { attributed } from '../../errors.js';
 import type { AnyDefinition, AnySpec, AtBind, Shape, SpecOf } from '../../functions/definition.js';
-import type { Parameter } from '../../functions/parameters.js';
+import { type Parameter, requireInRange } from '../../functions/parameters.js';
 import type { Pushdown } from '../../functions/pushdown.js';
 import { copyValue } from '../../state/portable.js';
 import { fromField } from '../../types/arrow.js';
 import { cellValue, recordCells, structCells } from '../../types/columns/cells.js';
 import { normalize } from '../../types/columns/write.js';
 import { type NamedType, requireSqlType, type SqlType, VARCHAR } from '../../types/sql-type.js';
-import type { Runtime } from '../runtime.js';
 import { type CallValues, createContext } from './context.js';
+import { openResources } from './resources.js';
 import { readSecrets } from './secrets.js';
 import { tableColumns } from './table-input.js';
 
@@ -66,6 +66,8 @@ export interface BoundAs<TShape extends Shape = Shape> extends CallValues {
   readonly schemaPath?: readonly string[];
   /** The table of the catalog that this call reads, if that is why it was made. */
   readonly scanned?: Table;
+  /** Whether the client's cache can tell this call from every other. */
+  readonly mayLabel?: boolean;
   /** Set for a stream that was handed filters or hints. */
   readonly pushdown?: Pushdown;
 }
@@ -82,7 +84,8 @@ export async function bindCall<TKind extends FunctionKind>(
   purpose: Purpose = 'run',
 ): Promise<Bound<ShapesOf[TKind]>> {
   const schema = registry.schema(site.schema_path?.[0] ?? undefined);
-  const listed = schema.listingFor(site, call).find(kind, site.function_name);
+  const listing = schema.listingFor(site, call);
+  const listed = listing.find(kind, site.function_name);
   const copy = site.copy_from ?? site.copy_to;
   return attributed(copy?.format ?? listed?.signatures[0]?.name ?? site.function_name, async () => {
     const { passed, overloads, table }: Resolved = copy
@@ -94,14 +97,15 @@ export async function bindCall<TKind extends FunctionKind>(
       name,
       definition: { spec },
     } = match.overload;
-    const needsResources = spec.resources && (purpose === 'run' || hasPlanningCallback(spec));
+    const declared = purpose === 'run' || hasPlanningCallback(spec) ? spec.resources : undefined;
     const bound = bindMatch<ShapesOf[TKind]>(match, passed, {
       settings: readSettings(spec.settings ?? {}, site, name),
       secrets: readSecrets(spec.secrets ?? {}, site.secrets, name),
-      resources: needsResources ? await registry.resources.open(name, spec.resources ?? {}) : {},
+      resources: declared ? await openResources(registry, { name, declared }, site, call.auth) : {},
       host: registry.host,
-      schemaPath: [registry.name ?? '', schema.name],
+      schemaPath: [String(registry), schema.name],
       scanned: table,
+      mayLabel: listing.hasMacros && Boolean(table ?? listed?.mayLabel),
     });
     return bound.rowConstants.length > 0 ? bound : accepted(bound, call);
   });
@@ -126,7 +130,7 @@ export async function bindConstants<B extends BoundAs>(
 export function withConstants<B extends BoundAs>(bound: B, values: Readonly<Record<string, unknown>>): B {
   const args = { ...bound.args };
   for (const { parameter } of bound.rowConstants) {
-    refuseNull(bound.spec, parameter, [values[parameter.name]]);
+    checkConstants(bound.spec, parameter, [values[parameter.name]]);
     args[parameter.name] = copyValue(values[parameter.name]);
   }
   return { ...bound, args };
@@ -138,24 +142,19 @@ async function accepted<B extends BoundAs>(bound: B, call: Call): Promise<B> {
   return bound;
 }
 
-function refuseNull(spec: AnySpec, { name }: Parameter, values: readonly unknown[]): void {
-  if (spec.nullHandling !== 'special' && values.includes(null)) throw new Error(`${name} cannot be NULL`);
+function checkConstants(spec: AnySpec, parameter: Parameter, values: readonly unknown[]): void {
+  if (spec.nullHandling !== 'special' && values.includes(null)) throw new Error(`${parameter.name} cannot be NULL`);
+  for (const value of values) requireInRange(parameter, value);
 }
 
 /** Binds a call of any shape but an aggregate, whose bind is a method of its own. */
-export async function bindFunction(
-  runtime: Runtime,
+export function bindFunction(
+  registry: Registry,
   request: Read<typeof BindRequest>,
   call: Call,
   purpose: Purpose,
 ): Promise<Bound<Exclude<Shape, 'aggregate'>>> {
-  return bindCall(
-    await runtime.registry(),
-    request,
-    request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE',
-    call,
-    purpose,
-  );
+  return bindCall(registry, request, request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE', call, purpose);
 }
 
 export function readPassed(site: CallSite): Passed {
@@ -190,7 +189,10 @@ async function withoutTable(registry: Registry, site: CallSite, call: Call): Pro
 }
 
 /** What a call has apart from its arguments. */
-type Surroundings = Pick<BoundAs, 'settings' | 'secrets' | 'resources' | 'host' | 'schemaPath' | 'scanned'>;
+type Surroundings = Pick<
+  BoundAs,
+  'settings' | 'secrets' | 'resources' | 'host' | 'schemaPath' | 'scanned' | 'mayLabel'
+>;
 
 /** Reads the arguments of a match, which the caller knows to be of one of the shapes `TShape`. No callback runs. */
 export function bindMatch<TShape extends Shape>(
@@ -222,7 +224,7 @@ export function bindMatch<TShape extends Shape>(
       continue;
     }
     const values = cells.map((cell) => cellValue(cell, type, `${name}, argument ${parameter.name}`));
-    refuseNull(spec, parameter, values);
+    checkConstants(spec, parameter, values);
     args[parameter.name] = kind === 'varargs' ? values : values.length > 0 ? values[0] : defaultOf(parameter);
   }
 

@@ -1,7 +1,18 @@
+import type { ReplyOf } from '../../../protocol/service.js';
 import type { Secret, Secrets } from '../../functions/environment.js';
 import { keepSecret } from '../../redaction.js';
 import { byLowerCaseName, type Cell, cellValue, recordCells, structCells } from '../../types/columns/cells.js';
 import { VARCHAR } from '../../types/sql-type.js';
+
+/** The fields of a bind's reply that make DuckDB bind again, with these secrets. */
+export function secretLookups(declared: Secrets = {}): Omit<ReplyOf<'bind'>, 'output_schema'> {
+  const secrets = Object.values(declared);
+  return {
+    lookup_secret_types: secrets.map(({ type }) => type),
+    lookup_scopes: secrets.map(({ scope }) => scope ?? ''),
+    lookup_names: secrets.map(({ name }) => name ?? ''),
+  };
+}
 
 export function readSecrets(declared: Secrets, record: Uint8Array | null, where: string): Record<string, unknown> {
   const found = [...recordCells(record).values()].map((cell) => byLowerCaseName(structCells(cell)));

@@ -130,7 +130,8 @@ export class BufferingExecutor {
     return execution.setUp(async () => {
       const sealed = (await execution.internal.get(CALL)) as Uint8Array;
       const { bindCall, projection } = unseal(executionId, sealed) as StoredCall;
-      const bound = await bindFunction(this.runtime, BindRequest.decode(bindCall), call, 'run');
+      const request = BindRequest.decode(bindCall);
+      const bound = await bindFunction(await this.runtime.registry(request), request, call, 'run');
       if (bound.shape !== 'buffering') throw new Error('it is no longer a buffering function: plan the query again');
       const input = new InputTable(bound.name, bound.table ?? []);
       const output = new OutputTable(bound, await resultColumns(bound, call), projection);

@@ -1,5 +1,5 @@
 // A path in a `COPY` is on the worker's machine. A server's callers are strangers there, so it confines their paths.
-import { realpathSync, statSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { mkdtemp, readdir, rename, rm } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import type { Host } from '../../catalog/loaded-code.js';
@@ -35,9 +35,14 @@ function confined(path: string, directory: string | undefined, resolveLinks: (pa
 export function refuseUnprotectedFile(path: string, { server }: Host): void {
   if (server || basename(path).startsWith('tmp_') || !statSync(path, { throwIfNoEntry: false })?.isFile()) return;
   throw new Error(
-    `${path} exists, and DuckDB has not planned to keep it safe if this COPY fails. Leave out USE_TMP_FILE false, ` +
+    `${path} already exists, and DuckDB has not planned to keep it safe if this COPY fails. Leave out USE_TMP_FILE false, ` +
       'prepare the statement again, or delete the file',
   );
+}
+
+/** Whether the statement's own file exists. If it does, `path` may be the `tmp_NAME` that DuckDB will rename. */
+export function replacesFile(path: string): boolean {
+  return [path, join(dirname(path), basename(path).replace(/^tmp_/, ''))].some(existsSync);
 }
 
 /** Has `write` make the file in a folder beside `path`, and moves what it made into place only if it succeeds. */

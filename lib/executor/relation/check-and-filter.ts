@@ -11,7 +11,7 @@ import type { ColumnCheck } from '../../statistics/check.js';
 import { fromField, toField } from '../../types/arrow.js';
 import { columnReader } from '../../types/columns/read.js';
 import { ANY, type NamedType } from '../../types/sql-type.js';
-import type { RelationInit, RelationShape } from './relation.js';
+import { alsoProducing, type RelationInit, type RelationShape } from './relation.js';
 
 /**
  * Opens a stream whose rows are checked against the statistics that DuckDB planned with, and then filtered. It stands
@@ -25,15 +25,10 @@ export async function checkedAndFiltered<TShape extends RelationShape>(
   const { bound, columns, request } = init;
   const filters = pushedFilters(bound.name, columns, request);
 
-  const wanted = request.projection_ids;
   const filtered = [...filters.columnNames].map((name) => columns.findIndex(([known]) => known === name));
-  const produced = wanted && [...wanted, ...filtered.filter((index) => !wanted.includes(index))];
-  const stream = await open({
-    ...init,
-    bound: { ...bound, pushdown: { filters, ...hints(request) } },
-    request: { ...request, projection_ids: produced },
-  });
-  const sent = stream.schema.fields.slice(0, wanted?.length);
+  const pushdown = { filters, ...hints(request) };
+  const stream = await open({ ...alsoProducing(init, filtered), bound: { ...bound, pushdown } });
+  const sent = stream.schema.fields.slice(0, request.projection_ids?.length);
   const decode = batchDecoder(stream.schema.fields);
 
   function checkAndFilter(batch: WireBatch): WireBatch {

@@ -1,7 +1,7 @@
 // What the shapes that return rows have in common before their streams open: columns, size, statistics and pushdown.
 import type { Awaitable } from '../../../protocol/call.js';
 import { isWorkerError } from '../../../protocol/errors.js';
-import type { Schema } from '../../../protocol/ipc/arrow.js';
+import { type Field, Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
 import { BindRequest } from '../../../protocol/messages/functions.js';
 import type { Handlers, Stream } from '../../../protocol/service.js';
@@ -29,7 +29,7 @@ export function relationExecutor<TShape extends RelationShape>(
       if (scanned) await attributed(String(scanned), () => scanned.checkScanColumns(columns));
       const hasStatistics = (isDefinition(definition, 'table') && definition.spec.statistics) || scanned?.hasStatistics;
       return {
-        output_schema: encodeSchema(relationSchema(withAdded(bound, columns))),
+        output_schema: encodeSchema(withPartitionMarks(bound, relationSchema(withAdded(bound, columns)))),
         opaque_data: hasStatistics
           ? await (await loadStatistics()).planStatistics(bound, columns, attachment, call)
           : null,
@@ -45,14 +45,33 @@ export function relationExecutor<TShape extends RelationShape>(
         ? await (await loadStatistics()).plannedChecks({ ...init, columns: ownColumns })
         : [];
       const { scanned } = bound;
-      const open: typeof openStream = scanned?.operations.length
+      const openRows: typeof openStream = scanned?.operations.length
         ? async (seen) => (await import('../writes/scan.js')).writableScan(scanned, seen, ownColumns, openStream)
         : openStream;
+      const partitionBy = partitionColumns(bound);
+      const open: typeof openStream = partitionBy
+        ? async (seen) => (await import('./partitions.js')).partitionedScan(seen, partitionBy, openRows)
+        : openRows;
       const { filter_pushdown, sampling_pushdown } = bound.definition.traits;
       if (checks.length === 0 && !request.pushdown_filters && !filter_pushdown && !sampling_pushdown) return open(init);
-      return (await import('./check-and-filter.js')).checkedAndFiltered(init, checks, open);
+      const stream = await (await import('./check-and-filter.js')).checkedAndFiltered(init, checks, open);
+      if (scanned?.spec.lateMaterialization !== true) return stream;
+      return (await import('./row-ids.js')).withCheckedRowIds(stream, scanned, init);
     },
   };
+}
+
+function partitionColumns({ definition }: BoundAs): readonly string[] | undefined {
+  return isDefinition(definition, 'table') ? definition.spec.partitionBy : undefined;
+}
+
+function withPartitionMarks(bound: BoundAs, schema: Schema): Schema {
+  const partitionBy = partitionColumns(bound);
+  const marked = (field: Field): Field =>
+    field.clone({ metadata: new Map(field.metadata).set('vgi.partition_column', 'true') });
+  return partitionBy
+    ? new Schema(schema.fields.map((field) => (partitionBy.includes(field.name) ? marked(field) : field)))
+    : schema;
 }
 
 /** The columns of a call as DuckDB sees them. A table's added columns must stand right after its own. */
@@ -77,7 +96,8 @@ type RelationMethod =
 export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
   return {
     async table_function_cardinality({ bind_call }, call) {
-      const bound = await bindCall(await runtime.registry(), BindRequest.decode(bind_call), 'TABLE', call, 'plan');
+      const site = BindRequest.decode(bind_call);
+      const bound = await bindCall(await runtime.registry(site), site, 'TABLE', call, 'plan');
       const rows = Math.round(Number(await atBind<unknown>(bound, call, 'cardinality', bound.spec.cardinality)));
       const estimate = Number.isSafeInteger(rows) ? Math.max(0, rows) : null;
       // DuckDB would trust a maximum, and leave out the overflow check of a sum.
@@ -90,7 +110,8 @@ export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
       planned?.length ? (await loadStatistics()).functionStatistics(planned) : null,
 
     async catalog_table_column_statistics_get(request, call) {
-      const tables = await (await runtime.registry()).schema(request.schema_path[0]).currentTables(request, call);
+      const schema = (await runtime.registry(request)).schema(request.schema_path[0]);
+      const tables = await schema.currentTables(request, call);
       const table = tables.get(request.name.toLowerCase());
       if (!table?.hasStatistics) return null;
       return (await loadStatistics()).sendTableStatistics(table, request, call, runtime);

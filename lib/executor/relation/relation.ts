@@ -29,6 +29,19 @@ export interface RelationInit<TShape extends RelationShape = RelationShape> {
   readonly store: StoreSource;
 }
 
+/** The key of a batch's metadata by which DuckDB puts the batches of several streams in order. */
+export const BATCH_INDEX = 'vgi_batch_index';
+
+/** The same call, asked for these columns too. They follow those that the query reads. */
+export function alsoProducing<TShape extends RelationShape>(
+  init: RelationInit<TShape>,
+  positions: readonly number[],
+): RelationInit<TShape> {
+  const { projection_ids: wanted } = init.request;
+  const produced = wanted && [...wanted, ...positions.filter((position) => !wanted.includes(position))];
+  return { ...init, request: { ...init.request, projection_ids: produced } };
+}
+
 /** The columns that a table, table-in-out or buffering function returns. */
 export async function resultColumns(bound: BoundAs<RelationShape>, call: Call): Promise<readonly NamedType[]> {
   const { name, spec, table = [] } = bound;

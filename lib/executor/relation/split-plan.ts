@@ -33,7 +33,8 @@ export async function planSplits(
   request: RequestOf<'table_function_plan'>,
   call: Call,
 ): Promise<ReplyOf<'table_function_plan'>> {
-  const bound = await bindCall(await registry(), BindRequest.decode(request.bind_call), 'TABLE', call);
+  const site = BindRequest.decode(request.bind_call);
+  const bound = await bindCall(await registry(site), site, 'TABLE', call);
   if (bound.shape !== 'table' || !bound.spec.splits) return WHOLE_SCAN;
 
   const columns = await resultColumns(bound, call);

@@ -62,7 +62,7 @@ export async function sendTableStatistics(
   call: Call,
   { store, registry }: Runtime,
 ): Promise<Uint8Array> {
-  const { host } = await registry();
+  const { host } = await registry({ attach_opaque_data: attachment });
   const encoded = await tableStatistics(table, attachment, call, host);
   if (isKept(table)) await withKept(store, attachment, (kept) => kept.put(String(table), encoded));
   return encoded;

@@ -43,7 +43,7 @@ export async function commit(transaction: Transaction, runtime: Runtime, call: C
   const statements = await transaction.statements().catch(explainLoss);
   if (statements.length === 0) return transaction.end(statements);
 
-  const prepare = async (): Promise<Delivery> => Delivery.of(transaction, statements, await runtime.registry(), call);
+  const prepare = async (): Promise<Delivery> => Delivery.of(transaction, statements, runtime, call);
   const attempt: Attempt = { name: newProcessFileName(), machine: hostname(), at: Date.now() };
   await storage.append(ATTEMPTS, attempt);
   const first = await firstAttempt(storage);

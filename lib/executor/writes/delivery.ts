@@ -1,10 +1,10 @@
 // Hands the staged rows of a transaction to the author's callbacks.
 import type { Call } from '../../../protocol/call.js';
 import { BindRequest } from '../../../protocol/messages/functions.js';
-import type { Registry } from '../../catalog/registry.js';
 import type { Deliver } from '../../catalog/write-spec.js';
 import { attributed } from '../../errors.js';
 import { type CallValues, createContext } from '../binding/context.js';
+import type { Runtime } from '../runtime.js';
 import { callValues, type Target, targetOf } from './target.js';
 import type { Statement, Transaction } from './transaction.js';
 import { WrittenRows } from './written-rows.js';
@@ -29,7 +29,7 @@ export class Delivery {
   static async of(
     transaction: Transaction,
     statements: readonly Statement[],
-    registry: Registry,
+    runtime: Runtime,
     call: Call,
   ): Promise<Delivery> {
     if (statements.some(({ rowCount }) => rowCount === undefined)) {
@@ -38,6 +38,7 @@ export class Delivery {
     const bound: BoundStatement[] = [];
     for (const statement of statements.filter(({ rowCount }) => rowCount)) {
       const bind = BindRequest.decode(statement.bindCall);
+      const registry = await runtime.registry(bind);
       const target = await targetOf(registry, bind, call);
       bound.push({ ...statement, ...target, values: callValues(registry, target, bind) });
     }

@@ -7,11 +7,13 @@ import { encodeStream } from '../../../protocol/ipc/stream.js';
 import { BindRequest, type InitRequest } from '../../../protocol/messages/functions.js';
 import type { Read } from '../../../protocol/record.js';
 import type { Handlers, ReplyOf, RequestOf, Stream } from '../../../protocol/service.js';
+import { usesStorage } from '../../catalog/attach.js';
 import type { Table } from '../../catalog/table.js';
 import { attributed } from '../../errors.js';
 import { newExecutionId } from '../../state/execution-id.js';
 import { buildColumn } from '../../types/columns/write.js';
 import { BIGINT } from '../../types/sql-type.js';
+import { secretLookups } from '../binding/secrets.js';
 import { Spool } from '../buffering/spool.js';
 import { startExecution } from '../execution/execution.js';
 import type { Runtime } from '../runtime.js';
@@ -32,11 +34,10 @@ export class WriteExecutor {
   constructor(private readonly runtime: Runtime) {}
 
   readonly handlers: Handlers<`catalog_transaction_${'begin' | 'commit' | 'rollback'}`> = {
-    catalog_transaction_begin: async (_, { auth }) => {
-      const { host } = await this.runtime.registry();
-      return {
-        transaction_opaque_data: mayWrite(host, auth) ? await beginTransaction(this.runtime.store, auth) : null,
-      };
+    catalog_transaction_begin: async (request, { auth }) => {
+      const registry = await this.runtime.registry(request);
+      const isNeeded = mayWrite(registry.host, auth) || usesStorage(registry, 'transaction');
+      return { transaction_opaque_data: isNeeded ? await beginTransaction(this.runtime.store, auth) : null };
     },
     catalog_transaction_commit: async ({ transaction_opaque_data: id }, call) => {
       await this.within(id, call, (transaction) => commit(transaction, this.runtime, call));
@@ -60,21 +61,15 @@ export class WriteExecutor {
   }
 
   async plan(bind: RequestOf<'bind'>, call: Call): Promise<ReplyOf<'bind'>> {
-    const { table } = await targetOf(await this.runtime.registry(), bind, call);
+    const { table } = await targetOf(await this.runtime.registry(bind), bind, call);
     // A write is sent no secrets until it asks.
-    const lookups = bind.resolved_secrets_provided ? [] : Object.values(table.environment.secrets ?? {});
-    return {
-      output_schema: encodeSchema(COUNT),
-      opaque_data: newExecutionId(),
-      lookup_secret_types: lookups.map(({ type }) => type),
-      lookup_scopes: lookups.map(({ scope }) => scope ?? ''),
-      lookup_names: lookups.map(({ name }) => name ?? ''),
-    };
+    const lookups = secretLookups(bind.resolved_secrets_provided ? {} : table.environment.secrets);
+    return { output_schema: encodeSchema(COUNT), opaque_data: newExecutionId(), ...lookups };
   }
 
   async open(request: Read<typeof InitRequest>, call: Call): Promise<Stream> {
-    const registry = await this.runtime.registry();
     const bind = BindRequest.decode(request.bind_call);
+    const registry = await this.runtime.registry(bind);
     const target = await targetOf(registry, bind, call);
     const transactionId = bind.transaction_opaque_data && Buffer.from(bind.transaction_opaque_data);
     if (!transactionId) throw new Error('this catalog took no writes when it was attached: ATTACH it again');

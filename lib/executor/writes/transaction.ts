@@ -1,14 +1,13 @@
 // The calls of one transaction reach any process, so all that is known of it is in the store. It is created at `begin`,
 // so that one whose writes were lost or have expired cannot pass for one that only read.
-import { createHash } from 'node:crypto';
 import type { Auth } from '../../../protocol/call.js';
 import { type DecodedBatch, decodeStream } from '../../../protocol/ipc/stream.js';
 import type { Operation } from '../../catalog/write-spec.js';
-import { EXECUTION_ID_BYTES } from '../../state/execution-id.js';
+import { createScope, scopeId } from '../../state/scoped-storage.js';
 import type { Storage } from '../../state/storage.js';
 import type { StoreSource } from '../../state/store.js';
 import { Spool } from '../buffering/spool.js';
-import { type Execution, joinExecution, startExecution } from '../execution/execution.js';
+import { type Execution, joinExecution } from '../execution/execution.js';
 import { newSealingId, seal, unseal } from '../execution/sealing.js';
 
 const STATEMENTS = 'statements';
@@ -29,9 +28,7 @@ export interface Statement {
 /** Gives the id that DuckDB sends with each call of the transaction. */
 export async function beginTransaction(store: StoreSource, auth: Auth): Promise<Buffer> {
   const id = newSealingId();
-  const execution = startExecution(store, { id: storedId(id, auth) });
-  await execution.lists();
-  await execution.close();
+  await createScope(store, id, auth);
   return id;
 }
 
@@ -41,17 +38,12 @@ export async function withTransaction<Result>(
   auth: Auth,
   use: (transaction: Transaction) => Promise<Result>,
 ): Promise<Result> {
-  const execution = joinExecution(store, storedId(id, auth));
+  const execution = joinExecution(store, scopeId(id, auth));
   try {
     return await use(new Transaction(store, id, execution));
   } finally {
     await execution.close();
   }
-}
-
-/** It depends on the user, so that another who learns the id finds nothing under it. */
-function storedId(id: Buffer, { principal = '' }: Auth): Buffer {
-  return createHash('sha256').update(id).update(principal).digest().subarray(0, EXECUTION_ID_BYTES);
 }
 
 export type { Transaction };
