@@ -1,8 +1,9 @@
 import t from 'tap';
-import { CONSTRAINTS, FUNCTIONS, STATISTICS, TABLES } from './listing.js';
+import { SURVIVES_ERRORS } from '../support/sql.js';
+import { CONSTRAINTS, FUNCTIONS, OTHER_TABLES, STATISTICS, TABLES } from './listing.js';
 import { firstBatches, onEachThreadCount, openExample, openRecorded } from './support.js';
 
-const db = await openExample(t);
+const db = await openExample(t, { transport: SURVIVES_ERRORS });
 const OURS = "database_name = 'example'";
 const plan = async (sql) => (await db.rows(`EXPLAIN ${sql}`))[0].explain_value;
 
@@ -25,6 +26,7 @@ function properties(info) {
     'input-batch-index': info.requires_input_batch_index,
     'one-worker': info.max_workers === 1,
     [info.order_preservation]: info.order_preservation,
+    [info.partition_kind]: info.partition_kind !== 'NOT_PARTITIONED',
   };
   const needs = [...info.required_settings].map((name) => `needs:${name}`);
   return [...Object.keys(flags).filter((name) => flags[name]), ...needs];
@@ -49,7 +51,7 @@ t.test('the listing, as it is on the wire', async (t) => {
   const items = results.flatMap((result) => (result?.length ? [...(record(result).items ?? [])].map(record) : []));
 
   // The readers of the tables are our own additions.
-  const agreed = items.filter((item) => item.function_type && !item.name.endsWith('_scan'));
+  const agreed = items.filter((item) => item.function_type && !/_scan(_\d)?$/.test(item.name));
   const rows = await db.rows("FROM vgi_function_arguments() WHERE catalog_name = 'example'");
   const signatures = new Map();
   for (const row of rows) {
@@ -62,14 +64,21 @@ t.test('the listing, as it is on the wire', async (t) => {
     [`${info.name}(${signatures.get(info.name)?.shift()?.join(', ') ?? ''})`, ...properties(info)].join(' '),
   );
   t.strictSame(listed.sort(), FUNCTIONS.toSorted());
-  t.equal(new Set(agreed.map(({ name }) => name)).size, 79);
 
   const [main, data] = items.flatMap((item) => item.estimated_object_count?.toJSON() ?? []);
   const none = { table: 0n, index: 0n, macro: 0n, scalar_function: 0n, aggregate_function: 0n, table_function: 0n };
-  const tableFunctions = BigInt(items.filter((item) => item.function_type?.startsWith('TABLE')).length);
-  const functions = { scalar_function: 31n, aggregate_function: 12n, table_function: tableFunctions };
+  const tableFunctions = (schema) =>
+    BigInt(
+      items.filter((item) => item.function_type?.startsWith('TABLE') && item.schema_path.get(0) === schema).length,
+    );
+  const functions = { scalar_function: 43n, aggregate_function: 15n, table_function: tableFunctions('main') };
   t.same(main, { ...none, ...functions, view: 2n, macro: 3n });
-  t.same(data, { ...none, table: 17n, view: 1n });
+  t.same(data, {
+    ...none,
+    table: BigInt(Object.keys(TABLES).length + OTHER_TABLES.length),
+    view: 1n,
+    table_function: tableFunctions('data'),
+  });
 
   const tables = Object.fromEntries(items.filter((item) => item.columns).map((item) => [item.name, item]));
   t.equal(tables.numbers.scan_function, null);
@@ -90,9 +99,12 @@ t.test('the listing, as it is on the wire', async (t) => {
   };
   t.equal(await callsFor('numbers', 'catalog_table_column_statistics_get'), 0, 'statistics are cached');
   t.ok(await callsFor('volatile_numbers', 'catalog_table_column_statistics_get'), 'or are asked for again');
-  t.strictSame(await recorded.column("SELECT function_name FROM vgi_table_branches() WHERE table_name = 'numbers'"), [
-    'sequence',
-  ]);
+  t.strictSame(
+    await recorded.column(
+      "SELECT function_name FROM vgi_table_branches() WHERE table_name IN ('numbers', 'cache_big', 'multi_branch_nopushdown') ORDER BY 1",
+    ),
+    ['cache_big', 'read_csv_auto', 'sequence', 'sequence'],
+  );
 });
 
 t.test('settings', async (t) => {
@@ -109,7 +121,14 @@ t.test('settings', async (t) => {
 });
 
 onEachThreadCount(t, db, 'the rows of each table', async (t) => {
-  const required = { rff_struct: 'WHERE s.a > 0 AND s.b > 0', rff_nested: 'WHERE wrapper.mid.leaf > 0' };
+  const required = {
+    rff_struct: 'WHERE s.a > 0 AND s.b > 0',
+    rff_nested: 'WHERE wrapper.mid.leaf > 0',
+    rff_simple: 'WHERE a > 0',
+    rff_or: 'WHERE b > 0',
+    rff_multi: 'WHERE top > 0 AND s.a > 0',
+    rff_rowid: 'WHERE bbox.xmin >= 0 AND bbox.xmax > 0 AND bbox.ymin > 0 AND bbox.ymax > 0',
+  };
   const columns = (sql) => db.column(`SELECT column_name || ' ' || column_type FROM (DESCRIBE ${sql})`);
   const digest = (sql) => `SELECT count(*), sum(hash(rows)) FROM (${sql}) rows`;
   for (const [name, expected] of Object.entries(TABLES)) {
@@ -130,7 +149,7 @@ onEachThreadCount(t, db, 'the rows of each table', async (t) => {
 
 t.test('what the tables declare', async (t) => {
   const names = await db.column(`SELECT table_name FROM duckdb_tables() WHERE ${OURS} ORDER BY 1`);
-  t.strictSame(names, Object.keys(TABLES).sort());
+  t.strictSame(names, [...Object.keys(TABLES), ...OTHER_TABLES].sort());
   const constraints = await db.column(`SELECT table_name || ' ' || if(constraint_type = 'CHECK', constraint_text,
       trim(concat_ws(' ', constraint_type, array_to_string(constraint_column_names, ','), referenced_table,
         array_to_string(referenced_column_names, ','))))

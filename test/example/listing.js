@@ -32,6 +32,18 @@ export const FUNCTIONS = `
   any_mixed(a ANY, b VARCHAR)
   concat_values(values...)
   concat_values(values VARCHAR...)
+  multiply(value, factor const)
+  whoami(x)
+  geo_distance_struct(p1 STRUCT(lat DOUBLE, lon DOUBLE), p2 STRUCT(lat DOUBLE, lon DOUBLE))
+  geo_distance_list(p1 DOUBLE[], p2 DOUBLE[])
+  geo_distance_fixed(p1 DOUBLE[2], p2 DOUBLE[2])
+  unnest_tensor(tensor ANY)
+  return_secret_value()
+  secret_field()
+  global_scalar(value)
+  cached_double_scalar(value)
+  cached_add_const(value, addend const)
+  cached_label(value)
 
   vgi_count() special window
   vgi_sum(value)
@@ -45,6 +57,9 @@ export const FUNCTIONS = `
   vgi_window_median(value DOUBLE) window
   vgi_window_listagg(value VARCHAR) order-dependent window
   vgi_streaming_sum(value) streaming
+  nest_tensor(value ANY, axes ANY) special
+  secret_typed_sum(value)
+  global_agg(value)
 
   sequence(count, batch_size := 1000, increment := 1) proj filter
   double_sequence(count, batch_size := 1000, increment DOUBLE := 1)
@@ -80,6 +95,41 @@ export const FUNCTIONS = `
   partitioned_fixed_order(count) FIXED_ORDER
   partitioned_batch_index(count) proj batch-index FIXED_ORDER
   partitioned_batch_index_marked(count, chunk_size := 1000) batch-index FIXED_ORDER
+  union_varargs(values UNION(i BIGINT, s VARCHAR)...)
+  filtered_columns_echo(count) proj filter
+  tx_cached_value(key VARCHAR, seed)
+  secret_demo()
+  global_table()
+  rowid_sequence(count, layout VARCHAR := "first", row_id_type VARCHAR := "int64") proj
+  late_materialization(rows_per_id := 1, null_stride := null) proj filter
+
+  cacheable_numbers(n := 10, ttl := 300)
+  cache_nonce()
+  cache_no_store(n := 10)
+  cache_scoped_txn(n := 10)
+  cache_big(rows := 5000)
+  cache_bench(rows)
+  cache_parallel(rows, batch_size := 24000)
+  cache_ordered(rows := 200000, chunk_size := 1000) batch-index FIXED_ORDER
+  cache_multicol(n := 4, ttl := 300)
+  cache_projection() proj
+  cache_filtered(rows := 100) filter
+  cache_revalidatable()
+  cache_poison()
+  cache_types(rows)
+  test_same_name_cached()
+  test_same_name_cached()
+
+  country_partitioned_sales(rows_per_country) batch-index SINGLE_VALUE_PARTITIONS
+  region_year_partitioned(rows_per_partition) batch-index SINGLE_VALUE_PARTITIONS
+  partitioned_with_explicit_override(rows_per_category) batch-index SINGLE_VALUE_PARTITIONS
+  disjoint_range_partitioned(partitions, rows_per_partition := 10) batch-index DISJOINT_PARTITIONS
+  overlapping_range_partitioned(partitions, rows_per_partition := 10) batch-index OVERLAPPING_PARTITIONS
+  cache_partitioned(rows_per_country) SINGLE_VALUE_PARTITIONS
+  cache_partition_scope(rows_per_country) filter SINGLE_VALUE_PARTITIONS
+  cache_partition_parallel(rows_per_country) filter batch-index SINGLE_VALUE_PARTITIONS
+  cache_partition_multicol(rows_per_partition) filter SINGLE_VALUE_PARTITIONS
+  cache_partition_proj(rows_per_country) proj filter SINGLE_VALUE_PARTITIONS
 
   echo(data TABLE) proj filter
   echo_witness(data TABLE) proj
@@ -88,6 +138,13 @@ export const FUNCTIONS = `
   substream_partial_sum(data TABLE) finalize
   geo_encode(latitude DOUBLE, longitude DOUBLE, precision := 4) special input-from-args
   blended_explode(n) input-from-args
+  secret_in_out(data TABLE)
+  unnest_tensor_rows(data TABLE)
+  cached_echo(data TABLE)
+  cached_reval_echo(data TABLE)
+  cached_double(x) special input-from-args
+  cached_reval_double(x) special input-from-args
+  cached_explode(n) input-from-args
 
   buffer_input(data TABLE) buffering
   echo_buffering(data TABLE) buffering proj filter
@@ -100,10 +157,21 @@ export const FUNCTIONS = `
   sum_all_columns_simple_distributed(data TABLE) buffering
   exception_process(data TABLE) buffering
   exception_finalize(data TABLE) buffering
+  cached_sum_all(data TABLE, logging BOOLEAN := false) buffering
+  global_buffered(data TABLE) buffering
+  crash_on_process(data TABLE) buffering
   crash_on_combine(data TABLE) buffering
   crash_on_finalize(data TABLE) buffering`
   .split('\n')
   .flatMap((line) => line.trim() || []);
+
+const each = (names, sql) => Object.fromEntries(names.split(' ').map((name) => [name, sql]));
+const LATE = `SELECT 2654435761 * i % 1000000007 AS ord, 'payload_' || i AS payload, 'rid:in=0;rng=none' AS pushed
+  FROM range(1000) r(i)`;
+
+/** The tables whose rows are random, or come from files or a secret. */
+export const OTHER_TABLES = `cache_nonce cache_poison cache_revalidatable cache_scoped_txn secret_demo_table
+  multi_branch_hetero multi_branch_nopushdown multi_branch_recon rff_hive rff_hive_mixed rff_parquet`.split(/\s+/);
 
 /** Each table's rows, as a query that DuckDB answers alone. */
 export const TABLES = {
@@ -129,6 +197,32 @@ export const TABLES = {
     FROM range(1, 4) r(id)`,
   geo_points: `SELECT 5 * x + y + 1 AS id, format('POINT ({} {})', x, y)::GEOMETRY AS geom
     FROM range(5) a(x), range(5) b(y)`,
+  versioned_constraints: `SELECT id, ['Alice', 'Bob', 'Carol'][id] AS name, lower(name[1]) || '@co' AS email,
+    2 - id % 2 AS department_id FROM range(1, 4) r(id)`,
+  ...each(
+    'tt_pushdown_fn tt_pushdown_cols',
+    "SELECT id, 10 * id AS val, 2::BIGINT AS seen_version, '(none)' AS pushed_filters FROM range(1, 11) r(id)",
+  ),
+  ...each('rff_simple rff_or rff_none', 'SELECT a, 10 * a AS b FROM range(1, 4) r(a)'),
+  rff_multi: 'SELECT {a: k, b: 10 * k} AS s, 100 * k AS top FROM range(1, 3) r(k)',
+  rff_rowid: `SELECT {xmin: i::FLOAT, ymin: 2::FLOAT, xmax: 3::FLOAT, ymax: 4::FLOAT} AS bbox, 10 * i AS other
+    FROM range(10) r(i)`,
+  ...each(
+    'rowid_first rowid_middle rowid_last',
+    "SELECT 'item_' || i AS name, 'val_' || i AS value FROM range(20) r(i)",
+  ),
+  ...each('rowid_string rowid_struct', "SELECT 'val_' || i AS value FROM range(20) r(i)"),
+  ...each('late_mat late_mat_dup', LATE),
+  late_mat_nulls: `SELECT * REPLACE (if(payload[9:]::INTEGER % 7 = 0, NULL, ord) AS ord) FROM (${LATE})`,
+  multi_branch_numbers: 'SELECT i % 50 AS n FROM range(100) r(i)',
+  multi_branch_filtered_numbers: 'FROM range(100) r(n)',
+  ...each('cacheable_numbers cache_no_store', 'FROM range(10) r(n)'),
+  cache_big: 'FROM range(5000) r(n)',
+  cache_ordered: 'FROM range(200000) r(n)',
+  cache_filtered: 'FROM range(100) r(n)',
+  cache_multicol: 'SELECT a, 10 * a AS b, 100 * a AS c FROM range(4) r(a)',
+  cache_projection: 'SELECT a, 10 * a AS b, 100 * a AS c FROM range(1, 4) r(a)',
+  cache_versioned: 'FROM range(301, 305) r(v)',
   versioned_data: 'SELECT id, 10e0 * id + 5 AS score FROM range(1, 5) r(id)',
 };
 
@@ -166,4 +260,9 @@ export const CONSTRAINTS = [
   'projects NOT NULL project_code',
   'projects NOT NULL title',
   'projects PRIMARY KEY department_id,project_code',
+  'versioned_constraints FOREIGN KEY department_id departments id',
+  'versioned_constraints NOT NULL id',
+  'versioned_constraints NOT NULL name',
+  'versioned_constraints PRIMARY KEY id',
+  'versioned_constraints UNIQUE email',
 ];
