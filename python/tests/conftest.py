@@ -11,6 +11,19 @@ def functions():
     return str(Path(__file__).parents[2] / "fixtures/python/functions.ts")
 
 
+@pytest.fixture
+def two_catalogs(tmp_path):
+    """A file whose catalogs, `first` and `second`, each have a scalar `whose` that gives the catalog's name."""
+    path = tmp_path / "catalogs.ts"
+    path.write_text("""
+        import { catalog, scalar, VARCHAR } from 'vgi-worker';
+        const whose = (name) => scalar({ args: { text: VARCHAR }, returns: VARCHAR, compute: () => name });
+        const named = (name) => catalog({ name, schemas: { main: { functions: { whose: whose(name) } } } });
+        export default [named('first'), named('second')];
+    """)
+    return str(path)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_directories(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

@@ -162,6 +162,11 @@ def test_the_bundle_brings_npm_packages(spark, tmp_path):
     assert rows_of(spark.range(2, numPartitions=2).selectExpr("loud(string(id))")) == [("0!!",), ("1!!",)]
 
 
+def test_of_several_catalogs_the_main_one_is_registered(spark, two_catalogs):
+    register(spark, two_catalogs)
+    assert rows_of(spark.sql("SELECT whose('')")) == [("first",)]
+
+
 def test_a_worker_is_reused_between_tasks(spark):
     tasks = 24
     python_pid = F.arrow_udf(lambda ids: pa.repeat(os.getpid(), len(ids)), "long").asNondeterministic()

@@ -94,7 +94,8 @@ class Catalog:
         self._secrets = [_secret(name, fields) for name, fields in secrets.items()]
         given = {name.lower(): value for name, value in settings.items()}
         with borrowed_worker(functions) as worker:
-            [catalog] = map(decode_record, worker.call_flat("catalog_catalogs")["items"])
+            # Of several catalogs, the main one comes first.
+            catalog = decode_record(worker.call_flat("catalog_catalogs")["items"][0])
             options = _declared_values(catalog["attach_option_specs"], given)
             attached = worker.call("catalog_attach", name=catalog["name"], options=encode_record(options))
             self._attachment: bytes = attached["attach_opaque_data"]
