@@ -30,7 +30,7 @@ export class Catalogs {
         new Registry(
           version,
           exports.filter((one) => (dataVersionOf(one) ?? wanted) === wanted),
-          surroundings,
+          { ...surroundings, isOneOfSeveral: exportsByName.size > 1 || declared.length > 1 },
         );
       this.byName.set(name, declared.length > 0 ? declared.map(registryOf) : [registryOf(undefined)]);
     }

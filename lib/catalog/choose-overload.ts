@@ -39,8 +39,11 @@ export function chooseOverload(candidates: readonly Overload[], passed: Passed):
   const named = candidates.filter((overload) => hasNames(overload, passed));
   const matches = (named.length > 0 ? named : candidates).flatMap((overload) => match(overload, passed) ?? []);
   const best = matches.length === 1 ? matches[0] : cheapest(matches);
-  if (!best) throw new Error('no overload takes these arguments');
-  return best;
+  if (best) return best;
+  if (!passed.columns && candidates.some(({ parameters }) => parameters.some(({ kind }) => kind === 'table'))) {
+    throw new Error('it takes a table, but the client described none, as happens when it has no rows to send');
+  }
+  throw new Error('no overload takes these arguments');
 }
 
 /** Chooses for a client that has not chosen, and so checks the types even if there is only one candidate. */

@@ -17,6 +17,7 @@ import { formatInfo } from './format-info.js';
 import { type ListedFunction, listedAs } from './listing/entry.js';
 import { functionInfo } from './listing/function-info.js';
 import type { Listing } from './listing/listing.js';
+import { traitsForOtherClients } from './other-clients.js';
 import type { FunctionKind } from './overloads.js';
 import { MAIN_SCHEMA, type Registry } from './registry.js';
 import { scanBranches, scanCalls, unnamedScanFunctions } from './scan-functions.js';
@@ -57,13 +58,12 @@ export function catalogHandlers(catalogs: () => Promise<Catalogs>): Handlers<Cat
       const listing = current.schema(schema).listingFor(request, call);
       const kind = request.type.replace('_FUNCTION', '') as FunctionKind;
       const listed = functionsOf(current, listing, await tablesOf(current, schema, request, call), kind);
-      // DuckDB's own streams share a queue of splits, and a store.
-      const plansSplits = !isDuckDB(request.attach_opaque_data, call.version);
+      const isForDuckDB = isDuckDB(request.attach_opaque_data, call.version);
       return {
         items: listed.flatMap(({ name, signatures }) =>
           signatures.map((one) => ({
             ...functionInfo(schema, name, one),
-            supports_splits: plansSplits && 'splits' in one.definition.spec,
+            ...(!isForDuckDB && traitsForOtherClients(one.definition)),
           })),
         ),
       };

@@ -29,6 +29,8 @@ export interface Surroundings {
   readonly resources: OpenResources;
   /** Only a process that serves DuckDB has one. */
   readonly store?: StoreSource;
+  /** Whether there is more than one, counting each data version. */
+  readonly isOneOfSeveral?: boolean;
 }
 
 /** Everything in one catalog, as one version of the author's code defines it. */
@@ -36,6 +38,7 @@ export class Registry implements Surroundings {
   readonly host: Host;
   readonly resources: OpenResources;
   readonly store: StoreSource | undefined;
+  readonly isOneOfSeveral: boolean;
   /** The only name that `ATTACH` may give, if the catalog has one. */
   readonly name: string | undefined;
   readonly dataVersion: string | undefined;
@@ -50,7 +53,12 @@ export class Registry implements Surroundings {
   readonly formats = new Map<string, CopyFormat>();
   private readonly schemasByName = new Map([[MAIN_SCHEMA, this.main]]);
 
-  constructor(codeVersion: number, exports: readonly Export[], { host, resources, store }: Surroundings) {
+  constructor(
+    codeVersion: number,
+    exports: readonly Export[],
+    { host, resources, store, isOneOfSeveral }: Surroundings,
+  ) {
+    this.isOneOfSeveral = isOneOfSeveral ?? false;
     this.host = host;
     this.resources = resources;
     this.store = store;

@@ -32,7 +32,11 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
   const executors: { [One in StreamShape]: StreamExecutor<One> } = {
     scalar: scalarExecutor,
     table: relationExecutor(runtime, tableStream),
-    tableInOut: relationExecutor(runtime, (init) => tableInOut.open(init)),
+    tableInOut: relationExecutor(runtime, async (init) =>
+      init.request.phase?.startsWith('TABLE_BUFFERING')
+        ? (await buffering.get()).openTableInOut(init)
+        : tableInOut.open(init),
+    ),
     buffering: relationExecutor(runtime, async (init) => (await buffering.get()).open(init)),
   };
   const executorOf = <One extends StreamShape>({ shape }: BoundAs<One>): StreamExecutor<One> => executors[shape];

@@ -5,6 +5,7 @@ import type { Read } from '../../../protocol/record.js';
 import type { ReadFields } from '../../../protocol/wire-types.js';
 import { readSettings } from '../../catalog/attachment.js';
 import { chooseOverload, type Match, type Passed } from '../../catalog/choose-overload.js';
+import { requireKnownCatalog, requireKnownOptions } from '../../catalog/other-clients.js';
 import type { FunctionKind, Overload } from '../../catalog/overloads.js';
 import type { Registry } from '../../catalog/registry.js';
 import { referencedTable, TABLE_ARGUMENT } from '../../catalog/scan-functions.js';
@@ -83,6 +84,7 @@ export async function bindCall<TKind extends FunctionKind>(
   call: Call,
   purpose: Purpose = 'run',
 ): Promise<Bound<ShapesOf[TKind]>> {
+  requireKnownCatalog(registry, site, call);
   const schema = registry.schema(site.schema_path?.[0] ?? undefined);
   const listing = schema.listingFor(site, call);
   const listed = listing.find(kind, site.function_name);
@@ -97,6 +99,7 @@ export async function bindCall<TKind extends FunctionKind>(
       name,
       definition: { spec },
     } = match.overload;
+    requireKnownOptions(spec.settings ?? {}, site, call);
     const declared = purpose === 'run' || hasPlanningCallback(spec) ? spec.resources : undefined;
     const bound = bindMatch<ShapesOf[TKind]>(match, passed, {
       settings: readSettings(spec.settings ?? {}, site, name),

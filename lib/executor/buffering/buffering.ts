@@ -14,6 +14,7 @@ import { newSealingId, seal, unseal } from '../execution/sealing.js';
 import { Producer } from '../relation/producer.js';
 import { producerStream, type RelationInit, relationContext, resultColumns } from '../relation/relation.js';
 import type { Runtime } from '../runtime.js';
+import { asBuffering } from './as-buffering.js';
 import { SinkLock } from './sink-lock.js';
 import { Spool } from './spool.js';
 
@@ -67,6 +68,10 @@ export class BufferingExecutor {
 
   open(init: RelationInit<'buffering'>): Promise<Stream> | Stream {
     return init.request.phase === 'TABLE_BUFFERING_FINALIZE' ? sourceStream(init) : sinkStream(init);
+  }
+
+  openTableInOut(init: RelationInit<'tableInOut'>): Promise<Stream> | Stream {
+    return this.open({ ...init, bound: asBuffering(init.bound) });
   }
 
   private process(request: RequestOf<'table_buffering_process'>, call: Call): Promise<Uint8Array> {
@@ -131,7 +136,8 @@ export class BufferingExecutor {
       const sealed = (await execution.internal.get(CALL)) as Uint8Array;
       const { bindCall, projection } = unseal(executionId, sealed) as StoredCall;
       const request = BindRequest.decode(bindCall);
-      const bound = await bindFunction(await this.runtime.registry(request), request, call, 'run');
+      const called = await bindFunction(await this.runtime.registry(request), request, call, 'run');
+      const bound = called.shape === 'tableInOut' ? asBuffering(called) : called;
       if (bound.shape !== 'buffering') throw new Error('it is no longer a buffering function: plan the query again');
       const input = new InputTable(bound.name, bound.table ?? []);
       const output = new OutputTable(bound, await resultColumns(bound, call), projection);
