@@ -1,13 +1,15 @@
 // The scalars and aggregates, against DuckDB's own answers.
 import t from 'tap';
+import { SURVIVES_ERRORS } from '../support/sql.js';
 import { onEachThreadCount, openExample, openRecorded, withSetting } from './support.js';
 
-const db = await openExample(t);
 const SMALL = `CREATE TABLE small AS
   SELECT i, i % 3 AS g, nullif(i * 7 % 11, 0) AS x, x / 4 AS d, 'é' || x AS s FROM range(60) r(i)`;
-await db.run(`${SMALL};
+const setup = `${SMALL};
   CREATE TABLE t AS SELECT i, if(i % 7 = 0, NULL, i - 99) AS x, x / 4 AS d, 'é' || x AS s FROM range(2500) r(i);
-  CREATE TABLE large AS SELECT i, i % 20000 AS g, nullif(i % 1000, 0) AS x, x / 4 AS d FROM range(130000) r(i)`);
+  CREATE TABLE large AS SELECT i, i % 20000 AS g, nullif(i % 1000, 0) AS x, x / 4 AS d FROM range(130000) r(i)`;
+const db = await openExample(t, { setup });
+const served = await openExample(t, { setup, transport: SURVIVES_ERRORS });
 
 const packet = "binary_packet('\\x00\\xFF'::BLOB, encode(s), {label: 'ü', version: 200})";
 const centroid = '(CASE WHEN d IS NOT NULL THEN {lat: d / 2, lon: 2e0} END)';
@@ -138,7 +140,7 @@ onEachThreadCount(t, db, 'aggregates', async (t, threads) => {
   );
 });
 
-onEachThreadCount(t, db, 'errors', async (t) => {
+onEachThreadCount(t, served, 'errors', async (t) => {
   // EXPLAIN shows that an error comes at bind.
   for (const [sql, fragment] of [
     ['EXPLAIN SELECT "double"(s) FROM t', '_is_multipliable_type'],
@@ -153,7 +155,7 @@ onEachThreadCount(t, db, 'errors', async (t) => {
     ["SELECT vgi_percentile(d, 'inf'::DOUBLE) FROM t", 'percentile must be a finite number'],
     ['SELECT vgi_percentile(d, 1.5) FROM t', 'percentile must be in [0, 1]'],
   ]) {
-    await db.fails(t, sql, fragment);
+    await served.fails(t, sql, fragment);
   }
 });
 

@@ -1,7 +1,9 @@
 import t from 'tap';
+import { SURVIVES_ERRORS } from '../support/sql.js';
 import { batchesOf, infoOf, onEachThreadCount, openExample, withSetting } from './support.js';
 
 const db = await openExample(t);
+const served = await openExample(t, { transport: SURVIVES_ERRORS });
 const plan = async (sql) => (await db.rows(`EXPLAIN ${sql}`))[0].explain_value;
 const described = (sql) => db.column(`SELECT column_name FROM (DESCRIBE ${sql})`);
 
@@ -74,14 +76,14 @@ t.test('settings', async (t) => {
   await db.run('RESET vgi_verbose_mode; RESET greeting; RESET multiplier');
 });
 
-onEachThreadCount(t, db, 'errors', async (t) => {
-  await db.fails(t, 'EXPLAIN FROM sequence(5, batch_size := 0)', 'must be >= 1');
-  await db.fails(t, 'EXPLAIN FROM sequence(5, increment := 0)', 'must be >= 1');
-  await db.fails(t, 'EXPLAIN FROM double_sequence(5, batch_size := -1)', 'must be >= 1');
-  await db.fails(t, 'EXPLAIN FROM sequence(NULL)', 'cannot be NULL');
-  await db.fails(t, 'EXPLAIN FROM sequence(5, increment := NULL)', 'cannot be NULL');
-  await db.fails(t, 'FROM generator_exception(3)', 'Intentional failure after 3 batches');
-  await db.same(t, 'FROM generator_exception(1000) LIMIT 2', 'FROM range(2)');
+onEachThreadCount(t, served, 'errors', async (t) => {
+  await served.fails(t, 'EXPLAIN FROM sequence(5, batch_size := 0)', 'must be >= 1');
+  await served.fails(t, 'EXPLAIN FROM sequence(5, increment := 0)', 'must be >= 1');
+  await served.fails(t, 'EXPLAIN FROM double_sequence(5, batch_size := -1)', 'must be >= 1');
+  await served.fails(t, 'EXPLAIN FROM sequence(NULL)', 'cannot be NULL');
+  await served.fails(t, 'EXPLAIN FROM sequence(5, increment := NULL)', 'cannot be NULL');
+  await served.fails(t, 'FROM generator_exception(3)', 'Intentional failure after 3 batches');
+  await served.same(t, 'FROM generator_exception(1000) LIMIT 2', 'FROM range(2)');
 });
 
 t.test('batches, logs and the plan', async (t) => {

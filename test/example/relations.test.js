@@ -1,12 +1,14 @@
 // The table-in-out and buffering functions, and the types that `echo` and `constant_columns` must keep.
 import t from 'tap';
+import { SURVIVES_ERRORS } from '../support/sql.js';
 import { infoOf, onEachThreadCount, openExample, withSetting } from './support.js';
 
-const db = await openExample(t);
-await db.run(`
+const setup = `
   CREATE TABLE t AS SELECT i, nullif(i % 10, 0)::INTEGER AS value, 'é' || value AS s, i / 4 AS d FROM range(5000) r(i);
   CREATE TABLE large AS FROM range(260000) r(i);
-  CREATE TABLE all_types AS SELECT *, to_json(struct) AS json FROM test_all_types()`);
+  CREATE TABLE all_types AS SELECT *, to_json(struct) AS json FROM test_all_types()`;
+const db = await openExample(t, { setup });
+const served = await openExample(t, { setup, transport: SURVIVES_ERRORS });
 const NONE = '(FROM t WHERE value = 77)';
 
 onEachThreadCount(t, db, 'table-in-out', async (t, threads) => {
@@ -78,14 +80,14 @@ onEachThreadCount(t, db, 'buffering', async (t) => {
   await db.same(t, 'FROM exception_process((SELECT 5, 1.5))', 'SELECT 0::BIGINT, 0e0');
 });
 
-onEachThreadCount(t, db, 'errors', async (t) => {
-  await db.fails(t, 'EXPLAIN FROM sum_all_columns((SELECT s FROM t))', 'requires at least one numeric');
-  await db.fails(t, 'FROM exception_process((FROM t))', 'Intentional exception on batch 2');
+onEachThreadCount(t, served, 'errors', async (t) => {
+  await served.fails(t, 'EXPLAIN FROM sum_all_columns((SELECT s FROM t))', 'requires at least one numeric');
+  await served.fails(t, 'FROM exception_process((FROM t))', 'Intentional exception on batch 2');
   // Each branch has a sink of its own, which is called once.
-  await db.fails(t, 'FROM exception_process((SELECT 1 UNION ALL SELECT 2))', 'Intentional exception on batch 2');
-  await db.fails(t, 'FROM exception_finalize((FROM t))', 'Intentional exception during finalize()');
-  await db.fails(t, 'FROM crash_on_combine((FROM t))', 'Intentional exception during combine()');
-  await db.fails(t, 'FROM crash_on_finalize((FROM t))', 'Intentional exception during finalize()');
+  await served.fails(t, 'FROM exception_process((SELECT 1 UNION ALL SELECT 2))', 'Intentional exception on batch 2');
+  await served.fails(t, 'FROM exception_finalize((FROM t))', 'Intentional exception during finalize()');
+  await served.fails(t, 'FROM crash_on_combine((FROM t))', 'Intentional exception during combine()');
+  await served.fails(t, 'FROM crash_on_finalize((FROM t))', 'Intentional exception during finalize()');
 });
 
 /** By default DuckDB drops these types before the worker sees them. */
@@ -93,14 +95,14 @@ const ANONYMOUS = ['hugeint', 'uhugeint', 'uuid', 'json', 'bit', 'time_tz'];
 
 for (const isLossless of [false, true]) {
   t.test(`every type is kept, with arrow_lossless_conversion = ${isLossless}`, async (t) => {
-    await db.run(`SET threads = 1; SET arrow_lossless_conversion = ${isLossless}`);
-    const all = await db.column('SELECT column_name FROM (DESCRIBE all_types)');
+    await served.run(`SET threads = 1; SET arrow_lossless_conversion = ${isLossless}`);
+    const all = await served.column('SELECT column_name FROM (DESCRIBE all_types)');
     const names = all.filter((name) => isLossless || !ANONYMOUS.includes(name)).map((name) => `"${name}"`);
     const returned = names.map((name) => `${name}${name.endsWith('_enum"') ? '::VARCHAR' : ''} AS ${name}`);
-    await db.run(`CREATE OR REPLACE TABLE sent AS SELECT ${names} FROM all_types;
+    await served.run(`CREATE OR REPLACE TABLE sent AS SELECT ${names} FROM all_types;
       CREATE OR REPLACE TABLE wanted AS SELECT ${returned} FROM all_types`);
     const same = (sql, expected) =>
-      db.same(
+      served.same(
         t,
         `SELECT typeof(COLUMNS(*)), COLUMNS(*)::VARCHAR FROM (${sql})`,
         `SELECT typeof(COLUMNS(*)), COLUMNS(*)::VARCHAR FROM (${expected})`,
@@ -111,13 +113,13 @@ for (const isLossless of [false, true]) {
     const nested = (table) => `SELECT [{deep: MAP {1: ${table}}}, NULL] FROM ${table}`;
     await same(`FROM echo((${nested('sent')}))`, nested('wanted'));
     for (const row of [0, 1, 2]) {
-      await db.run(`SET VARIABLE picked = (SELECT sent FROM sent WHERE rowid = ${row})`);
+      await served.run(`SET VARIABLE picked = (SELECT sent FROM sent WHERE rowid = ${row})`);
       const values = names.map((name) => `getvariable('picked').${name}`);
       await same(`FROM constant_columns(1, ${values})`, `FROM wanted WHERE rowid = ${row}`);
     }
 
     // DuckDB filters the output of `echo` itself, and leaves that of `echo_buffering` to the worker.
-    await db.run('SET VARIABLE picked = (SELECT wanted FROM wanted WHERE rowid = 1)');
+    await served.run('SET VARIABLE picked = (SELECT wanted FROM wanted WHERE rowid = 1)');
     const filtered = (source, name) =>
       `SELECT ${name}::VARCHAR FROM ${source} WHERE ${name} = getvariable('picked').${name}`;
     const wrong = [];
@@ -125,8 +127,8 @@ for (const isLossless of [false, true]) {
       const [actual, expected] = [`echo_buffering((SELECT ${name} FROM sent))`, 'wanted'].map((source) =>
         filtered(source, name),
       );
-      const rows = await db.column(actual).catch(({ message }) => [message.slice(0, 200)]);
-      if (JSON.stringify(rows) !== JSON.stringify(await db.column(expected))) wrong.push([name, rows]);
+      const rows = await served.column(actual).catch(({ message }) => [message.slice(0, 200)]);
+      if (JSON.stringify(rows) !== JSON.stringify(await served.column(expected))) wrong.push([name, rows]);
     }
     t.strictSame(wrong, [], 'a filter on each type');
     const everything = names.map((name) => `${name} = getvariable('picked').${name}`).join(' AND ');
@@ -135,7 +137,7 @@ for (const isLossless of [false, true]) {
 }
 
 t.test('constant_columns keeps the ends of HUGEINT by default', async (t) => {
-  await db.run('RESET arrow_lossless_conversion');
+  await served.run('RESET arrow_lossless_conversion');
   const ends = `'${2n ** 127n - 1n}'::HUGEINT, '${-(2n ** 127n)}'::HUGEINT`;
-  await db.same(t, `FROM constant_columns(1, ${ends})`, `SELECT ${ends}`);
+  await served.same(t, `FROM constant_columns(1, ${ends})`, `SELECT ${ends}`);
 });
