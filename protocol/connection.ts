@@ -9,15 +9,15 @@ import { FrameSplitter } from './ipc/frame-splitter.js';
 import { encodeSchema } from './ipc/schema.js';
 import { StreamDecoder } from './ipc/stream.js';
 import { answerFrames } from './replies.js';
-import { isCancel, parseRequest } from './request.js';
+import { isCancel, parseRequest, RESUMABLE_METHODS } from './request.js';
 import type { Service, Stream } from './service.js';
 
 /** How long an abandoned call has to act on its signal. DuckDB's query waits this long for one that ignores it. */
 const UNWIND_MS = 200;
 
 interface Wire {
-  /** Writes the frames of one answer, and throws if the client is gone. */
-  send(frames: readonly Buffer[]): void;
+  /** Writes frames, and throws if the client is gone. `isPartial` says that work goes on without further input. */
+  send(frames: readonly Buffer[], isPartial: boolean): void;
   /** Sees each frame that arrives. */
   observe?(frame: Frame): void;
   /** Told how the client must be failed if this process dies, just before the frames that make it so are sent. */
@@ -40,6 +40,8 @@ export class Connection {
   private readonly splitter = new FrameSplitter((frame) => this.enqueue(frame));
   /** The call that still owes the client an answer or an end of stream. */
   private call: Call | undefined;
+  /** The same call, while it is running, if another process could finish it. */
+  private resumableCall: Call | undefined;
   private stream: Stream | undefined;
   private expected = REPLY;
   private closing: Promise<void> | undefined;
@@ -77,6 +79,7 @@ export class Connection {
   async abandon(): Promise<void> {
     this.isAbandoned = true;
     this.queue.end();
+    if (!this.call && !this.closing) return;
     this.call?.abort();
     const unwound = new Promise((resolve) => {
       const timer = setTimeout(resolve, UNWIND_MS);
@@ -95,6 +98,12 @@ export class Connection {
     this.isAbandoned = true;
   }
 
+  /** As {@link failNow}, but a call that another process can finish is only told to stop, so that it is asked again. */
+  failForExit(error: unknown): void {
+    if (this.resumableCall) this.resumableCall.abort(error);
+    else this.failNow(error);
+  }
+
   /** As {@link failNow}, for input that we will not take, which may be the start of the next call. */
   refuse(error: unknown): void {
     this.call ??= new Call();
@@ -108,9 +117,9 @@ export class Connection {
     if (this.stream?.mode === 'producer' && this.queue.waiting[0] === frame && isCancelFrame(frame)) this.call?.abort();
   }
 
-  private send(frames: readonly Buffer[]): void {
+  private send(frames: readonly Buffer[], isPartial = this.queue.waiting.length > 0): void {
     if (this.isAbandoned) throw new Error('the client is gone');
-    this.wire.send(frames);
+    this.wire.send(frames, isPartial);
   }
 
   private expect(part: Expectation['part'], schema?: Schema): void {
@@ -144,6 +153,7 @@ export class Connection {
     try {
       const request = parseRequest(frames);
       if (request.isScalar) this.expect(request.method === 'init' ? 'scalar header' : 'scalar bind');
+      if (RESUMABLE_METHODS.includes(request.method)) this.resumableCall = call;
       const outcome = await dispatch(this.service, request, call);
       if (this.expected.part === 'scalar bind') this.wire.bindHistory.noteAccepted(frames);
       return outcome;
@@ -153,6 +163,8 @@ export class Connection {
         isWorkerError(error, 'callback_failed') &&
         !this.wire.bindHistory.noteRefused(frames, arrivedAt);
       return { frames: failureFrames(isPlanning ? REPLY : this.expected, this.describe(error), call) };
+    } finally {
+      this.resumableCall = undefined;
     }
   }
 
@@ -238,7 +250,7 @@ export class Connection {
   private sendSchemaOnce({ schema }: Stream): void {
     if (this.expected.schema) return;
     this.expect(this.expected.part, schema);
-    this.send([encodeSchema(schema)]);
+    this.send([encodeSchema(schema)], true);
   }
 
   private closeStream(ending: 'complete' | 'abandoned'): Promise<void> {

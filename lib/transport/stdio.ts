@@ -1,6 +1,5 @@
 import { openSync, rmSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import type { Call } from '../../protocol/call.js';
 import { Connection } from '../../protocol/connection.js';
 import { isWorkerError } from '../../protocol/errors.js';
 import { type Expectation, failureFrames, REPLY } from '../../protocol/failure.js';
@@ -9,7 +8,6 @@ import { attributeToUnfinished } from '../errors.js';
 import { bindHistory } from './bind-history.js';
 import { readDescriptor, writeAll } from './descriptors.js';
 import { guardProcess, OUT_OF_MEMORY, STOP_SIGNALS } from './process-guard.js';
-import { watchingResumable } from './resumable.js';
 
 const STALL_CHECK_MS = 200;
 /** How long a call may go on without answering once the input has ended. */
@@ -39,13 +37,9 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
   let hasAnswered = false;
   let inputHasEnded = false;
   let hasRefused = false;
-  let resumable: Call | undefined;
   let graceTimer: NodeJS.Timeout | undefined;
 
-  const watched = watchingResumable(service, (running) => {
-    resumable = running;
-  });
-  const connection = new Connection(watched, {
+  const connection = new Connection(service, {
     send(frames) {
       if (recorder) for (const frame of frames) recorder.sent(frame);
       writeAll(output, frames);
@@ -57,7 +51,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     bindHistory,
   });
   const stop = guardProcess({
-    failNow: (error) => (resumable ? resumable.abort(error) : connection.failNow(error)),
+    failNow: (error) => connection.failForExit(error),
     shutdown: () => connection.abandon().then(() => service.shutdown()),
   });
   for (const signal of STOP_SIGNALS)

@@ -92,7 +92,7 @@ await t.test('a server that cannot start says why', async (t) => {
 });
 
 await t.test('a token and limits', async (t) => {
-  const args = ['--max-request-bytes', '100000', '--max-decompressed-bytes', '200000'];
+  const args = ['--workers', '1', '--max-request-bytes', '100000', '--max-decompressed-bytes', '200000'];
   const worker = await startTransport('http', { functions: FUNCTIONS, args, env: { VGI_WORKER_TOKEN: TOKEN } });
   t.teardown(() => worker.stop());
   await t.rejects(attachTo(t, worker), /bearer_token/);
@@ -125,7 +125,11 @@ await t.test('a token and limits', async (t) => {
 });
 
 await t.test('a stream that goes unused is closed', async (t) => {
-  const hasty = await open(t, FUNCTIONS, { transport: 'http', threads: 1, args: ['--stream-timeout', '0.5'] });
+  const hasty = await open(t, FUNCTIONS, {
+    transport: 'http',
+    threads: 1,
+    args: ['--workers', '1', '--stream-timeout', '2'],
+  });
   const [pause, closed] = [newPause(), newFile()];
   const pausing = `SELECT sum(after(if(n = 1, '${pause.file}', ''), n)) FROM eventful('', closedFile := '${closed}')`;
   const failure = hasty.fails(t, pausing, /no such stream.*--stream-timeout/);
@@ -149,6 +153,36 @@ await t.test('replies stay under the size that the client takes', async (t) => {
   const expected = "SELECT if(n % 7 = 3, NULL, lpad(n::VARCHAR, 100, '.')) FROM range(10000) t(n)";
   await modest.same(t, 'FROM texts(10000, 100)', expected, { ordered: true });
   await modest.fails(t, 'FROM texts(1, 300000)', /cannot be split.*vgi_http_accepted_max_response_bytes/);
+});
+
+await t.test('late in a long stream, when a process reads the connection itself', async (t) => {
+  const args = ['--workers', '1', '--auth', 'fixtures/transport/auth.ts'];
+  const attach = { bearer_token: 'ada.secret' };
+  const ada = await open(t, FUNCTIONS, { transport: 'http', threads: 1, args, attach });
+  const BATCHES = 60;
+  const rows = `range(${BATCHES * 2048}) t(n)`;
+
+  await ada.same(t, `SELECT total(n) FROM ${rows}`, `SELECT sum(n)::BIGINT FROM ${rows}`);
+  const logged = (route) => ada.server.log().filter((entry) => entry.route === route && entry.user === 'ada');
+  await eventually(() => logged('aggregate_finalize').length > 0);
+  t.equal(logged('aggregate_update').length, BATCHES, 'every request is logged');
+  const { body } = await call(`${ada.location}/metrics`, { headers: { authorization: 'Bearer ada.secret' } });
+  t.match(String(body), `vgi_requests_total{route="aggregate_update",outcome="ok"} ${BATCHES}\n`);
+
+  const proxy = await startProxy(t, ada.location);
+  const far = await attachTo(t, { ...ada, location: proxy.location }, { threads: 1, attach });
+  for (const [token, refusal] of Object.entries({ 'eve.secret': /rejected/, 'bob.secret': /another user's/ })) {
+    let count = 0;
+    proxy.tamper = ({ url, headers }) => {
+      if (url.endsWith('aggregate_update') && ++count === BATCHES) headers.authorization = `Bearer ${token}`;
+    };
+    await far.fails(t, `SELECT total(n) FROM ${rows}`, refusal, token);
+  }
+
+  const lastRow = BATCHES * 2048 - 1;
+  const endedBy = (mischief) => `SELECT count(TRY(after(if(n = ${lastRow}, '${mischief}', ''), n))) FROM ${rows}`;
+  await ada.fails(t, endedBy('kill'), /killed or crashed/);
+  await ada.fails(t, endedBy('exit'), /process.exit\(0\)/);
 });
 
 await t.test('SIGTERM lets a running query finish, even when the pool gets it too', async (t) => {

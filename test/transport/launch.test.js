@@ -1,13 +1,12 @@
-import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { attachStatement } from '#lib/duckdb/attach';
 import { isRunning, needsProc, processesOf } from '../faults/support.js';
 import { eventually } from '../support/eventually.js';
 import { startTransport } from '../support/servers.js';
-import { attachTo, open, projectPath, temporaryDirectory } from '../support/sql.js';
+import { attachTo, open, temporaryDirectory } from '../support/sql.js';
+import { startOtherDuckDB } from './other-duckdb.js';
 import { newPause } from './pauses.js';
 import { FUNCTIONS } from './suite.js';
 
@@ -73,16 +72,7 @@ await t.test('a scan fails though DuckDB is busy, and finds out only at its next
 
 await t.test("Ctrl-C in the DuckDB that started the server leaves others' queries alone", async (t) => {
   const worker = await startTransport('launch', { functions: FUNCTIONS });
-  const script = `
-    import { loadExtension, openEngine } from '#lib/duckdb/engine';
-    const connection = await openEngine({});
-    await loadExtension(connection, 'vgi');
-    await connection.run(process.argv[1]);
-    console.log('attached');
-    process.stdin.resume();`;
-  const attach = attachStatement({ name: 'fns', location: worker.location, options: worker.attach });
-  const options = { cwd: projectPath('.'), detached: true };
-  const starter = spawn(process.execPath, ['--input-type=module', '-e', script, attach], options);
+  const starter = startOtherDuckDB(t, worker);
   await once(starter.stdout, 'data');
 
   const halfway = newPause();
@@ -97,8 +87,13 @@ await t.test("Ctrl-C in the DuckDB that started the server leaves others' querie
 
 await t.test('an idle server exits, with its pool, and removes its socket', needsProc, async (t) => {
   const idle = await open(t, FUNCTIONS, { transport: 'launch', threads: 1, attach: { launcher_idle_timeout: 1 } });
-  t.equal(await idle.value('SELECT count(doubled(n)) FROM range(40000) t(n)'), 40000n);
+  // It cannot exit while a query holds a connection.
+  const pause = newPause();
+  const count = idle.value(`SELECT count(after(if(n = 39000, '${pause.file}', ''), n)) FROM range(40000) t(n)`);
+  await pause.reached();
   const processes = processesOf(idle.stateDir);
+  pause.release();
+  t.equal(await count, 40000n);
   t.equal(processes.length, 2);
   await eventually(() => !processes.some(isRunning));
   t.notMatch(String(readdirSync(idle.attach.launcher_state_dir)), /\.sock/);

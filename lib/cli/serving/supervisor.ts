@@ -8,6 +8,8 @@ import type { BodyLimits } from '../../transport/http/responder.js';
 import type { StreamLimits } from '../../transport/http/streams.js';
 import { applyLimits, type PoolProcessOptions, type WorkerArguments } from './worker.js';
 
+const DEFAULT_STUCK_TIMEOUT = 30;
+
 export interface SocketOptions extends WorkerArguments {
   readonly unix: string;
   readonly idleTimeout: number;
@@ -36,7 +38,8 @@ export async function serveOnSocket({ unix, idleTimeout, workers = 1, ...options
   const { serveSocket } = await import('../../transport/socket/supervisor.js');
   applyLimits(options);
   const processOptions: PoolProcessOptions = { role: 'socket', ...options };
-  await serveSocket({ path: unix, idleSeconds: idleTimeout, pool: { size: workers, processOptions } });
+  const pool = { size: workers, processOptions, stuckTimeout: readStuckTimeout() };
+  await serveSocket({ path: unix, idleSeconds: idleTimeout, pool });
   // The extension waits for this line, and then stops reading.
   writeSync(MOVED_PIPES.output, `UNIX:${unix}\n`);
   closeSync(MOVED_PIPES.output);
@@ -61,10 +64,16 @@ export async function serveOnHttp(options: ServeOptions): Promise<never> {
   const store = await lazyStore(location)();
   const secret = Buffer.from(await store.secret().finally(() => store.close()));
   const processOptions: PoolProcessOptions = { role: 'http', ...options };
-  const pool = { size: options.workers, processOptions };
+  const pool = { size: options.workers, processOptions, stuckTimeout: readStuckTimeout() };
   const redis = isRedisLocation(location) ? location : undefined;
   await new HttpSupervisor({ ...options, ...http, pool, token, users, secret, redis }).start();
   return new Promise(() => {});
+}
+
+function readStuckTimeout(): number {
+  const seconds = Number(process.env.VGI_WORKER_STUCK_TIMEOUT || DEFAULT_STUCK_TIMEOUT);
+  if (seconds > 0) return seconds;
+  throw new Error('VGI_WORKER_STUCK_TIMEOUT must be a number of seconds above 0');
 }
 
 function readToken(file: string | undefined): string | undefined {
@@ -82,7 +91,8 @@ async function openUserDirectory(options: ServeOptions): Promise<UserDirectory |
   const { auth, oidcIssuer: issuer, oidcAudience: audience, oidcClientId: clientId, oidcScope } = options;
   if (auth !== undefined) {
     const { startAuthFile } = await import('../../transport/http/auth-file.js');
-    return startAuthFile({ role: 'auth', file: auth } satisfies PoolProcessOptions);
+    const processOptions: PoolProcessOptions = { role: 'auth', file: auth };
+    return startAuthFile({ processOptions, stuckTimeout: readStuckTimeout() });
   }
   if ([issuer, audience, clientId, oidcScope].every((value) => value === undefined)) return undefined;
   if (!issuer || !audience) throw new Error('Checking JWTs needs both --oidc-issuer and --oidc-audience');

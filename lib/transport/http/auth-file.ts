@@ -5,7 +5,8 @@ import { attributed, describeError } from '../../errors.js';
 import { keepSecret } from '../../redaction.js';
 import { type Role, tellSupervisor } from '../pool/member.js';
 import { Pool } from '../pool/pool.js';
-import type { UserDirectory } from './authentication.js';
+import type { ProcessOptions } from '../pool/pool-process.js';
+import { CHECK_LIMIT_MS, type UserDirectory } from './authentication.js';
 
 /** A token, or null only to load the file. */
 type AuthQuestion = string | null;
@@ -16,10 +17,11 @@ interface AuthAnswer {
 }
 
 /** The supervisor's side. Rejects if the file does not load. */
-export async function startAuthFile(processOptions: object): Promise<UserDirectory> {
-  const pool = new Pool<AuthQuestion, AuthAnswer>({ size: 1, processOptions });
+export async function startAuthFile(options: ProcessOptions): Promise<UserDirectory> {
+  const pool = new Pool<AuthQuestion, AuthAnswer>({ size: 1, ...options });
   async function logIn(token: AuthQuestion): Promise<User | null> {
-    const [{ user = null, fault }] = await pool.pick().ask(token);
+    const deadline = token === null ? Infinity : performance.now() + CHECK_LIMIT_MS;
+    const [{ user = null, fault }] = await pool.pick().ask(token, () => performance.now() < deadline);
     if (fault !== undefined) throw new Error(fault);
     return user;
   }

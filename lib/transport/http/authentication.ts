@@ -9,13 +9,20 @@ import { WorkerError } from '../../../protocol/errors.js';
 /** A query makes a request for every batch, so a token that was accepted is not checked again for this long. */
 const REMEMBER_MS = 10_000;
 const MAX_REMEMBERED = 10_000;
-const CHECK_LIMIT_MS = 10_000;
+export const CHECK_LIMIT_MS = 10_000;
 
 const HAS_SHARED_TOKEN: Auth = Object.freeze({ authenticated: true });
 
 export interface Login extends User {
   /** In milliseconds since 1970. */
   readonly expiresAt?: number;
+}
+
+/** A caller who has been let in. */
+export interface Admission {
+  readonly auth: Auth;
+  /** Until when the same {@link credentialsOf} need no new check, in milliseconds since 1970. */
+  readonly validUntil: number;
 }
 
 /** A way to tell whose a token is. */
@@ -40,6 +47,16 @@ export function isLoopback(host: string): boolean {
   return isIPv4(host) ? host.startsWith('127.') : ['localhost', '::1', '[::1]'].includes(host.toLowerCase());
 }
 
+/** All that decides whether a request is let in, and as whose. */
+export function credentialsOf({ authorization, host, origin }: IncomingHttpHeaders): string {
+  return JSON.stringify([authorization, host, origin]);
+}
+
+export function hasCredentials(headers: IncomingHttpHeaders, credentials: string): boolean {
+  const [shown, known] = [Buffer.from(credentialsOf(headers)), Buffer.from(credentials)];
+  return shown.length === known.length && timingSafeEqual(shown, known);
+}
+
 export class Authenticator {
   private readonly sharedDigest: Buffer | undefined;
   /** By the token's digest. */
@@ -54,20 +71,24 @@ export class Authenticator {
   }
 
   /** Rejects if the caller may not use the server. */
-  async authenticate(headers: IncomingHttpHeaders): Promise<Auth> {
+  async authenticate(headers: IncomingHttpHeaders): Promise<Admission> {
     const { sharedDigest } = this;
-    if (!sharedDigest && !this.options.users) return this.admitLocalProgram(headers);
+    if (!sharedDigest && !this.options.users) return { auth: this.admitLocalProgram(headers), validUntil: Infinity };
     const token = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1];
     if (token === undefined) throw new WorkerError('unauthenticated', 'The bearer token is missing');
     const digest = sha256(token);
     // Digests have one length, so the time taken says nothing of the token's.
-    if (sharedDigest && timingSafeEqual(digest, sharedDigest)) return HAS_SHARED_TOKEN;
+    if (sharedDigest && timingSafeEqual(digest, sharedDigest)) return { auth: HAS_SHARED_TOKEN, validUntil: Infinity };
 
-    const login = await this.logIn(digest.toString('base64'), token);
+    const key = digest.toString('base64');
+    const login = await this.logIn(key, token);
     if (!login || (login.expiresAt ?? Infinity) <= Date.now()) {
       throw new WorkerError('unauthenticated', 'The bearer token is wrong, or has expired');
     }
-    return { authenticated: true, principal: login.principal, claims: login.claims };
+    return {
+      auth: { authenticated: true, principal: login.principal, claims: login.claims },
+      validUntil: Math.min(login.expiresAt ?? Infinity, Date.now() + this.logins.getRemainingTTL(key)),
+    };
   }
 
   private async logIn(key: string, token: string): Promise<Login | undefined> {

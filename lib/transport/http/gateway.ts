@@ -1,5 +1,6 @@
 // What a pool process does for the supervisor of an HTTP server: it turns separate requests into the calls and streams
 // of a service. The supervisor sends each to its owner, so a repeat always meets the memory of its first arrival.
+import type { Socket } from 'node:net';
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import { Call } from '../../../protocol/call.js';
 import { dispatch } from '../../../protocol/dispatch.js';
@@ -19,27 +20,36 @@ import {
 import type { Service } from '../../../protocol/service.js';
 import { withoutStreamingWindows, withSingleSinks } from '../listings.js';
 import { type Role, tellSupervisor } from '../pool/member.js';
+import { Borrower, type Host, type LoanReport, type LoanTerms } from './borrower.js';
 import { encodeOwner, IdSigner, type Owner } from './ids.js';
 import { type AssignedJob, errorReply, failedReply, type Job, okReply, type Reply, userOf } from './job.js';
 import { Repeats } from './repeats.js';
+import type { BodyLimits } from './responder.js';
 import { type Opened, type StreamLimits, Streams } from './streams.js';
 
-/** A job with its body set apart, or null to load the functions and say whether that worked. */
-export type HttpQuestion = Omit<AssignedJob, 'body'> | null;
-export type HttpAnswer = Omit<Reply, 'body'> & { readonly producerCount: number };
+/** A job with its body set apart, or to load the functions and say whether that worked, or to give back a connection. */
+export type HttpQuestion = Omit<AssignedJob, 'body'> | 'load' | 'recall';
+export type HttpAnswer = JobAnswer | LoanReport;
+export type JobAnswer = Omit<Reply, 'body'> & Progress;
 
-export interface GatewayOptions extends Owner, StreamLimits {
-  readonly maxDecompressedBytes: number;
+/** What tells a server that is stopping whether to wait for this process. */
+export interface Progress {
+  readonly producerCount: number;
 }
 
-export class Gateway implements Role<HttpQuestion> {
+export interface GatewayOptions extends Owner, StreamLimits, BodyLimits {}
+
+type Respond = (reply: Reply) => void;
+
+export class Gateway implements Role<HttpQuestion>, Host {
   private readonly service: Service;
   private readonly owner: Buffer;
   private readonly streams: Streams;
   private readonly repeats = new Repeats();
   private readonly calls = new Set<Call>();
-  /** The supervisor's conversations, with their routes. */
-  private readonly unanswered = new Map<number, string>();
+  private readonly borrower: Borrower;
+  /** With their routes. */
+  private readonly unanswered = new Map<Respond, string>();
 
   constructor(
     service: Service,
@@ -48,22 +58,40 @@ export class Gateway implements Role<HttpQuestion> {
     this.service = withSingleSinks(withoutStreamingWindows(service));
     this.owner = encodeOwner(options);
     this.streams = new Streams(this.owner, options);
+    this.borrower = new Borrower(this, options);
   }
 
   get streamCount(): number {
     return this.streams.count;
   }
 
+  get producerCount(): number {
+    return this.streams.producerCount;
+  }
+
   onQuestion(id: number, question: HttpQuestion, body: Buffer): void {
-    this.unanswered.set(id, question?.route ?? '');
-    const reply = question ? this.serve({ ...question, body }) : this.load();
-    void reply.catch(failedReply).then((answer) => this.answer(id, answer));
+    const respond: Respond = ({ body, outcome, mark }) => {
+      const data = { outcome, mark, producerCount: this.producerCount };
+      tellSupervisor<JobAnswer>({ id, data, isLast: true }, [body]);
+    };
+    if (question === 'recall') this.borrower.giveBack(id);
+    else if (question === 'load') this.answerWith(respond, '', () => this.load());
+    else this.perform({ ...question, body: Buffer.from(body) }, respond);
+  }
+
+  onSocket(id: number, socket: Socket, terms: unknown): void {
+    this.borrower.borrow(id, socket, terms as LoanTerms);
+  }
+
+  perform(job: AssignedJob, respond: Respond): void {
+    this.answerWith(respond, job.route, () => this.serve(job));
   }
 
   failNow(error: unknown): void {
-    for (const [id, route] of this.unanswered) {
-      if (!RESUMABLE_METHODS.includes(route)) this.answer(id, failedReply(error));
+    for (const [respond, route] of this.unanswered) {
+      if (!RESUMABLE_METHODS.includes(route)) this.answer(respond, failedReply(error));
     }
+    this.borrower.giveBack();
     for (const call of this.calls) call.abort(error);
   }
 
@@ -73,10 +101,16 @@ export class Gateway implements Role<HttpQuestion> {
     await this.service.shutdown();
   }
 
-  private answer(id: number, { body, ...reply }: Reply): void {
-    if (!this.unanswered.delete(id)) return;
-    const data = { ...reply, producerCount: this.streams.producerCount };
-    tellSupervisor<HttpAnswer>({ id, data, isLast: true }, [body]);
+  private answerWith(respond: Respond, route: string, work: () => Promise<Reply>): void {
+    this.unanswered.set(respond, route);
+    work().then(
+      (reply) => this.answer(respond, reply),
+      (error) => this.answer(respond, failedReply(error)),
+    );
+  }
+
+  private answer(respond: Respond, reply: Reply): void {
+    if (this.unanswered.delete(respond)) respond(reply);
   }
 
   private async load(): Promise<Reply> {

@@ -16,6 +16,12 @@ export interface Job {
   readonly isGzipped: boolean;
 }
 
+/** Whoever sent a job: a client's connection, or another replica. */
+export interface Caller {
+  /** Set once it no longer waits for the reply. */
+  readonly destroyed: boolean;
+}
+
 /** A job as a pool process gets it. */
 export interface AssignedJob extends Job {
   /** Signs ids. In base64. */
@@ -78,9 +84,11 @@ export function replyLost(): Error {
   return new Error('A reply was lost on its way to DuckDB, and the server no longer has it. Run the query again');
 }
 
-export function ownerGone(): Error {
+/** @param fate what became of it, if that is known */
+export function ownerGone(fate?: string): Error {
+  const cause = fate ? `: ${fate}` : ', or is a replica with no --store redis://… in common with this one';
   return new Error(
-    'The server process that held this query has stopped, or is a replica with no --store redis://… in common ' +
-      'with this one. Run the query again, and if it is a prepared statement, prepare it again',
+    `The server process that held this query has stopped${cause}. ` +
+      'Run the query again, and if it is a prepared statement, prepare it again',
   );
 }

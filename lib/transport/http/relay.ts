@@ -3,11 +3,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { shareSecret } from '../../state/redis/redis-store.js';
 import { ignore, Session } from '../../state/redis/session.js';
-import { type Job, ownerGone, type Reply } from './job.js';
+import { type Caller, type Job, ownerGone, type Reply } from './job.js';
 
 const MESSAGE_AGE_MS = 10 * 60_000;
 /** How often a replica that we are waiting for is checked for signs of life. */
 const WATCH_MS = 250;
+/** A replica that has not said for this long that it is still waiting has lost its client, or has died. */
+const DESERTED_MS = 2000;
 const RECONNECT_MS = 500;
 
 interface Notice {
@@ -16,6 +18,8 @@ interface Notice {
   readonly number: number;
   readonly request?: Omit<Job, 'body'>;
   readonly reply?: Omit<Reply, 'body'>;
+  /** Says only that the request's client is still there. */
+  readonly isAwaited?: true;
 }
 
 interface RelayOptions {
@@ -24,7 +28,7 @@ interface RelayOptions {
   readonly replica: string;
   /** The secret that signs ids. It changes only if Redis loses it. */
   readonly signing: { secret: Buffer };
-  serve(request: Job): Promise<Reply>;
+  serve(request: Job, caller: Caller): Promise<Reply>;
 }
 
 interface Waiter {
@@ -35,6 +39,8 @@ interface Waiter {
 export class Relay {
   private session: Session | undefined;
   private readonly waiters = new Map<number, Waiter>();
+  /** The requests that we are serving for others, by key, with when each was last known to be awaited. */
+  private readonly awaitedAt = new Map<string, number>();
   private lastNumber = 0;
 
   constructor(private readonly options: RelayOptions) {}
@@ -58,14 +64,14 @@ export class Relay {
     signing.secret = await shareSecret(this.session, signing.secret).catch(() => signing.secret);
   }
 
-  async forward(owner: string, { body, ...request }: Job): Promise<Reply> {
-    const number = ++this.lastNumber;
+  async forward(owner: string, { body, ...request }: Job, caller: Caller): Promise<Reply> {
+    const [from, number] = [this.options.replica, ++this.lastNumber];
     let watch: NodeJS.Timeout | undefined;
     try {
       return await new Promise<Reply>((resolve, reject) => {
         this.waiters.set(number, { resolve, reject });
-        this.post(owner, { from: this.options.replica, number, request }, body).catch(reject);
-        watch = setInterval(() => this.requireAlive(owner).catch(reject), WATCH_MS);
+        this.post(owner, { from, number, request }, body).catch(reject);
+        watch = setInterval(() => this.keepInTouch(owner, { from, number }, caller).catch(reject), WATCH_MS);
       });
     } finally {
       clearInterval(watch);
@@ -83,8 +89,12 @@ export class Relay {
     await this.connect().catch(() => void this.reconnect());
   }
 
-  private async requireAlive(replica: string): Promise<void> {
-    if (!(await this.connection.isListening(replica))) throw ownerGone();
+  private async keepInTouch(owner: string, notice: Notice, caller: Caller): Promise<void> {
+    const { connection } = this;
+    const isAlive = caller.destroyed
+      ? connection.isListening(owner)
+      : connection.notify(owner, JSON.stringify({ ...notice, isAwaited: true }));
+    if (!(await isAlive)) throw ownerGone();
   }
 
   private async post(to: string, notice: Notice, body: Buffer): Promise<void> {
@@ -99,13 +109,29 @@ export class Relay {
     throw ownerGone();
   }
 
+  private serve(key: string, job: Job): Promise<Reply> {
+    const { awaitedAt } = this;
+    awaitedAt.set(key, performance.now());
+    const caller = {
+      get destroyed() {
+        return performance.now() - (awaitedAt.get(key) ?? 0) > DESERTED_MS;
+      },
+    };
+    return this.options.serve(job, caller).finally(() => awaitedAt.delete(key));
+  }
+
   private async receive(text: string): Promise<void> {
     const notice: Notice = JSON.parse(text);
     const { from, number, request, reply } = notice;
-    const { replica, serve } = this.options;
+    const { replica } = this.options;
+    const key = `${from}:${number}`;
+    if (notice.isAwaited) {
+      if (this.awaitedAt.has(key)) this.awaitedAt.set(key, performance.now());
+      return;
+    }
     const body = await this.connection.send<Buffer | null>('GETDEL', messageKey(replica, notice));
     if (request && body) {
-      const { body: answer, ...rest } = await serve({ ...request, body });
+      const { body: answer, ...rest } = await this.serve(key, { ...request, body });
       await this.post(from, { from: replica, number, reply: rest }, answer);
     } else if (request) {
       // A notice with neither request nor reply says that the body was lost.

@@ -8,6 +8,8 @@ import { badRequest, type ErrorCode, WorkerError } from '../../../protocol/error
 import type { Job, Reply } from './job.js';
 
 export const DISCOVERY_PATH = '.well-known/oauth-protected-resource';
+/** Longer than a balancer keeps an idle connection, so that we never close one just as it is used. */
+export const KEEP_ALIVE_MS = 75_000;
 
 const ARROW_STREAM = 'application/vnd.apache.arrow.stream';
 const COOKIE = /(?:^|;\s*)vgi_mark=([\w-]+)/;
@@ -57,7 +59,7 @@ export class Responder {
 
   constructor(
     readonly request: IncomingMessage,
-    private readonly response: ServerResponse,
+    readonly response: ServerResponse,
     private readonly onServed: (served: Served) => void,
   ) {
     const { url = '' } = request;

@@ -1,32 +1,29 @@
 // Finds the process that must serve a request: in this server's pool, or through the relay in another replica's.
 import { randomBytes } from 'node:crypto';
-import { frameMetadata, splitFrames } from '../../../protocol/ipc/frame.js';
-import {
-  executionIdOf,
-  opensExecution,
-  parseRequest,
-  RESUMABLE_METHODS,
-  routingOf,
-} from '../../../protocol/request.js';
-import { Pool, type PoolOptions, type PoolProcess } from '../pool/pool.js';
-import type { HttpAnswer, HttpQuestion } from './gateway.js';
-import { type Owner, ownerOf, REPLICA_BYTES } from './ids.js';
-import { failedReply, type Job, machineClock, ownerGone, type Reply } from './job.js';
+import { LRUCache } from 'lru-cache';
+import { RESUMABLE_METHODS } from '../../../protocol/request.js';
+import { Pool, type PoolOptions } from '../pool/pool.js';
+import { type PoolProcess, ProcessLost } from '../pool/pool-process.js';
+import { type Destination, destinationOf } from './destination.js';
+import type { HttpAnswer, HttpQuestion, JobAnswer, Progress } from './gateway.js';
+import { type Owner, REPLICA_BYTES } from './ids.js';
+import { type Caller, failedReply, type Job, machineClock, ownerGone, type Reply, userOf } from './job.js';
 import type { Relay } from './relay.js';
-import { STALE_MS, TOKEN_KEY } from './streams.js';
+import { STALE_MS } from './streams.js';
 
 /** Between two calls of a query nothing is open, so only this much silence says that the query is over. */
 const QUIET_MS = 500;
+const MAX_FATES = 1000;
 
-type Member = PoolProcess<HttpQuestion, HttpAnswer>;
+export type Member = PoolProcess<HttpQuestion, HttpAnswer>;
 
-interface Destination {
-  /** The only process that can serve the request. */
-  readonly owner?: Owner;
-  /** A process that should serve it, if that one is at hand. */
-  readonly preferred?: Owner;
-  /** Whether the process that serves it can expect more from the same query. */
-  readonly hasMoreTurns?: boolean;
+/** A job on its way. */
+export interface Routed extends Destination {
+  readonly job: Job;
+  readonly caller: Caller;
+  readonly arrivedAt: number;
+  /** The process that was asked, unless it is another replica's. */
+  member?: Member;
 }
 
 export class Router {
@@ -35,91 +32,119 @@ export class Router {
   readonly pool: Pool<HttpQuestion, HttpAnswer>;
   relay: Relay | undefined;
   private readonly scanning = new WeakSet<Member>();
-  private workingCount = 0;
+  private readonly unanswered = new Set<Routed>();
+  /** What became of the processes that have died, by serial number. */
+  private readonly fates = new LRUCache<number, string>({ max: MAX_FATES });
+  /** That process has the code warm for what the caller does. */
+  private readonly lastAsked = new WeakMap<Caller, Member>();
   private lastWorkAt = -Infinity;
 
-  /** @param secret signs ids. Replicas must agree on it */
+  /**
+   * @param secret signs ids. Replicas must agree on it
+   * @param beforeAsking is told of each job that a process is about to get
+   */
   constructor(
     { processOptions, ...options }: PoolOptions,
     public secret: Buffer,
+    private readonly beforeAsking: (member: Member) => void,
   ) {
-    this.pool = new Pool({ ...options, processOptions: { ...processOptions, replica: this.replica } });
+    this.pool = new Pool({
+      ...options,
+      processOptions: { ...processOptions, replica: this.replica },
+      onExit: (member, status) => {
+        this.fates.set(member.serial, member.fate);
+        options.onExit?.(member, status);
+      },
+    });
   }
 
   /** Whether a query seems to be running. */
   get isBusy(): boolean {
     const now = performance.now();
-    const awaitsTick = (member: Member): boolean => this.scanning.has(member) && now - member.lastTurnAt < STALE_MS;
-    return this.workingCount > 0 || now - this.lastWorkAt < QUIET_MS || this.pool.processes.some(awaitsTick);
+    const hasWork = (member: Member): boolean =>
+      !member.isIdle || (this.scanning.has(member) && now - member.lastTurnAt < STALE_MS);
+    return this.unanswered.size > 0 || now - this.lastWorkAt < QUIET_MS || this.pool.processes.some(hasWork);
   }
 
   /** Has every process load the functions. Rejects if one cannot. */
   async load(): Promise<void> {
-    for (const [{ outcome }, body] of await Promise.all(this.pool.processes.map((member) => member.ask(null)))) {
-      if (outcome !== 'ok') throw new Error(body.toString());
+    const loading = this.pool.processes.map((member) => member.ask('load', () => true));
+    for (const [answer, body] of await Promise.all(loading)) {
+      if ((answer as JobAnswer).outcome !== 'ok') throw new Error(body.toString());
     }
   }
 
   async joinReplicas(redis: string): Promise<void> {
     const { Relay } = await import('./relay.js');
-    this.relay = new Relay({ location: redis, replica: this.replica, signing: this, serve: (job) => this.serve(job) });
+    const serve = async (job: Job, caller: Caller): Promise<Reply> => (await this.serve(job, caller))[0];
+    this.relay = new Relay({ location: redis, replica: this.replica, signing: this, serve });
     await this.relay.connect();
   }
 
   /** Whatever goes wrong becomes a reply. */
-  async serve(job: Job): Promise<Reply> {
-    this.workingCount++;
-    const reply = await this.routeUntilAnswered(job, this.pool.processes.length || 1).catch(failedReply);
-    this.workingCount--;
+  async serve(job: Job, caller: Caller): Promise<[Reply, Routed]> {
+    const routed: Routed = { job, caller, arrivedAt: performance.now(), ...destinationOf(job) };
+    this.unanswered.add(routed);
+    const reply = await this.routeUntilAnswered(routed, this.pool.processes.length || 1).catch(failedReply);
+    this.unanswered.delete(routed);
     this.lastWorkAt = performance.now();
-    return reply;
+    return [reply, routed];
   }
 
-  private routeUntilAnswered(job: Job, retriesLeft: number): Promise<Reply> {
-    if (!RESUMABLE_METHODS.includes(job.route) || retriesLeft === 0) return this.route(job);
-    return this.route(job).catch(() => this.routeUntilAnswered(job, retriesLeft - 1));
-  }
-
-  private async route(job: Job): Promise<Reply> {
-    const { owner, preferred, hasMoreTurns } = destinationOf(job);
-    if (owner && owner.replica !== this.replica && this.relay) return this.relay.forward(owner.replica, job);
-    const member = owner ? this.find(owner) : ((preferred && this.find(preferred)) ?? this.pool.pick());
-    if (!member) throw ownerGone();
-
-    const { body, ...question } = job;
-    if (hasMoreTurns) member.lastTurnAt = performance.now();
-    const [{ producerCount, ...reply }, answer] = await member.ask(
-      { ...question, secret: this.secret.toString('base64'), assignedAt: machineClock() },
-      body,
-    );
-    if (hasMoreTurns) member.lastTurnAt = performance.now();
+  /** Takes note of a request that a process has answered. */
+  noteAnswer(member: Member, { producerCount }: Progress, hasMoreTurns: boolean | undefined): void {
+    this.lastWorkAt = performance.now();
+    if (hasMoreTurns) member.lastTurnAt = this.lastWorkAt;
     if (producerCount > 0) this.scanning.add(member);
     else this.scanning.delete(member);
-    return { ...reply, body: answer };
+  }
+
+  /** Whether a user still waits for a request that only `member` can serve, and that arrived after a time. */
+  isAwaitedSince(member: Member, user: string, time: number): boolean {
+    return this.isAwaited(
+      (routed) => routed.member === member && !!routed.owner && userOf(routed.job) === user && routed.arrivedAt > time,
+    );
+  }
+
+  private isAwaited(matches: (routed: Routed) => boolean): boolean {
+    return [...this.unanswered].some((routed) => !routed.caller.destroyed && matches(routed));
+  }
+
+  private routeUntilAnswered(routed: Routed, retriesLeft: number): Promise<Reply> {
+    return this.route(routed).catch((error) => {
+      const wasUnseen = error instanceof ProcessLost && !error.wasQuestionSeen && !routed.owner;
+      const mayAskAgain = RESUMABLE_METHODS.includes(routed.job.route) || (wasUnseen && !routed.caller.destroyed);
+      if (!mayAskAgain || retriesLeft === 0) throw error;
+      return this.routeUntilAnswered(routed, retriesLeft - 1);
+    });
+  }
+
+  private async route(routed: Routed): Promise<Reply> {
+    const { job, caller, owner, preferred, hasMoreTurns } = routed;
+    const isElsewhere = owner && owner.replica !== this.replica;
+    if (isElsewhere && this.relay) return this.relay.forward(owner.replica, job, caller);
+    const member = owner
+      ? this.find(owner)
+      : ((preferred && this.find(preferred)) ?? this.pool.pick(this.lastAsked.get(caller)));
+    if (!member) throw ownerGone(owner && !isElsewhere ? this.fates.get(owner.serial) : undefined);
+
+    const { body, ...question } = job;
+    routed.member = member;
+    this.lastAsked.set(caller, member);
+    this.beforeAsking(member);
+    if (hasMoreTurns) member.lastTurnAt = performance.now();
+    const [answer, replyBody] = await member.ask(
+      { ...question, secret: this.secret.toString('base64'), assignedAt: machineClock() },
+      // A client that has timed out waits for the same reply on a new connection.
+      () => this.isAwaited((other) => other.job.body.equals(body)),
+      body,
+    );
+    const { outcome, mark } = answer as JobAnswer;
+    this.noteAnswer(member, answer as JobAnswer, hasMoreTurns);
+    return { outcome, mark, body: replyBody };
   }
 
   private find({ replica, serial }: Owner): Member | undefined {
     return replica === this.replica ? this.pool.find(serial) : undefined;
-  }
-}
-
-function destinationOf({ route, body }: Job): Destination {
-  try {
-    const frames = splitFrames(body);
-    if (route === 'init/exchange') {
-      const batch = frames.find((frame) => frame.kind === 'batch');
-      const token = batch?.kind === 'batch' ? frameMetadata(batch).get(TOKEN_KEY) : undefined;
-      return { owner: ownerOf(Buffer.from(token ?? '', 'base64')), hasMoreTurns: true };
-    }
-    const request = parseRequest(frames);
-    const { affinity, endsExecution } = routingOf(request);
-    const id = executionIdOf(request);
-    if (id && affinity === 'owner') return { owner: ownerOf(id), hasMoreTurns: !endsExecution };
-    // The owner can then forget the execution's calls at once.
-    if (id && endsExecution) return { preferred: ownerOf(id) };
-    return { hasMoreTurns: opensExecution(request) };
-  } catch {
-    // Any process can say what is wrong with it.
-    return {};
   }
 }

@@ -7,12 +7,11 @@ import { describeError } from '../../errors.js';
 import type { PoolOptions } from '../pool/pool.js';
 import { STOP_SIGNALS } from '../process-guard.js';
 import { Authenticator, type UserDirectory } from './authentication.js';
+import { Lender } from './lender.js';
 import { Metrics } from './metrics.js';
-import { type BodyLimits, DISCOVERY_PATH, Responder, statusOf } from './responder.js';
+import { type BodyLimits, DISCOVERY_PATH, KEEP_ALIVE_MS, Responder, type Served, statusOf } from './responder.js';
 import { Router } from './router.js';
 
-/** Longer than a balancer keeps an idle connection, so that we never close one just as it is used. */
-const KEEP_ALIVE_MS = 75_000;
 const DRAIN_POLL_MS = 25;
 
 export interface HttpOptions extends BodyLimits {
@@ -32,25 +31,24 @@ export interface HttpOptions extends BodyLimits {
 
 export class HttpSupervisor {
   private readonly router: Router;
+  private readonly lender: Lender;
   private readonly authenticator: Authenticator;
   private readonly metrics = new Metrics(() => this.router.pool.processes.map(({ gauges }) => gauges));
   private readonly server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
     if (!this.server.listening) response.shouldKeepAlive = false;
-    const responder = new Responder(request, response, (served) => {
-      this.metrics.count(served);
-      this.log({ event: 'request', ...served });
-    });
+    const responder = new Responder(request, response, (served) => this.record(served));
     this.answer(responder).catch((error) => this.refuse(responder, error));
   });
   /** When running queries must be over. Set once the server has been told to stop. */
   private deadline: number | undefined;
 
   constructor(private readonly options: HttpOptions) {
-    const onExit: PoolOptions['onExit'] = (pid, status) => {
+    const onExit: PoolOptions['onExit'] = ({ pid }, status) => {
       this.metrics.exits.inc();
       this.log({ event: 'worker exited', pid, status });
     };
-    this.router = new Router({ ...options.pool, onExit }, options.secret);
+    this.router = new Router({ ...options.pool, onExit }, options.secret, (member) => this.lender.recallFrom(member));
+    this.lender = new Lender(this.router, (served) => this.record(served));
     const onFault = (error: unknown): void => this.log({ event: 'auth failed', error: describeError(error) });
     this.authenticator = new Authenticator({ ...options, onFault });
   }
@@ -69,7 +67,7 @@ export class HttpSupervisor {
   }
 
   private async answer(responder: Responder): Promise<void> {
-    const { page, request } = responder;
+    const { page, request, response } = responder;
     const discovery = this.options.users?.discovery;
     // DuckDB asks for these two before it has a token.
     if (page === 'health') return responder.text(...this.health());
@@ -78,13 +76,21 @@ export class HttpSupervisor {
       return responder.text(200, metadata, { 'Content-Type': 'application/json', 'Cache-Control': 'no-store' });
     }
 
-    const auth = await this.authenticator.authenticate(request.headers);
-    responder.user = auth.principal;
+    const admission = await this.authenticator.authenticate(request.headers);
+    responder.user = admission.auth.principal;
     if (page === 'metrics') {
       const { registry } = this.metrics;
       return responder.text(200, await registry.metrics(), { 'Content-Type': registry.contentType });
     }
-    responder.reply(await this.router.serve(await responder.readJob(auth, this.options)));
+    const job = await responder.readJob(admission.auth, this.options);
+    const [reply, routed] = await this.router.serve(job, request.socket);
+    if (this.deadline === undefined) this.lender.consider(response, routed, admission);
+    responder.reply(reply);
+  }
+
+  private record(served: Served): void {
+    this.metrics.count(served);
+    this.log({ event: 'request', ...served });
   }
 
   private refuse(responder: Responder, error: unknown): void {

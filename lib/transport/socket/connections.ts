@@ -1,6 +1,5 @@
 // What a pool process does for the supervisor of a socket: each conversation is one client's connection.
 import type { Socket } from 'node:net';
-import type { Call } from '../../../protocol/call.js';
 import { Connection } from '../../../protocol/connection.js';
 import { type Expectation, REPLY } from '../../../protocol/failure.js';
 import { encodeSchema } from '../../../protocol/ipc/schema.js';
@@ -8,16 +7,12 @@ import type { Service } from '../../../protocol/service.js';
 import { bindHistory } from '../bind-history.js';
 import { withoutStreamingWindows } from '../listings.js';
 import { type Role, tellSupervisor } from '../pool/member.js';
-import { watchingResumable } from '../resumable.js';
 
 /**
- * DuckDB notices a scalar's missing answer, so a scalar's stream needs no supervisor. Passing through it would take a
- * third of a cheap function's speed, and after this many answers that outweighs the cost of taking over the socket.
+ * The body of `data` is bytes from the client. After `last data`, the rest are to be read from the client's socket,
+ * which the supervisor hands over. `close` says that the client has left.
  */
-const ANSWERS_BEFORE_HANDOVER = 8;
-
-/** The body of `data` is bytes from the client. `close` says that the client has left. */
-export type SocketQuestion = 'data' | 'close';
+export type SocketQuestion = 'data' | 'last data' | 'close';
 
 /** Its body is for the client. */
 export interface SocketAnswer {
@@ -25,8 +20,6 @@ export interface SocketAnswer {
   readonly openStream?: { readonly isScalar: boolean; readonly schema?: string } | null;
   /** Why nothing more of this client's will be served. */
   readonly refusal?: string;
-  /** Asks for the client's socket, while the client is waiting for an answer. */
-  readonly wantsSocket?: true;
   /** Ends the conversation. */
   readonly hasLeft?: true;
 }
@@ -43,15 +36,23 @@ export class Connections implements Role<SocketQuestion> {
     if (question === 'close') return void this.close(id);
     if (!this.clients.has(id)) this.clients.set(id, new Client(id, this.service));
     this.clients.get(id)?.receive(bytes);
+    if (question === 'last data') this.clients.get(id)?.awaitSocket();
+  }
+
+  onEnded(id: number): void {
+    void this.clients.get(id)?.connection.abandon();
+    this.clients.delete(id);
   }
 
   onSocket(id: number, socket: Socket): void {
     socket.on('close', () => this.close(id)).on('error', () => {});
-    this.clients.get(id)?.takeOver(socket);
+    const client = this.clients.get(id);
+    if (client) client.takeOver(socket);
+    else socket.destroy();
   }
 
   failNow(error: unknown): void {
-    for (const client of this.clients.values()) client.failNow(error);
+    for (const { connection } of this.clients.values()) connection.failForExit(error);
   }
 
   async shutdown(): Promise<void> {
@@ -68,25 +69,19 @@ export class Connections implements Role<SocketQuestion> {
 
 class Client {
   readonly connection: Connection;
-  private resumable: Call | undefined;
   private socket: Socket | undefined;
-  /** The answer that waits for the socket to arrive. */
-  private held: readonly Buffer[] = [];
   private expected = REPLY;
   /** What the supervisor was last told. */
   private reported = REPLY;
-  private scalarAnswerCount = 0;
+  private hasLastData = false;
   private isRefused = false;
 
   constructor(
     private readonly id: number,
     private readonly service: Service,
   ) {
-    const watched = watchingResumable(service, (running) => {
-      this.resumable = running;
-    });
-    this.connection = new Connection(watched, {
-      send: (frames) => this.send(frames),
+    this.connection = new Connection(service, {
+      send: (frames, isPartial) => this.send(frames, isPartial),
       onExpectation: (expected) => {
         this.expected = expected;
       },
@@ -103,26 +98,22 @@ class Client {
     }
   }
 
-  failNow(error: unknown): void {
-    if (this.resumable) this.resumable.abort(error);
-    else this.connection.failNow(error);
+  awaitSocket(): void {
+    this.hasLastData = true;
+    this.socket?.resume();
   }
 
   takeOver(socket: Socket): void {
+    if (!this.hasLastData) socket.pause();
     this.socket = socket.on('data', (bytes) => this.receive(bytes));
-    this.send(this.held);
   }
 
-  private send(frames: readonly Buffer[]): void {
+  private send(frames: readonly Buffer[], isPartial: boolean): void {
     const { id, socket, expected } = this;
     if (socket) return void socket.write(frames.length === 1 ? (frames[0] as Buffer) : Buffer.concat(frames));
-    if (expected.part === 'scalar batch' && ++this.scalarAnswerCount === ANSWERS_BEFORE_HANDOVER) {
-      this.held = frames;
-      return void tellSupervisor<SocketAnswer>({ id, data: { wantsSocket: true } });
-    }
     const data = expected === this.reported ? {} : { openStream: openStreamOf(expected) };
     this.reported = expected;
-    tellSupervisor<SocketAnswer>({ id, data }, frames);
+    tellSupervisor<SocketAnswer>({ id, data, isPartial }, frames);
   }
 
   private refuse(error: unknown): void {

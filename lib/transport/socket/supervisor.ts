@@ -3,15 +3,12 @@
 // dies, it sends the failure that the process had left with it.
 import { once } from 'node:events';
 import { lstatSync, rmSync } from 'node:fs';
-import { connect, createServer, type Server, type Socket } from 'node:net';
+import { connect, createServer, type Server } from 'node:net';
 import { isatty } from 'node:tty';
-import { type Expectation, failureFrames } from '../../../protocol/failure.js';
-import { splitFrames } from '../../../protocol/ipc/frame.js';
-import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
-import { parseRequest, RESUMABLE_METHODS } from '../../../protocol/request.js';
 import { hasCode } from '../../system.js';
-import { Pool, type PoolOptions, type PoolProcess } from '../pool/pool.js';
+import { Pool, type PoolOptions } from '../pool/pool.js';
 import { STOP_SIGNALS } from '../process-guard.js';
+import { ClientRelay } from './client-relay.js';
 import type { SocketAnswer, SocketQuestion } from './connections.js';
 
 /** How long a server that has stopped waits for its clients to come and read their errors. */
@@ -38,8 +35,11 @@ export async function serveSocket({ path, idleSeconds, pool: poolOptions }: Sock
     clearTimeout(idleTimer);
     const onLeft = (): unknown => --clientCount === 0 && onIdle();
     socket.on('error', () => {});
-    // By then we have seen the end of this client's last connection, which would make its process look busy.
-    setImmediate(() => (poolStopped ? socket.on('close', onLeft).destroy() : serveClient(socket, pool, onLeft)));
+    // By its first bytes we have seen the end of this client's last connection, which would make a process look busy.
+    socket.on('close', onLeft).once('data', (bytes) => {
+      if (poolStopped) socket.destroy();
+      else new ClientRelay(socket, pool).onData(bytes);
+    });
   });
   await listenPrivately(server, path);
 
@@ -62,76 +62,6 @@ export async function serveSocket({ path, idleSeconds, pool: poolOptions }: Sock
   for (const signal of ignored) process.on(signal, () => {});
   for (const signal of STOP_SIGNALS) if (!ignored.includes(signal)) process.on(signal, stop);
   onIdle();
-}
-
-function serveClient(socket: Socket, pool: Pool<SocketQuestion, SocketAnswer>, onLeft: () => void): void {
-  /** What the client has sent outside a stream since it was last answered. */
-  let unanswered: Buffer[] = [];
-  let openStream: SocketAnswer['openStream'];
-  let isHandedOver = false;
-
-  /** Reading goes on, because a tick that cannot be written also passes for the end of a scan. */
-  function hangUp(message: string): void {
-    if (!socket.writable) return;
-    // Outside a stream, DuckDB notices the missing answer.
-    socket.end(openStream ? Buffer.concat(failureFrames(expectationOf(openStream), { message })) : '');
-  }
-
-  function onClose(): void {
-    socket.off('end', onClose).off('close', onClose);
-    conversation.windDown('close');
-    onLeft();
-  }
-
-  function onLost(reason: string): void {
-    const request = Buffer.concat(unanswered);
-    if (isHandedOver) onLeft();
-    else if (pool.isStopped || !socket.writable || retriesLeft-- === 0 || !isResumable(request)) hangUp(reason);
-    else {
-      conversation = converse(pool.pick());
-      conversation.say('data', request);
-    }
-  }
-
-  const converse = (member: PoolProcess<SocketQuestion, SocketAnswer>) =>
-    member.converse({
-      onAnswer(answer, bytes) {
-        unanswered = [];
-        if (isHandedOver) return void (answer.hasLeft && onLeft());
-        if (answer.openStream !== undefined) openStream = answer.openStream;
-        if (openStream) member.lastTurnAt = performance.now();
-        if (!socket.writable) return;
-        if (answer.refusal) hangUp(answer.refusal);
-        else if (answer.wantsSocket) {
-          isHandedOver = true;
-          conversation.handOver(socket.off('end', onClose).off('close', onClose));
-        } else socket.write(bytes);
-      },
-      onLost,
-    });
-  let conversation = converse(pool.pick());
-  // Every process of the pool may be dying at once.
-  let retriesLeft = pool.processes.length;
-  socket.on('data', (bytes) => {
-    if (!openStream) unanswered.push(bytes);
-    conversation.say('data', bytes);
-  });
-  socket.on('end', onClose).on('close', onClose);
-}
-
-function isResumable(request: Buffer): boolean {
-  try {
-    return RESUMABLE_METHODS.includes(parseRequest(splitFrames(request)).method);
-  } catch {
-    return false;
-  }
-}
-
-function expectationOf({ isScalar, schema }: NonNullable<SocketAnswer['openStream']>): Expectation {
-  return {
-    part: isScalar ? 'scalar row' : 'batch',
-    schema: schema ? decodeSchemaBlob(Buffer.from(schema, 'base64')) : undefined,
-  };
 }
 
 async function listenPrivately(server: Server, path: string): Promise<void> {

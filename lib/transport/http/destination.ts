@@ -1,0 +1,38 @@
+// Which process a request is for. Only its body tells.
+import { frameMetadata, splitFrames } from '../../../protocol/ipc/frame.js';
+import { executionIdOf, opensExecution, parseRequest, routingOf } from '../../../protocol/request.js';
+import { type Owner, ownerOf } from './ids.js';
+import type { Job } from './job.js';
+import { TOKEN_KEY } from './streams.js';
+
+export interface Destination {
+  /** The only process that can serve the request. */
+  readonly owner?: Owner;
+  /** A process that should serve it, if that one is at hand. */
+  readonly preferred?: Owner;
+  /** Whether the process that serves it can expect more from the same query. */
+  readonly hasMoreTurns?: boolean;
+  /** Whether it adds a stream to an execution that has one, so that the two can run side by side. */
+  readonly isParallel?: boolean;
+}
+
+export function destinationOf({ route, body }: Job): Destination {
+  try {
+    const frames = splitFrames(body);
+    if (route === 'init/exchange') {
+      const batch = frames.find((frame) => frame.kind === 'batch');
+      const token = batch?.kind === 'batch' ? frameMetadata(batch).get(TOKEN_KEY) : undefined;
+      return { owner: ownerOf(Buffer.from(token ?? '', 'base64')), hasMoreTurns: true };
+    }
+    const request = parseRequest(frames);
+    const { affinity, endsExecution } = routingOf(request);
+    const id = executionIdOf(request);
+    if (id && affinity === 'owner') return { owner: ownerOf(id), hasMoreTurns: !endsExecution };
+    // The owner can then forget the execution's calls at once.
+    if (id && endsExecution) return { preferred: ownerOf(id) };
+    return { hasMoreTurns: opensExecution(request), isParallel: id !== null && request.method === 'init' };
+  } catch {
+    // Any process can say what is wrong with it.
+    return {};
+  }
+}
