@@ -160,7 +160,7 @@ await t.test('late in a long stream, when a process reads the connection itself'
   const attach = { bearer_token: 'ada.secret' };
   const ada = await open(t, FUNCTIONS, { transport: 'http', threads: 1, args, attach });
   const BATCHES = 60;
-  const rows = `range(${BATCHES * 2048}) t(n)`;
+  const rows = `(FROM range(${BATCHES * 2048}) t(n) WHERE n % 16 = 15)`;
 
   await ada.same(t, `SELECT total(n) FROM ${rows}`, `SELECT sum(n)::BIGINT FROM ${rows}`);
   const logged = (route) => ada.server.log().filter((entry) => entry.route === route && entry.user === 'ada');

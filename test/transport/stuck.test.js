@@ -64,8 +64,8 @@ await t.test('http', needsProc, async (t) => {
   const late = await waitFor(await attachTo(t, db, { threads: 1 }), ROWS.late);
   const proxy = await startProxy(t, db.location);
   const repeating = await waitFor(await attachTo(t, { ...db, location: proxy.location }, { threads: 1 }), ROWS.late);
-  // No timeout of the extension is shorter than a second.
-  await eventually(() => proxy.oldestRequestMs() > 1000);
+  // As a timeout would, and none is shorter than a second.
+  await eventually(() => proxy.oldestRequestMs() > 2500);
   proxy.cutAll();
   await replacesTwice(t, db);
   await late(t, 'a client that waits late in a stream');

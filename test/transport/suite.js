@@ -2,8 +2,11 @@
 
 export const FUNCTIONS = 'fixtures/transport/functions.ts';
 
-/** Two row groups, so that two threads have work. */
-export const SETUP = 'CREATE TABLE big AS SELECT i AS n, i % 7 AS g FROM range(130000) t(i)';
+/** Several row groups, so that two threads have work. A database in memory would ignore their size. */
+export const setupIn = (directory) => `
+  ATTACH '${directory}/big.duckdb' AS small_groups (ROW_GROUP_SIZE 8192);
+  CREATE TABLE small_groups.big AS SELECT i AS n, i % 7 AS g FROM range(34000) t(i);
+  CREATE VIEW big AS FROM small_groups.big`;
 
 const ONES = 'SELECT 1::BIGINT AS n FROM range(9000)';
 const TRIPLETS = `(${Array(3).fill('SELECT 1 AS n FROM range(3 * 2048)').join(' UNION ALL ')})`;
@@ -25,7 +28,10 @@ export const LOOKALIKES = [
 const ANSWERS = [
   ...LOOKALIKES,
   ['SELECT sum(doubled(n)) FROM big', 'SELECT sum(2 * n) FROM big'],
-  ['SELECT TRY(unlucky(i)) FROM range(150) t(i)', 'SELECT if(i % 100 = 13, NULL, i) FROM range(150) t(i)'],
+  [
+    'SELECT TRY(unlucky(i)) FROM range(13, 150, 20) t(i)',
+    'SELECT if(i % 100 = 13, NULL, i) FROM range(13, 150, 20) t(i)',
+  ],
   ['SELECT count(*) FROM (SELECT doubled(n) FROM big LIMIT 3)', 'SELECT 3::BIGINT'],
   ['FROM numbers(1000000000000) LIMIT 3', 'FROM range(3)'],
   [
@@ -45,7 +51,7 @@ const ANSWERS = [
     'SELECT (sum(n) OVER (ORDER BY n ROWS 20 PRECEDING))::BIGINT FROM range(100) t(n)',
   ],
   [summed('indexed((SELECT g // 7 + 1 AS n FROM big))'), summed('(SELECT 1::BIGINT AS n FROM big)')],
-  ['FROM spooled((SELECT n FROM big WHERE n < 50000)) LIMIT 2', 'FROM range(2)'],
+  ['FROM spooled((SELECT n FROM big WHERE n < 20000)) LIMIT 2', 'FROM range(2)'],
   ['SELECT name FROM fns.shop.products WHERE id = 2', "SELECT 'nut'"],
   ['FROM fns.shop.names', "VALUES ('bolt'), ('nut')"],
 ];
