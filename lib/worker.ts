@@ -36,7 +36,7 @@ export function createWorker({ code, store: location, host = hostFromEnvironment
   const functions = functionService({ store, registry });
   const service: Service = {
     ...functions,
-    handlers: { ...catalogHandlers(catalogs), ...functions.handlers },
+    handlers: { ...catalogHandlers(catalogs, registry), ...functions.handlers },
     describeError,
     shutdown: () => functions.shutdown().finally(() => current?.catalogs.resources.close()),
   };

@@ -8,7 +8,7 @@ import { hasStorage } from '../functions/options.js';
 import type { StorageScope } from '../functions/resource.js';
 import { newExecutionId } from '../state/execution-id.js';
 import { BOOLEAN } from '../types/sql-type.js';
-import { Attachment, readSettings } from './attachment.js';
+import { AttachmentRecord, readSettings } from './attachment.js';
 import type { Catalogs } from './catalogs.js';
 import { mergeSettings, secretTypeRecords, settingRecord } from './declarations.js';
 import { DEFAULT_NAME, MAIN_SCHEMA, type Registry } from './registry.js';
@@ -90,7 +90,7 @@ export async function attach(
   const id = newExecutionId();
   const attachment =
     name || options || hasStatistics || keepsValues || registry.definitions.some(cacheOf)
-      ? Attachment.encode({ id, options, catalog: name, data_version: dataVersion })
+      ? AttachmentRecord.encode({ id, options, catalog: name, data_version: dataVersion })
       : NO_BYTES;
   const attached = { attach_opaque_data: marked(attachment, client?.engine, version) };
   // DuckDB does not enforce the required options.

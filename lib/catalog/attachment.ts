@@ -8,16 +8,16 @@ import { byLowerCaseName, cellValue, recordCells } from '../types/columns/cells.
  * What DuckDB holds for us from `ATTACH` on, and sends with every call: an id, the record of the attach options, and which
  * catalog was chosen. It is empty when nothing needs any of them, which keeps it out of the binds of plain functions.
  */
-export const Attachment = record({
+export const AttachmentRecord = record({
   id: bin,
   options: optional(bin),
   catalog: optional(str),
   data_version: optional(str),
 });
 
-export function decodeAttachment(bytes: Uint8Array | null): Read<typeof Attachment> | undefined {
+export function decodeAttachment(bytes: Uint8Array | null): Read<typeof AttachmentRecord> | undefined {
   const own = bytes && unmarked(bytes);
-  return own?.length ? Attachment.decode(own) : undefined;
+  return own?.length ? AttachmentRecord.decode(own) : undefined;
 }
 
 /** A request that says which attachment it comes from. */

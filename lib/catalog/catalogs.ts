@@ -2,7 +2,7 @@ import { type Attached, decodeAttachment } from './attachment.js';
 import { Catalog } from './catalog.js';
 import type { LoadedCode, LoadedModule } from './loaded-code.js';
 import { OpenResources } from './open-resources.js';
-import { type Export, Registry, type Surroundings } from './registry.js';
+import { type Export, Registry, type Shared } from './registry.js';
 import { newestFirst } from './versions.js';
 
 /** The catalogs that one version of the author's code defines. Each data version of one has a registry of its own. */
@@ -11,9 +11,9 @@ export class Catalogs {
   /** The versions of each catalog, newest first, by its name in lower case. The main catalog comes first. */
   private readonly byName = new Map<string, Registry[]>();
 
-  constructor({ version, modules }: LoadedCode, given: Partial<Surroundings> = {}) {
-    const surroundings = { host: {}, resources: new OpenResources(), ...given };
-    this.resources = surroundings.resources;
+  constructor({ version, modules }: LoadedCode, given: Partial<Shared> = {}) {
+    const shared = { host: {}, resources: new OpenResources(), ...given };
+    this.resources = shared.resources;
     const mainName = modules.map(homeOf).find((name) => name !== undefined) ?? '';
     const exportsByName = new Map<string, Export[]>([[mainName, []]]);
     for (const module of modules) {
@@ -30,7 +30,7 @@ export class Catalogs {
         new Registry(
           version,
           exports.filter((one) => (dataVersionOf(one) ?? wanted) === wanted),
-          { ...surroundings, isOneOfSeveral: exportsByName.size > 1 || declared.length > 1 },
+          { ...shared, isOneOfSeveral: exportsByName.size > 1 || declared.length > 1 },
         );
       this.byName.set(name, declared.length > 0 ? declared.map(registryOf) : [registryOf(undefined)]);
     }

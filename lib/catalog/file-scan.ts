@@ -5,7 +5,7 @@ import type { Settings } from '../functions/environment.js';
 import { checkKeys } from '../functions/options.js';
 import { describeValue } from '../types/values/describe.js';
 import type { TablesContext } from './catalog.js';
-import { type Constant, encodeConstants, inferredConstant } from './constants.js';
+import { encodeConstants, inferredConstant } from './constants.js';
 
 type Paths = string | readonly string[];
 
@@ -22,15 +22,15 @@ export interface FileScanOptions {
 /** Files that DuckDB reads itself, as the source of a table's rows. */
 export class FileScan {
   readonly where: string | undefined;
-  private readonly options: readonly (readonly [string, Constant])[];
+  private readonly options: FileScanOptions['options'];
 
   /** @internal */
   constructor(
     private readonly reader: string,
     private readonly files: Files,
-    { options = {}, where }: FileScanOptions,
+    { options, where }: FileScanOptions,
   ) {
-    this.options = Object.entries(options).map(([name, value]) => [name, inferredConstant(value)]);
+    this.options = options;
     this.where = where;
   }
 
@@ -39,10 +39,16 @@ export class FileScan {
     return typeof this.files === 'string';
   }
 
-  /** How DuckDB is to read the files as they now are, or undefined if there are none. @internal */
-  async branch(ctx: TablesContext<Settings>): Promise<Written<typeof ScanBranch> | undefined> {
-    const { reader, files, options } = this;
+  /**
+   * How DuckDB is to read the files as they now are, or undefined if there are none.
+   * @param isCast whether it will cast their columns to the table's types
+   * @internal
+   */
+  async branch(ctx: TablesContext<Settings>, isCast: boolean): Promise<Written<typeof ScanBranch> | undefined> {
+    const { reader, files } = this;
     const paths = requirePaths(typeof files === 'function' ? await files(ctx) : files);
+    const given = Object.entries({ ...losslessOptions(reader, isCast), ...this.options });
+    const options = given.map(([name, value]) => [name, inferredConstant(value)] as const);
     if (typeof paths === 'string') {
       return { function_name: reader, arguments: encodeConstants([['arg_0', inferredConstant(paths)], ...options]) };
     }
@@ -51,6 +57,14 @@ export class FileScan {
     const format_options = options.length > 0 ? encodeConstants(options) : null;
     return { function_name: '', format_name: reader.slice('read_'.length), format_locations: paths, format_options };
   }
+}
+
+/** By itself DuckDB drops the columns that the first file lacks, and turns a CSV's `1.10` into a DOUBLE before any cast. */
+function losslessOptions(reader: string, isCast: boolean): FileScanOptions['options'] {
+  return {
+    ...(/^read_(parquet|csv|(nd)?json)(_auto)?$/.test(reader) && { union_by_name: true }),
+    ...(isCast && reader.startsWith('read_csv') && { all_varchar: true }),
+  };
 }
 
 function requirePaths(paths: unknown): Paths {
@@ -67,5 +81,6 @@ export function scanFiles(reader: `read_${string}`, files: Files, options: FileS
   if (!/^read_\w+$/.test(reader)) throw new TypeError("scanFiles() takes a reader such as 'read_parquet' first");
   if (typeof files !== 'function') requirePaths(files);
   checkKeys('scanFiles()', options, { options: 'object', where: 'string' });
+  for (const value of Object.values(options.options ?? {})) inferredConstant(value);
   return new FileScan(reader, files, options);
 }

@@ -1,4 +1,5 @@
 // The extension registers a global function beside DuckDB's own, so that every connection can call it with no prefix.
+import { statSync } from 'node:fs';
 import type { FunctionInfo } from '../../protocol/messages/function-info.js';
 import type { Written } from '../../protocol/record.js';
 import { cachedJson, openCache } from '../cache.js';
@@ -21,9 +22,9 @@ export async function globalFunctions(registry: Registry, prefix: string): Promi
   });
 }
 
-/** DuckDB is slow to load, so they are kept. */
+/** DuckDB is slow to load, so they are kept until this package is installed again. */
 function builtInNames(): Promise<string[]> {
-  return cachedJson(openCache(), ['functions of DuckDB 1.5.5'], async () => {
+  return cachedJson(openCache(), ['functions of DuckDB', statSync(new URL(import.meta.url)).ctimeMs], async () => {
     const { openEngine } = await import('../duckdb/engine.js');
     const connection = await openEngine({ config: { threads: '1' } });
     try {

@@ -35,8 +35,11 @@ type CatalogMethod = Exclude<
 /** An error reply would cost the process, so what we have none of is answered with an empty list. */
 const noItems = (): { items: [] } => ({ items: [] });
 
-export function catalogHandlers(catalogs: () => Promise<Catalogs>): Handlers<CatalogMethod> {
-  const registry = async (request: Attached): Promise<Registry> => (await catalogs()).attachedBy(request);
+/** @param registry gives the one of the `catalogs` that a request is for */
+export function catalogHandlers(
+  catalogs: () => Promise<Catalogs>,
+  registry: (request: Attached) => Promise<Registry>,
+): Handlers<CatalogMethod> {
   return {
     catalog_catalogs: async () => describeCatalogs(await catalogs()),
     catalog_attach: async (request, call) => attach(await catalogs(), request, call),

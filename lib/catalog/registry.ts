@@ -24,7 +24,7 @@ export interface Export {
 }
 
 /** What the catalogs of a process share. */
-export interface Surroundings {
+export interface Shared {
   readonly host: Host;
   readonly resources: OpenResources;
   /** Only a process that serves DuckDB has one. */
@@ -34,7 +34,7 @@ export interface Surroundings {
 }
 
 /** Everything in one catalog, as one version of the author's code defines it. */
-export class Registry implements Surroundings {
+export class Registry implements Shared {
   readonly host: Host;
   readonly resources: OpenResources;
   readonly store: StoreSource | undefined;
@@ -53,11 +53,7 @@ export class Registry implements Surroundings {
   readonly formats = new Map<string, CopyFormat>();
   private readonly schemasByName = new Map([[MAIN_SCHEMA, this.main]]);
 
-  constructor(
-    codeVersion: number,
-    exports: readonly Export[],
-    { host, resources, store, isOneOfSeveral }: Surroundings,
-  ) {
+  constructor(codeVersion: number, exports: readonly Export[], { host, resources, store, isOneOfSeveral }: Shared) {
     this.isOneOfSeveral = isOneOfSeveral ?? false;
     this.host = host;
     this.resources = resources;

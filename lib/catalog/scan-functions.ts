@@ -6,6 +6,7 @@ import { VARCHAR } from '../types/sql-type.js';
 import type { Attached } from './attachment.js';
 import { type Constant, encodeConstants } from './constants.js';
 import type { Signature } from './listing/entry.js';
+import { withSafePartitions } from './listing/partitions.js';
 import { type Overload, overloadOf, overloadsOf } from './overloads.js';
 import type { Registry } from './registry.js';
 import type { Scan } from './scan.js';
@@ -53,7 +54,8 @@ export function unnamedScanFunctions(registry: Registry, tables: readonly Table[
     table.branches.flatMap(({ definition }, branch) => {
       const { name, isNamed } = branchFunction(registry, table, branch);
       const traits = table.spec.lateMaterialization ? { late_materialization: true } : {};
-      return isNamed ? [] : [{ ...overloadOf(name, definition), traits }];
+      const signature = { ...overloadOf(name, definition), traits };
+      return isNamed ? [] : [table.isUnion ? withSafePartitions(signature) : signature];
     }),
   );
 }
@@ -84,7 +86,7 @@ export function scanBranches(
   const branches = scanCalls(registry, table).map(async (own, index) => {
     const { files, where } = table.branches[index] as Scan;
     const native = await attributed(subject, () =>
-      files?.branch(tablesContext(table.environment, attached, call, subject)),
+      files?.branch(tablesContext(table.environment, attached, call, subject), table.isUnion),
     );
     return { ...(native ?? own), branch_filter: where || always };
   });

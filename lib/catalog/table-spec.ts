@@ -52,8 +52,6 @@ interface TableOptions<C, S, K, T, P, Name = keyof C & string> extends Annotatio
   readonly filterPushdown?: boolean;
   /** Lets DuckDB keep the result of `rows` for later queries. */
   readonly cache?: CacheSpec<BindContext<None, None, AttachOptions<S>, K>>;
-  /** Columns whose values seldom change from one of the `rows` to the next, as for a table function. */
-  readonly partitionBy?: readonly Name[];
   /** The column that identifies a row. SQL knows it as `rowid`, and `*` leaves it out. */
   readonly rowId?: Name;
   /**
@@ -117,7 +115,6 @@ export function checkTable(spec: AnyCatalogTable): void {
     scan: 'object',
     filterPushdown: 'boolean',
     cache: 'object',
-    partitionBy: 'object',
     rowId: 'string',
     lateMaterialization: typeof spec?.lateMaterialization === 'string' ? ['unchecked'] : 'boolean',
     generated: 'object',
@@ -172,12 +169,13 @@ function checkSource(spec: AnyCatalogTable): void {
   if (sources.length === 0 || !sources.every(isSource)) {
     throw new TypeError('scan must be a table function, scanOf(…), scanFiles(…), or an array of those');
   }
-  const ofRows = (['filterPushdown', 'cache', 'partitionBy'] as const).find((option) => spec[option] !== undefined);
+  const ofRows = (['filterPushdown', 'cache'] as const).find((option) => spec[option] !== undefined);
   if (ofRows) throw new TypeError(`with scan, ${ofRows} is an option of the table function`);
   if (!sources.some((one) => one instanceof FileScan)) return;
   if (spec.requiredFilters && sources.some((one) => one instanceof FileScan && !one.isOnePath)) {
     throw new TypeError('DuckDB enforces requiredFilters only if scanFiles is given one path or glob');
   }
+  if (spec.generated) throw new TypeError('a table with scanFiles cannot have generated columns: put a view over it');
   const unseen = (['statistics', 'rowId', ...OPERATIONS] as const).find((option) => spec[option]);
   if (unseen) throw new TypeError(`the worker never sees the rows of scanFiles, so it cannot have ${unseen}`);
 }

@@ -153,14 +153,13 @@ export class Table {
   private rowsFunction(): AnyDefinition<'table'> {
     const { array } = this;
     const { settings, secrets } = this.environment;
-    const { columns, rows, filterPushdown, requiredFilters, lateMaterialization, cache, partitionBy } = this.spec;
+    const { columns, rows, filterPushdown, requiredFilters, lateMaterialization, cache } = this.spec;
     return untyped(
       tableFunction({
         ...(array ? { cardinality: array.length } : { settings, secrets }),
         description: `Reads the table ${this}`,
         columns,
         cache,
-        partitionBy,
         filterPushdown: filterPushdown ?? Boolean(requiredFilters ?? lateMaterialization),
         rows: (_, ctx) => (typeof rows === 'function' ? rows(ctx) : (array as readonly ResultRow[])),
       }),

@@ -107,13 +107,11 @@ export function buffering<
   const parameters = parseParameters(spec.args ?? {}, 'constant');
   refusePhases(parameters, 'buffering');
   requireTable(parameters, 'buffering()');
-  const isSinkOrdered = spec.sinkOrderDependent ?? (!spec.process && !spec.inputBatchIndex);
-  const needsOrder = isSinkOrdered || spec.inputBatchIndex === true;
-  checkCache('buffering', spec.cache, needsOrder && 'input in order, since DuckDB takes any order for the same');
+  checkCache('buffering', spec, false);
   return new Definition('buffering', spec, parameters, {
     ...relationTraits(spec),
     function_type: 'TABLE_BUFFERING',
-    sink_order_dependent: isSinkOrdered,
+    sink_order_dependent: spec.sinkOrderDependent ?? (!spec.process && !spec.inputBatchIndex),
     source_order_dependent: spec.sourceOrderDependent,
     requires_input_batch_index: spec.inputBatchIndex,
   });

@@ -1,7 +1,8 @@
 import type { Awaitable } from '../../protocol/call.js';
 import type { AnyDefinition, AtBind, Shape } from './definition.js';
-import { checkKeys } from './options.js';
+import { checkKeys, hasStorage } from './options.js';
 import type { RemoteSpec } from './remote.js';
+import type { Resources } from './resource.js';
 
 /** Keeps a function's results, so that later queries need not call it. */
 export interface CacheSpec<TContext = unknown> {
@@ -26,16 +27,26 @@ export function isPerValue({ shape, traits }: AnyDefinition): boolean {
   return shape === 'scalar' || traits.input_from_args === true;
 }
 
+interface CachedSpec {
+  readonly cache?: CacheSpec<never> | false;
+  readonly resources?: Resources;
+}
+
 /** @param conflict says which other option rules out this cache, if one does */
-export function checkCache(shape: Shape, cache: CacheSpec<never> | false | undefined, conflict: string | false): void {
+export function checkCache(shape: Shape, spec: CachedSpec, conflict: string | false): void {
+  const { cache } = spec;
   if (cache === undefined || cache === false) return;
   checkKeys('cache', cache, { ttlSeconds: 'any', scope: ['transaction'], etag: 'function' });
   if (typeof cache.ttlSeconds !== 'function') requireSeconds(cache.ttlSeconds);
-  if (conflict) throw new TypeError(`${shape}() cannot have cache with ${conflict}`);
+  const obstacle =
+    conflict ||
+    (hasStorage(spec, 'attachment') && 'attachmentStorage, since attachments share results') ||
+    (hasStorage(spec, 'transaction') && !cache.scope && "transactionStorage, unless its scope is 'transaction'");
+  if (obstacle) throw new TypeError(`${shape}() cannot have cache with ${obstacle}`);
 }
 
 /** What rules out the cache of a function whose results are kept for each value. */
-export function perValueConflict(spec: RemoteSpec & { readonly cache?: CacheSpec<never> | false }): string | false {
+export function perValueConflict(spec: RemoteSpec & CachedSpec): string | false {
   const { scope } = spec.cache || {};
   return spec.memoize ? 'memoize' : scope !== undefined && 'a scope, which is for whole results';
 }

@@ -47,7 +47,7 @@ function parse(name: string, argument: Argument, isConstant: boolean): Parameter
     checkValue(name, type, option, argument[option]),
   );
   const fixed = { name, type, isConstant: true, default: value, min, max };
-  requireInRange(fixed, value);
+  for (const one of [value, min]) requireInRange(fixed, one);
   return argument.kind === 'named'
     ? { ...fixed, kind: 'named' }
     : { ...fixed, kind: 'positional', phase: argument.phase };

@@ -103,7 +103,7 @@ export function scalar<
   if (spec.memoize && !isConsistent) {
     throw new TypeError(`scalar() cannot memoize a function whose volatility is '${spec.volatility}'`);
   }
-  checkCache('scalar', spec.cache, isConsistent ? perValueConflict(spec) : `the volatility '${spec.volatility}'`);
+  checkCache('scalar', spec, isConsistent ? perValueConflict(spec) : `the volatility '${spec.volatility}'`);
   if (typeof spec.returns !== 'function') requireSqlType(spec.returns, 'returns');
   const parameters = parseParameters(spec.args ?? {}, 'column');
   refusePhases(parameters, 'scalar');

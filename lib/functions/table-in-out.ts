@@ -123,7 +123,7 @@ export function tableInOut<
   const isStateful = Boolean(spec.onInit ?? spec.initialState ?? spec.finalize);
   checkCache(
     'tableInOut',
-    spec.cache,
+    spec,
     spec.transform ? perValueConflict(spec) : isStateful && 'onInit, initialState or finalize',
   );
   const parameters = parseParameters(spec.args ?? {}, spec.transform ? 'column' : 'constant');

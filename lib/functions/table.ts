@@ -99,7 +99,7 @@ export interface TableSpec<
    * `fixed` never does, unless `batchIndex` is set.
    */
   readonly order?: keyof typeof ORDER;
-  /** Numbers the output by split, so that DuckDB can read splits in parallel and still keep their order. */
+  /** Numbers the output by split, so that DuckDB can read splits in parallel and still keep their order. It is on by default with `cache` or `partitionBy`. */
   readonly batchIndex?: boolean;
   /**
    * Columns whose values seldom change from one row to the next. A `GROUP BY` on just these needs no hash table. The worker
@@ -153,7 +153,7 @@ export function table<
   requireOneOf('table', spec, 'columns');
   requireOneOf('table', spec, 'rows', 'batches');
   const { etag } = spec.cache || {};
-  checkCache('table', spec.cache, Boolean(etag && spec.splits) && 'both an etag and splits');
+  checkCache('table', spec, Boolean(etag && spec.splits) && 'both an etag and splits');
   const { partitionBy, partitionRanges } = spec;
   if (partitionBy ? !partitionBy.length : partitionRanges) throw new TypeError('partitionBy must name a column');
   if (partitionBy && typeof spec.columns === 'object') partitionPositions(Object.entries(spec.columns), partitionBy);
@@ -165,13 +165,16 @@ export function table<
     function_type: 'TABLE',
     order_preservation: spec.order && ORDER[spec.order],
     sampling_pushdown: spec.samplingPushdown,
-    // DuckDB reads the splits of a partitioned scan in parallel even if the query keeps their order.
-    supports_batch_index:
-      (partitionBy && spec.splits && (spec.order ?? 'preserved') === 'preserved') || spec.batchIndex,
+    supports_batch_index: spec.batchIndex ?? wouldLoseOrder(spec),
     ...(partitionBy && {
       partition_kind: partitionRanges ? PARTITION_RANGES[partitionRanges] : 'SINGLE_VALUE_PARTITIONS',
     }),
   });
+}
+
+/** Without batch indexes, DuckDB would mix the splits of a partitioned or a cached scan, even in a query that keeps order. */
+function wouldLoseOrder(spec: { [Option in 'splits' | 'partitionBy' | 'cache' | 'order']?: unknown }): boolean {
+  return Boolean(spec.splits && (spec.partitionBy ?? spec.cache)) && (spec.order ?? 'preserved') === 'preserved';
 }
 
 /** The places of the partition columns, ascending. @internal */

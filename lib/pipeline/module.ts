@@ -33,6 +33,7 @@ async function pipelineExports(
   const writer = scalar({
     name: writerName,
     description: `The SQL of the view ${name}, for its files as they now stand`,
+    categories: ['internal'],
     returns: VARCHAR,
     volatility: 'volatile',
     async compute() {

@@ -1,6 +1,6 @@
 import { encodeSchema } from '../../protocol/ipc/schema.js';
 import { BindRequest } from '../../protocol/messages/functions.js';
-import { Attachment } from '../catalog/attachment.js';
+import { AttachmentRecord } from '../catalog/attachment.js';
 import { type Constant, encodeConstants } from '../catalog/constants.js';
 import { attribute } from '../errors.js';
 import type { AnyDefinition } from '../functions/definition.js';
@@ -27,7 +27,7 @@ export function bindRequest(
     arguments: record(passed.length > 0 ? [['args', struct(passed)]] : []),
     input_schema: input && encodeSchema(input.schema),
     settings: record(settingEntries(definition, options, false)),
-    attach_opaque_data: Attachment.encode({ options: record(settingEntries(definition, options, true)) }),
+    attach_opaque_data: AttachmentRecord.encode({ options: record(settingEntries(definition, options, true)) }),
     secrets: record(secretEntries(definition, options)),
   });
 }

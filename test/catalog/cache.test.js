@@ -3,7 +3,17 @@ import { join } from 'node:path';
 import t from 'tap';
 import { connect } from 'vgi-worker/duckdb';
 import { attachStatement } from '#lib/duckdb/attach';
-import { buffering, catalog, scalar, TABLE, table, tableInOut, VARCHAR } from '#lib/index';
+import {
+  attachmentStorage,
+  buffering,
+  catalog,
+  scalar,
+  TABLE,
+  table,
+  tableInOut,
+  transactionStorage,
+  VARCHAR,
+} from '#lib/index';
 import { eventually } from '../support/eventually.js';
 import { open, projectPath, queries, temporaryDirectory } from '../support/sql.js';
 import { loadError } from './support.js';
@@ -95,11 +105,17 @@ await t.test('a scan that was cut short is not kept', async (t) => {
   ]) {
     await own.same(t, rest.replace('$', numbers), rest.replace('$', expected));
   }
-  writeFileSync(path, 'throw');
-  const third = 'SELECT count(*), sum(n) FROM $ WHERE part = 2';
-  await own.same(t, third.replace('$', numbers), third.replace('$', expected), {
-    message: 'a partition is kept by itself',
-  });
+});
+
+await t.test('a result that was kept has its groups and its order', async (t) => {
+  await plain.run('SET threads = 4; CREATE TABLE known AS FROM unprojected_pairs()');
+  for (const source of ['pairs()', 'pairs()', 'unprojected_pairs()', 'pairs_in_branch', 'pairs_in_branch']) {
+    for (const rest of ['y, sum(v) FROM $ GROUP BY y', 'v, sum(x) FROM $ WHERE y > 0 GROUP BY v']) {
+      await plain.same(t, `SELECT ${rest.replace('$', source)}`, `SELECT ${rest.replace('$', 'known')}`);
+    }
+  }
+  await plain.run('SELECT sum(n) FROM in_splits()');
+  await plain.same(t, 'FROM in_splits()', 'FROM range(6)', { ordered: true });
 });
 
 await t.test('nothing is shared between catalogs, users or editions of the code', async (t) => {
@@ -116,6 +132,10 @@ await t.test('nothing is shared between catalogs, users or editions of the code'
     await isKept(t, server, `FROM fns.${source}`, ['ada 1']);
     await isKept(t, server, `FROM bob.${source}`, ['bob 1']);
   }
+  await server.run('SET vgi_result_cache_revalidate_min_bytes = 0');
+  writeFileSync(path, 'same');
+  const twice = [await server.value(`FROM file('${path}')`), await server.value(`FROM file('${path}')`)];
+  t.match(twice, [/^first same/, /^first same/], 'a stale result is read again over HTTP');
   t.not(await server.value('FROM fns.kept'), await server.value('FROM bob.kept'));
 
   const calls = ['FROM whole(1)', 'FROM kept', 'FROM branched', 'FROM described((SELECT 1))', 'SELECT added(1, 2)'];
@@ -140,8 +160,9 @@ t.test('what cannot be cached is refused as the file loads', async (t) => {
     [() => scalar({ ...text, cache, memoize }), 'with memoize'],
     [() => scalar({ ...text, cache: { ...cache, scope: 'transaction' } }), 'a scope'],
     [() => tableInOut({ ...input, cache, process: rows }), 'initialState or finalize'],
-    [() => buffering({ ...input, cache }), 'input in order'],
-    [() => buffering({ ...input, cache, sinkOrderDependent: false }), 'different inputs'],
+    [() => buffering({ ...input, cache }), 'different inputs'],
+    [() => table({ columns, rows, cache, resources: { attachmentStorage } }), 'attachments share results'],
+    [() => table({ columns, rows, cache, resources: { transactionStorage } }), 'unless its scope'],
     [() => catalog({ schemas: { main: { tables: { x: { columns, rows, cache, insert() {} } } } } }), 'takes writes'],
   ];
   for (const [define, message] of cases) t.match(loadError(define), message);

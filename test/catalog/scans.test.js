@@ -60,6 +60,9 @@ await t.test('files that DuckDB reads', async (t) => {
 
   writeFileSync(`${FILES}/old.csv`, 'region|id\na,b|-1\n');
   await db.same(t, 'FROM mixed', `FROM ${all} WHERE id < 10 UNION ALL VALUES (100, 'live'), (-1, 'a,b')`);
+  writeFileSync(`${FILES}/exact-1.csv`, 'code\n1.10\n');
+  writeFileSync(`${FILES}/exact-2.csv`, 'amount,code\n12345678901234567890.12,1e3\n');
+  await db.same(t, 'FROM exact', "VALUES ('1.10', NULL), ('1e3', 12345678901234567890.12::DECIMAL(38, 2))");
   await db.same(t, 'FROM guarded WHERE id = 2', `FROM ${all} WHERE id = 2`);
   await db.fails(t, 'FROM guarded', /Binder Error.*\bid\b/s);
 });

@@ -76,6 +76,7 @@ await t.test('ranges', async (t) => {
   const withArgument = (n) => () => table({ args: { n: n() }, columns: { n: BIGINT }, rows: () => [] });
   t.match(loadError(withArgument(() => named(BIGINT, 0, { min: 1 }))), 'n must be >= 1, but is 0');
   t.match(loadError(withArgument(() => constant(BIGINT, { max: 'ten' }))), 'The max of n');
+  t.match(loadError(withArgument(() => constant(BIGINT, { min: 5, max: 1 }))), 'n must be <= 1');
   t.match(
     loadError(() => catalog({ name: 'x', dataVersion: '1.0' })),
     'three numbers',

@@ -55,8 +55,10 @@ await t.test('formats', async (t) => {
   await db.run(copy(`words FROM '${DIR}/private/none'`, 'secret_lines_in'));
   await db.run(copy(`words FROM '${DIR}/none'`, 'secret_lines_in', "secret_type 'other'"));
   t.strictSame(await db.column('FROM words'), ['a', 'scoped', 'NONE']);
-  await db.run(copy(`source TO '${DIR}/private.txt'`, 'secret_lines_out'));
-  t.equal(read(`${DIR}/private.txt`), 'api_key=scoped\nrows=5000\n');
+  for (const file of ['a new file', 'one that exists']) {
+    await db.run(copy(`source TO '${DIR}/private.txt'`, 'secret_lines_out'));
+    t.equal(read(`${DIR}/private.txt`), 'api_key=scoped\nrows=5000\n', file);
+  }
 });
 
 await t.test('global and other functions', async (t) => {

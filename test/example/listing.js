@@ -95,7 +95,7 @@ export const FUNCTIONS = `
   partitioned_fixed_order(count) FIXED_ORDER
   partitioned_batch_index(count) proj batch-index FIXED_ORDER
   partitioned_batch_index_marked(count, chunk_size := 1000) batch-index FIXED_ORDER
-  union_varargs(values UNION(i BIGINT, s VARCHAR)...)
+  union_varargs(values UNION(i BIGINT, s VARCHAR)...) special
   filtered_columns_echo(count) proj filter
   tx_cached_value(key VARCHAR, seed)
   secret_demo()
@@ -120,14 +120,14 @@ export const FUNCTIONS = `
   test_same_name_cached()
   test_same_name_cached()
 
-  country_partitioned_sales(rows_per_country) batch-index SINGLE_VALUE_PARTITIONS
-  region_year_partitioned(rows_per_partition) batch-index SINGLE_VALUE_PARTITIONS
-  partitioned_with_explicit_override(rows_per_category) batch-index SINGLE_VALUE_PARTITIONS
-  disjoint_range_partitioned(partitions, rows_per_partition := 10) batch-index DISJOINT_PARTITIONS
-  overlapping_range_partitioned(partitions, rows_per_partition := 10) batch-index OVERLAPPING_PARTITIONS
+  country_partitioned_sales(rows_per_country) SINGLE_VALUE_PARTITIONS
+  region_year_partitioned(rows_per_partition) SINGLE_VALUE_PARTITIONS
+  partitioned_with_explicit_override(rows_per_category) SINGLE_VALUE_PARTITIONS
+  disjoint_range_partitioned(partitions, rows_per_partition := 10) DISJOINT_PARTITIONS
+  overlapping_range_partitioned(partitions, rows_per_partition := 10) OVERLAPPING_PARTITIONS
   cache_partitioned(rows_per_country) SINGLE_VALUE_PARTITIONS
   cache_partition_scope(rows_per_country) filter SINGLE_VALUE_PARTITIONS
-  cache_partition_parallel(rows_per_country) filter batch-index SINGLE_VALUE_PARTITIONS
+  cache_partition_parallel(rows_per_country) filter SINGLE_VALUE_PARTITIONS
   cache_partition_multicol(rows_per_partition) filter SINGLE_VALUE_PARTITIONS
   cache_partition_proj(rows_per_country) proj filter SINGLE_VALUE_PARTITIONS
 

@@ -332,6 +332,11 @@ t.test('a glob reads each file by its own layout', async (t) => {
   t.match(notices.join('\n'), 'm3.xlsx: has no column "day"');
   t.equal(await lines({ 'm1.csv': 'a,b\n1,2\n', 'm2.csv': 'c,A\n3,4\n' }, [], all), '1,2, / 4,,3');
 
+  const months = { 'm1.csv': 'day\n2026-02-03\n', 'm2.csv': 'day\n03/03/2026\n04/03/2026\n' };
+  const latest = [group([], { day: ['max', 'day'] })];
+  await t.rejects(lines(months, latest, all), /"04\/03\/2026".*"%d\/%m\/%Y" if that is 2026-03-04, or .* 2026-04-03/);
+  t.equal(await lines(months, latest, { ...all, date_format: '%d/%m/%Y' }), '2026-03-04');
+
   const many = {
     'm1.csv': 'a\n1\n2\n',
     'm2.csv': 'a\n',

@@ -85,6 +85,12 @@ t.test('a bad row fails alone', async (t) => {
   api.billed.length = 0;
   await db.same(t, 'SELECT TRY(fns.bulk_without_memo(key)) FROM t', expected, { message: 'a bulk call that throws' });
   t.equal(api.billed.length, 249);
+
+  api.respond = () => undefined;
+  api.billed.length = 0;
+  const twoBatches = "(SELECT if(i % 2048 = 0, 'bad', 'key1') AS key FROM range(2050) r(i))";
+  t.equal(await db.value(`SELECT count(TRY(fns.in_bulk(key))) FROM ${twoBatches}`), 2048n);
+  t.same(api.billed, ['bad'], 'a later batch of the query does not send it again');
 });
 
 t.test('DuckDB calls as often as the manual says', async (t) => {

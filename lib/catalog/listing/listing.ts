@@ -11,6 +11,7 @@ import { derivedFrom } from './derived-functions.js';
 import { type Entry, type ListedFunction, type ListedMacro, listedAs, type Signature } from './entry.js';
 import { expressionMacro, fitsExpressionMacro, needsExpressionMacro } from './expression-macro.js';
 import { TypeCheck, withExactTypes } from './flattened-types.js';
+import { withSafePartitions } from './partitions.js';
 import { needsTableMacro, tableMacro } from './table-macro.js';
 
 interface ListingOptions {
@@ -56,7 +57,7 @@ export class Listing {
         const { functions, macro }: Entry = isPlain
           ? { functions: [{ ...listedAs(name, ofKind), mayLabel: true }] }
           : this.entry(name, ofKind, fingerprint);
-        const listed = isPlain ? functions : functions.map(withoutIndexes);
+        const listed = isPlain ? functions : functions.map(withSafeTraits);
         this.functions.push(...listed);
         if (ofKind.some(({ definition }) => definition.spec.global)) {
           if (macro)
@@ -137,16 +138,16 @@ function isNamed(name: string): (listed: { readonly name: string }) => boolean {
   return (listed) => listed.name.toLowerCase() === name.toLowerCase();
 }
 
+function withSafeTraits(listed: ListedFunction): ListedFunction {
+  return { ...listed, signatures: listed.signatures.map(withoutIndexes).map(withSafePartitions) };
+}
+
 /**
  * An index on one of our scalars invalidates the database at the next change to its table. DuckDB refuses to index a
  * function that is consistent only within a query, and otherwise plans it as one that always is.
  */
-function withoutIndexes(listed: ListedFunction): ListedFunction {
-  const signatures = listed.signatures.map(
-    (signature): Signature =>
-      signature.definition.traits.stability === 'CONSISTENT'
-        ? { ...signature, traits: { ...signature.traits, stability: 'CONSISTENT_WITHIN_QUERY' } }
-        : signature,
-  );
-  return { ...listed, signatures };
+function withoutIndexes(signature: Signature): Signature {
+  return signature.definition.traits.stability === 'CONSISTENT'
+    ? { ...signature, traits: { ...signature.traits, stability: 'CONSISTENT_WITHIN_QUERY' } }
+    : signature;
 }

@@ -1,5 +1,6 @@
 import { inspect } from 'node:util';
 import { Command } from 'commander';
+import { derivedFrom } from '../../catalog/listing/derived-functions.js';
 import { kindOf, type Overload } from '../../catalog/overloads.js';
 import { MAIN_SCHEMA, type Registry } from '../../catalog/registry.js';
 import type { CatalogSchema } from '../../catalog/schema.js';
@@ -55,16 +56,25 @@ function lines({ signature, description }: Item): string[] {
 function itemsOf(registry: Registry): Item[] {
   return registry.schemas.flatMap((schema) => {
     const prefix = schema === MAIN_SCHEMA ? '' : `${schema}.`;
+    const { functions, overloads } = registry.schema(schema);
+    const derived = [...functions.values()].flatMap((named) => derivedFrom(schema, named));
+    const all = [...overloads, ...derived.flatMap((one) => ('overloads' in one ? one.overloads : []))];
     // The signatures that leave defaulted arguments out would only repeat the full one.
-    const whole = registry
-      .overloads(schema)
-      .filter((one) => one.parameters.length === one.definition.parameters.length);
-    const functions = whole.map((overload) => ({
+    const whole = all.filter((one) => one.parameters.length === one.definition.parameters.length);
+    const shown = whole.filter(({ definition }) => !definition.spec.categories?.includes('internal'));
+    const items = shown.map((overload) => ({
       heading: HEADINGS[kindOf(overload.definition)],
       signature: `${prefix}${overload.name}(${overload.parameters.map(spellParameter).join(', ')}) → ${spellResult(overload)}`,
       description: overload.definition.spec.description,
     }));
-    return [...functions, ...catalogItems(registry.schema(schema), prefix)];
+    const sorted = derived
+      .filter((one) => 'entry' in one)
+      .map(({ name }) => ({
+        heading: HEADINGS.AGGREGATE,
+        signature: `${prefix}${name}(…, key)`,
+        description: 'Takes the rows of each group in order of key',
+      }));
+    return [...items, ...sorted, ...catalogItems(registry.schema(schema), prefix)];
   });
 }
 
@@ -79,10 +89,11 @@ function formatItems({ formats }: Registry): Item[] {
 function catalogItems({ tables, findsTables, views, macros }: CatalogSchema, prefix: string): Item[] {
   return [
     ...(findsTables ? [{ heading: 'Tables', signature: `${prefix}…`, description: 'Found at run time' }] : []),
-    ...[...tables.values()].map(({ name, columns, spec }) => {
+    ...[...tables.values()].map(({ name, columns, operations, spec }) => {
       const generated = Object.entries(spec.generated ?? {}).map(([column, { type }]) => [column, type]);
       const spelt = [...columns, ...generated].map((column) => column.join(' ')).join(', ');
-      return { heading: 'Tables', signature: `${prefix}${name} (${spelt})`, description: spec.comment };
+      const writes = operations.length > 0 ? ` with ${operations.join(', ')}` : '';
+      return { heading: 'Tables', signature: `${prefix}${name} (${spelt})${writes}`, description: spec.comment };
     }),
     ...[...views.values()].map(({ name, comment }) => ({
       heading: 'Views',

@@ -76,7 +76,7 @@ function newManifest(own: Manifest, tarball: string): string {
     scripts: SCRIPTS,
     dependencies: { 'vgi-worker': `file:${tarball}` },
     devDependencies: Object.fromEntries(TOOLS.map((name) => [name, own.devDependencies?.[name]])),
-    allowScripts: own.allowScripts,
+    allowScripts: { [`file:${tarball}`]: true, ...own.allowScripts },
   };
   return `${JSON.stringify(manifest, null, 2)}\n`;
 }

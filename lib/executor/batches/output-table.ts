@@ -5,7 +5,7 @@ import { attribute } from '../../errors.js';
 import type { OutputContext } from '../../functions/context.js';
 import { sameLayout, toField } from '../../types/arrow.js';
 import { ValueError } from '../../types/columns/value-error.js';
-import { type ColumnBuilder, resultBuilder } from '../../types/columns/write.js';
+import { type ColumnBuilder, type Leniency, resultBuilder } from '../../types/columns/write.js';
 import type { Columns, NamedType, SqlType } from '../../types/sql-type.js';
 import { describeValue } from '../../types/values/describe.js';
 import { compile } from './codegen.js';
@@ -31,7 +31,7 @@ export class OutputTable {
   private readonly passesThrough = new WeakMap<Field, boolean>();
 
   constructor(
-    private readonly producer: { readonly name: string; readonly spec: { readonly lenient?: boolean } },
+    private readonly producer: { readonly name: string; readonly spec: Leniency },
     private readonly columns: readonly NamedType[],
     projection: readonly number[] | null,
   ) {

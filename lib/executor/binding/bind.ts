@@ -94,7 +94,10 @@ export async function bindCall<TKind extends FunctionKind>(
       ? (await import('../copy/copy-call.js')).copyCall(registry, site, readPassed(site), call.auth)
       : await withoutTable(registry, site, call);
     const match = overloads ? chooseOverload(overloads, passed) : listed?.match(passed);
-    if (!match) throw new Error(`this worker has no ${kind.toLowerCase()} function of that name`);
+    if (!match)
+      throw new Error(
+        `this worker has no ${kind.toLowerCase()} function of that name. If its file has been edited, run the query again, in a new transaction`,
+      );
     const {
       name,
       definition: { spec },

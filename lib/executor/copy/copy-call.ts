@@ -1,4 +1,5 @@
 // `COPY … FROM` is a scan and `COPY … TO` a buffering function, each defined for the one statement.
+import { existsSync } from 'node:fs';
 import type { Auth } from '../../../protocol/call.js';
 import { NO_BYTES } from '../../../protocol/ipc/bytes.js';
 import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
@@ -10,7 +11,7 @@ import { attributed } from '../../errors.js';
 import { named, TABLE } from '../../functions/arguments.js';
 import { buffering } from '../../functions/buffering.js';
 import type { CopyContext, CopyFormat, CopyOptions } from '../../functions/copy-format.js';
-import { type AnyDefinition, untyped } from '../../functions/definition.js';
+import { type AnyDefinition, Definition, untyped } from '../../functions/definition.js';
 import type { Secrets } from '../../functions/environment.js';
 import { type Parameter, parseParameters } from '../../functions/parameters.js';
 import { table } from '../../functions/table.js';
@@ -21,7 +22,7 @@ import type { CopySite, Resolved } from '../binding/bind.js';
 import { secretLookups } from '../binding/secrets.js';
 import type { SpooledInput } from '../buffering/buffering.js';
 import { requireWriter } from '../writes/permission.js';
-import { readablePath, refuseUnprotectedFile, replaceFile, replacesFile, writablePath } from './paths.js';
+import { isReplacement, readablePath, refuseUnprotectedFile, replaceFile, withoutTmp, writablePath } from './paths.js';
 
 /** No option can have this name, since DuckDB keeps it for itself. */
 const INPUT = 'format';
@@ -45,7 +46,7 @@ interface CopyStatement {
   readonly secrets: Secrets;
 }
 
-function statementOf({ formats }: Registry, site: CopySite, passed: Passed): CopyStatement {
+function statementOf({ formats, host }: Registry, site: CopySite, passed: Passed): CopyStatement {
   const copy = site.copy_from ?? site.copy_to;
   const name = copy?.format.toLowerCase() ?? '';
   const format = formats.get(name);
@@ -62,7 +63,9 @@ function statementOf({ formats }: Registry, site: CopySite, passed: Passed): Cop
           args: Object.fromEntries(parseParameters(options, 'constant').map((one) => [one.name, optionValue(one)])),
         })
       : declared;
-  const scoped = Object.entries(chosen).map(([key, one]) => [key, { ...one, scope: one.scope ?? copy?.file_path }]);
+  const path = copy?.file_path ?? '';
+  const scope = site.copy_to && isReplacement(writablePath(path, host)) ? withoutTmp(path) : path;
+  const scoped = Object.entries(chosen).map(([key, one]) => [key, { ...one, scope: one.scope ?? scope }]);
   return { name, format, options, given, secrets: Object.fromEntries(scoped) };
 }
 
@@ -93,7 +96,8 @@ export function copyCall(registry: Registry, site: CopySite, passed: Passed, aut
       projectionPushdown: false,
       rows: (_, ctx) => read(path, copyContext(ctx, columns)),
     });
-    return call(untyped(definition));
+    const { spec, parameters, traits } = definition;
+    return call(untyped(new Definition('table', { ...spec, castsText: true }, parameters, traits)));
   }
   if (to && write) {
     requireWriter(host, auth);
@@ -105,7 +109,11 @@ export function copyCall(registry: Registry, site: CopySite, passed: Passed, aut
       onInit: () => attributed(name, () => refuseUnprotectedFile(path, host)),
       async combine(_, ctx) {
         const { input, inputColumns } = ctx as typeof ctx & SpooledInput;
-        const context = { ...copyContext(ctx, inOrder(inputColumns)), input, replacesFile: replacesFile(path) };
+        const context = {
+          ...copyContext(ctx, inOrder(inputColumns)),
+          input,
+          replacesFile: existsSync(path) || isReplacement(path),
+        };
         await attributed(`${name} (write)`, () => replaceFile(path, (draft) => write(draft, context)));
         return [];
       },

@@ -40,9 +40,13 @@ export function refuseUnprotectedFile(path: string, { server }: Host): void {
   );
 }
 
-/** Whether the statement's own file exists. If it does, `path` may be the `tmp_NAME` that DuckDB will rename. */
-export function replacesFile(path: string): boolean {
-  return [path, join(dirname(path), basename(path).replace(/^tmp_/, ''))].some(existsSync);
+/** Whether this is the `tmp_NAME` that DuckDB asks for when the statement's file exists, and will rename. */
+export function isReplacement(path: string): boolean {
+  return withoutTmp(path) !== path && existsSync(withoutTmp(path));
+}
+
+export function withoutTmp(path: string): string {
+  return path.replace(/(?<=^|\/)tmp_(?=[^/]+$)/, '');
 }
 
 /** Has `write` make the file in a folder beside `path`, and moves what it made into place only if it succeeds. */

@@ -17,6 +17,8 @@ import type { Task } from './task.js';
 /** The rows of a DuckDB vector. A batch may have fewer than are repeated, because the extension removes duplicates. */
 const MOST_REPEATS = 2048;
 
+const MOST_FAILURES = 10_000;
+
 /** What differs between the shapes. */
 export interface RemoteFunction {
   readonly bound: BoundAs & { readonly spec: RemoteSpec & { concurrency?: number; volatility?: string } };
@@ -43,6 +45,8 @@ export class RemoteCalls {
   /** Under `TRY`, DuckDB goes on to send each row of this batch alone. */
   private failedBatch: Batch | undefined;
   private repeatsLeft = 0;
+  /** The rows that failed under `TRY`, so that later batches of this query do not pay for them again. */
+  private readonly failures = new Map<unknown, Task['outcome']>();
   private readonly meter = new Meter();
   private uniqueRows = 0;
 
@@ -83,7 +87,7 @@ export class RemoteCalls {
       const key = mapKey(text);
       let task = byText.get(key);
       if (!task) {
-        task = { text, row, memoKey: undefined, outcome: undefined };
+        task = { text, row, memoKey: undefined, outcome: this.failures.get(key) };
         byText.set(key, task);
       }
       byRow[row] = task;
@@ -109,6 +113,8 @@ export class RemoteCalls {
     const untried = unsettled().filter(({ wasInFailedCall }) => !wasInFailedCall);
     await this.settle(failedBatch.vectors, untried, 'go on');
     await this.settle(failedBatch.vectors, unsettled(), 'go on', 1);
+    const isFailure = earlier.outcome && 'error' in earlier.outcome;
+    if (isFailure && this.failures.size < MOST_FAILURES) this.failures.set(mapKey(earlier.text), earlier.outcome);
     return { vectors: failedBatch.vectors, byText: new Map([[mapKey(earlier.text), earlier]]), byRow: [earlier] };
   }
 

@@ -105,7 +105,9 @@ async function inOneSpelling(
   if (!(await together.some((text) => matches(text, '.*\\d.*[-/., ].*\\d.*')))) return column;
   if (dialects.size === 1) {
     const isReadable = typeof (await findStyle(together)) !== 'function' || (await chronologicalParser(together));
-    if (isReadable || (await statedDateParser(together))) return column;
+    if (isReadable) return column;
+    const stated = await statedDateParser(together);
+    if (stated && (await together.every(stated.fits))) return column;
   }
 
   const values = new Map(column.values);

@@ -234,15 +234,21 @@ export async function unreadableDates(column: TextColumn): Promise<Refusal> {
     formatParser([format], 'TIMESTAMP', format.includes('%Y') ? HAS_YEAR : '.*');
   const tries = candidates.map((format) => `system.try_strptime(text, ${sqlString(format)})`);
   const [fitsExample = []] = await column.query.rows(`SELECT ${tries} FROM (SELECT ${sqlString(example)} AS text)`);
-  const suggestions: string[] = [];
+  // The other files of a glob may have ISO dates, which date_format leaves alone.
+  const isGlob = /[*?]/.test(column.origin.fileName);
+  const fitting: string[] = [];
   for (const format of candidates.filter((_, at) => fitsExample[at])) {
-    if (!(await column.every(parserOf(format).fits))) continue;
-    const date = await column.query.value(`SELECT ${parserOf(format).convert(sqlString(example))}::DATE::VARCHAR`);
-    suggestions.push(`"${format}" if that is ${date}`);
+    const { fits } = parserOf(format);
+    if (await column.every(isGlob ? (text) => `${isIso(text)} OR (${fits(text)})` : fits)) fitting.push(format);
   }
-  if (suggestions.length > 0) {
+  if (fitting.length > 0) {
+    const readings: Expression = (text) => `[${fitting.map((format) => parserOf(format).convert(text))}]`;
+    const telling = await column.find((text) => `system.list_unique(${readings(text)}) = ${fitting.length}`);
+    const shown = telling ?? example;
+    const dates = await column.query.rows(`SELECT unnest(${readings(sqlString(shown))})::DATE::VARCHAR`);
+    const suggestions = fitting.map((format, at) => `"${format}" if that is ${dates[at]?.[0]}`);
     const fix = `Set date_format on the file.source: ${suggestions.join(', or ')}`;
-    return column.refusal(example, `a date whose day, month or year is not certain. ${fix}`);
+    return column.refusal(shown, `a date whose day, month or year is not certain. ${fix}`);
   }
   const unread = await column.misfit(
     (text) => `${isIso(text)} OR ${formatParser(candidates, 'TIMESTAMP', '.*').fits(text)}`,

@@ -77,7 +77,10 @@ class Queue {
       try {
         if (start > performance.now()) await sleep(start - performance.now());
         signal?.throwIfAborted();
-        const isLate = this.limits.perSecond && performance.now() > start + LATE_MS && rebookings < MAX_REBOOKINGS;
+        const { perSecond } = this.limits;
+        // Calls that are seconds apart have that much more room, and would wait long for another start.
+        const isLate =
+          perSecond && performance.now() > start + LATE_MS / Math.min(perSecond, 1) && rebookings < MAX_REBOOKINGS;
         if (!isLate && performance.now() >= this.pausedUntil) return await task();
       } catch (error) {
         if (retryAfterMs(error) > 0) await this.pause(retryAfterMs(error));

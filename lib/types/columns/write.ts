@@ -15,6 +15,7 @@ import {
 } from './builders/nested.js';
 import { BigintBuilder, BooleanBuilder, DoubleBuilder, FloatBuilder, IntegerBuilder } from './builders/numbers.js';
 import { DictionaryBuilder, jsonCheck, TextBuilder } from './builders/text.js';
+import { cellParser } from './casts/literals.js';
 import { memberCheck } from './exact.js';
 import { jsonWriter } from './json-schema.js';
 import { lenientConverter } from './lenient.js';
@@ -102,14 +103,18 @@ export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
   }
 }
 
-/** A builder for a function's results, which converts them first if the function is `lenient`. */
-export function resultBuilder(
-  type: SqlType,
-  capacity: number,
-  { lenient }: { readonly lenient?: boolean },
-): ColumnBuilder {
-  const builder = columnBuilder(type, capacity);
-  return lenient ? converting(builder, lenientConverter(type)) : builder;
+export interface Leniency {
+  readonly lenient?: boolean;
+  /** For `COPY … FROM`, where text stands for a value of any type, as it does in a CSV file. */
+  readonly castsText?: boolean;
+}
+
+/** A builder for a function's results, which converts them first if the function allows that. */
+export function resultBuilder(type: SqlType, capacity: number, { lenient, castsText }: Leniency): ColumnBuilder {
+  const strict = columnBuilder(type, capacity);
+  const builder = lenient ? converting(strict, lenientConverter(type)) : strict;
+  const parse = castsText && cellParser(type);
+  return parse ? converting(builder, parse) : builder;
 }
 
 function converting(builder: ColumnBuilder, convert: (value: unknown) => unknown): ColumnBuilder {

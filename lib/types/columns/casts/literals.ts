@@ -55,16 +55,26 @@ function parserFor(to: SqlType): Parse | undefined {
 
 /** Reads the usual spellings of a literal. DuckDB knows more, so the error points there. */
 export function literalCast(to: SqlType): Cast | undefined {
+  const convert = textConverter(to, `which needs a cast in SQL (::${to})`);
+  return convert && { conversion: 'implicit', cost: COST.parsing, convert };
+}
+
+/** Reads text as a cell of a file, where an empty one is NULL. Other values pass unchanged. */
+export function cellParser(to: SqlType): ((value: unknown) => unknown) | undefined {
+  const convert = textConverter(to, undefined);
+  return convert && ((value) => (typeof value !== 'string' ? value : value === '' ? null : convert(value)));
+}
+
+function textConverter(to: SqlType, reason: string | undefined): ((text: string) => unknown) | undefined {
   const parse = to.id === 'BLOB' ? parseBlob : parserFor(to);
   if (!parse) return undefined;
-  const convert = (text: string): unknown => {
+  return (text) => {
     try {
       const value = parse(to.id === 'BLOB' ? text : text.trim());
       if (value !== undefined) return value;
     } catch (error) {
       if (!(error instanceof RangeError || error instanceof ValueError)) throw error;
     }
-    throw ValueError.expected(to, text, `which needs a cast in SQL (::${to})`);
+    throw ValueError.expected(to, text, reason);
   };
-  return { conversion: 'implicit', cost: COST.parsing, convert };
 }
