@@ -112,12 +112,14 @@ export class Responder {
 
   private send(status: number, outcome: Served['outcome'], body: Buffer, headers: OutgoingHttpHeaders): void {
     const { response, request, call, page, user, requestBytes } = this;
+    const isGzipped = request.headers['content-encoding'] === 'gzip';
     response.writeHead(status, {
       // Without this, the user would see only a complaint about its absence.
       'VGI-Accept-Max-Response-Bytes-Support': 'true',
       // Without this, the extension would send zstd. And if a failure did not offer the request's own encoding, it would
       // send the request again in another, which would pass for a new call.
-      'VGI-Supported-Encodings': status !== 200 && request.headers['content-encoding'] === 'gzip' ? 'gzip' : '',
+      // vgi-python starts with zstd, and gives that up only when its refusal offers another encoding.
+      'VGI-Supported-Encodings': status === 415 || (status !== 200 && isGzipped) ? 'gzip' : '',
       'Content-Length': body.length,
       ...headers,
     });
