@@ -7,9 +7,19 @@ type Listing = Written<typeof FunctionInfo>;
 
 /** The same service, telling DuckDB something else about its functions. */
 function relisted(service: Service, change: (listing: Listing) => Listing): Service {
-  const list = service.handlers.catalog_schema_contents_functions;
-  const relist: typeof list = async (request, call) => ({ items: (await list?.(request, call))?.items?.map(change) });
-  return { ...service, handlers: { ...service.handlers, catalog_schema_contents_functions: relist } };
+  const { catalog_schema_contents_functions: list, catalog_attach: attach } = service.handlers;
+  const handlers: Service['handlers'] = {
+    ...service.handlers,
+    catalog_schema_contents_functions:
+      list && (async (...asked) => ({ items: (await list(...asked)).items?.map(change) })),
+    catalog_attach:
+      attach &&
+      (async (...asked) => {
+        const reply = await attach(...asked);
+        return { ...reply, global_functions: reply.global_functions?.map(change) };
+      }),
+  };
+  return { ...service, handlers };
 }
 
 /**
