@@ -46,7 +46,8 @@ export class Repeats {
     const key = digest('', body);
     const first = onceCalls.get(key);
     if (first) return first.then(asRepeat);
-    const reply = run();
+    // A small Buffer is a slice of a shared 8 kB one, all of which would be kept with it.
+    const reply = run().then((given) => ({ ...given, body: Buffer.alloc(given.body.length, given.body) }));
     onceCalls.set(key, reply);
     return reply;
   }
