@@ -46,7 +46,8 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
       if (request.function_name === WRITE_FUNCTION) return (await writes.get()).plan(request, call);
       const registry = await runtime.registry(request);
       if (request.copy_from ?? request.copy_to) {
-        const asking = (await import('./copy/copy-call.js')).askForSecrets(registry, request, readPassed(request));
+        const { askForSecrets } = await import('./copy/copy-call.js');
+        const asking = askForSecrets(registry, request, readPassed(request), call.auth);
         if (asking) return asking;
       }
       const bound = await bindFunction(registry, request, call, 'plan');

@@ -111,7 +111,7 @@ t.test('filters that this extension never sends', async (t) => {
       ['type_0', { type: DATE, value: null }],
     ]);
     const rows = () => ['zero', 'one', 'two'].map((s, n) => ({ n, s }));
-    const bound = { name: 'f', spec: { rows } };
+    const bound = { name: 'f', spec: { rows }, definition: { traits: {} } };
     const request = { pushdown_filters, projection_ids: projection, execution_id: null };
     return checkedAndFiltered(
       { bound, columns: Object.entries({ n: BIGINT, s: VARCHAR }), request, call: new Call() },

@@ -243,7 +243,9 @@ export async function compareRandomQueries(t, seed, count, options) {
     // DuckDB can push a join's filter below a LIMIT, and then its own answer is wrong.
     const harmful = script('theirs').includes('LIMIT') && 'join_filter_pushdown';
     await db.run(`SET GLOBAL disabled_optimizers = '${[disabled, harmful].filter(Boolean)}'`);
-    const expected = await rowsOf(script('theirs'));
+    const expected = await rowsOf(script('theirs')).catch((error) => {
+      throw new Error(`DuckDB failed by itself, on query ${index}:\n${script('theirs')}`, { cause: error });
+    });
     const actual = await rowsOf(script('ours')).catch((error) => error);
     if (actual === expected) outcome.right++;
     else if (DOCUMENTED_ERRORS.test(actual.message)) outcome.refused++;

@@ -32,9 +32,10 @@ export function askForSecrets(
   registry: Registry,
   bind: RequestOf<'bind'>,
   passed: Passed,
+  auth: Auth,
 ): ReplyOf<'bind'> | undefined {
   if (bind.resolved_secrets_provided) return undefined;
-  const { secrets } = statementOf(registry, bind, passed);
+  const { secrets } = statementOf(registry, bind, passed, auth);
   return Object.keys(secrets).length > 0 ? { output_schema: NO_BYTES, ...secretLookups(secrets) } : undefined;
 }
 
@@ -46,7 +47,8 @@ interface CopyStatement {
   readonly secrets: Secrets;
 }
 
-function statementOf({ formats, host }: Registry, site: CopySite, passed: Passed): CopyStatement {
+function statementOf({ formats, host }: Registry, site: CopySite, passed: Passed, auth: Auth): CopyStatement {
+  if (site.copy_to) requireWriter(host, auth);
   const copy = site.copy_from ?? site.copy_to;
   const name = copy?.format.toLowerCase() ?? '';
   const format = formats.get(name);
@@ -77,7 +79,7 @@ function formatGone(name: string): Error {
 export function copyCall(registry: Registry, site: CopySite, passed: Passed, auth: Auth): Resolved {
   const { host } = registry;
   const { copy_from: from, copy_to: to } = site;
-  const { name, format, options, given, secrets } = statementOf(registry, site, passed);
+  const { name, format, options, given, secrets } = statementOf(registry, site, passed, auth);
   const { read, write, lenient, ordered = true } = format.spec;
   const call = (definition: AnyDefinition): Resolved => ({
     passed: given,
@@ -100,7 +102,6 @@ export function copyCall(registry: Registry, site: CopySite, passed: Passed, aut
     return call(untyped(new Definition('table', { ...spec, castsText: true }, parameters, traits)));
   }
   if (to && write) {
-    requireWriter(host, auth);
     const path = writablePath(to.file_path, host);
     const definition = buffering({
       args: { [INPUT]: TABLE(), ...options },
