@@ -116,12 +116,13 @@ let lastKill = -Infinity;
 let plans = 0;
 for (let done = 1; done <= count; done++) {
   const [ours, theirs] = KINDS[random(KINDS.length)](1 + random(MAX_ROWS));
-  if (/\btotal\(/.test(ours)) plans++;
   const hang = setTimeout(() => {
     throw new Error(`no answer in ${HANG_MS} ms: ${ours}`);
   }, HANG_MS);
   const killing = random(1000) < KILL_CHANCE * 1000 && killOne(random(8), random(1000));
   if (killing) lastKill = done;
+  // DuckDB sends a bind again if its worker dies, and the first may already have made a record.
+  if (/\btotal\(/.test(ours)) plans += killing ? 2 : 1;
   const [outcome] = await Promise.allSettled([digest(ours), killing]);
   clearTimeout(hang);
 
