@@ -107,7 +107,8 @@ export class Memoized {
   private cache({ text }: Task, result: Result): void {
     if (this.spec.ttlSeconds || this.cachedBytes > CACHE.bytes) return;
     this.cachedBytes += CACHE.bytesPerResult + text.length + result.byteLength;
-    this.cached.set(text, result);
+    // A copy, or else V8 learns that results live long, and allocates all later ones where garbage is seldom collected.
+    this.cached.set(text, { ...result });
   }
 
   private readonly keyOf = (task: Task): string => {

@@ -13,6 +13,8 @@ const TABLES = `CREATE TABLE results (id INTEGER NOT NULL UNIQUE, value BLOB NOT
   CREATE TABLE claims (id INTEGER PRIMARY KEY, claimant TEXT NOT NULL)`;
 /** Ids are hashes, so each look-up touches another page of the index. A mapped page costs no system call. */
 const SETTINGS = 'PRAGMA mmap_size = 67108864; PRAGMA cache_size = -10240';
+/** A process that stores results spends its time computing them, so there the mapping would only take memory. */
+const UNMAP = 'PRAGMA mmap_size = 0';
 const RELEASE_RETRY_MS = 1000;
 
 // Each statement takes its ids as JSON and gives few rows, because the addon is slow for each row and value.
@@ -54,6 +56,7 @@ export class Memo {
   private nextWrite: { readonly values: Map<number, string>; readonly done: Promise<void> } | undefined;
   private lastWrite: Promise<unknown> = Promise.resolve();
   private bytesSinceTrim = Infinity;
+  private isMapped = true;
 
   constructor(
     private readonly name: string,
@@ -125,6 +128,8 @@ export class Memo {
   private async write(values: ReadonlyMap<number, string>, maxBytes: number): Promise<void> {
     this.nextWrite = undefined;
     const json = JSON.stringify([...values]);
+    if (this.isMapped) await this.query(UNMAP);
+    this.isMapped = false;
     await this.query(STORE, json, Date.now());
     this.bytesSinceTrim += json.length;
     if (this.bytesSinceTrim < maxBytes / 100) return;
