@@ -56,7 +56,7 @@ interface TableOptions<C, S, K, T, P, Name = keyof C & string> extends Annotatio
   readonly rowId?: Name;
   /**
    * Lets DuckDB choose the rows of a `LIMIT` from a scan of a few columns, and then fetch those rows by `rowId`. The worker
-   * checks that no id is NULL or fetched twice, unless this is `unchecked`.
+   * fails the query if an id is NULL or repeated, or a chosen row changes in between, unless this is `unchecked`.
    */
   readonly lateMaterialization?: boolean | 'unchecked';
   /** Columns that DuckDB computes from the others. They come last, and rows leave them out. */

@@ -14,6 +14,7 @@ import { cacheOf, isPerValue, requireSeconds } from '../functions/cache.js';
 import type { MemoSpec } from '../functions/remote.js';
 import { describeValue } from '../types/values/describe.js';
 import { atBind, type BoundAs } from './binding/bind.js';
+import { checkedRowId } from './relation/relation.js';
 
 /** By their names after `vgi.cache.`. Those that are falsy are left out. */
 type Labels = Readonly<Record<string, string | false | undefined>>;
@@ -36,7 +37,9 @@ export async function cachedStream<B extends BoundAs>(
   const cache = cacheOf(bound);
   // A scan that is told of a limit or a sample may leave rows out, and a write would not empty the cache.
   const isPartial = request.order_by_column_name !== null || request.tablesample_percentage !== null;
-  if (!cache || isPartial || bound.scanned?.operations.length) return labelled(await open(bound), { no_store: '1' });
+  // Of the two scans of late materialisation, one must not be older than the other.
+  const mustBeLive = bound.scanned?.operations.length || checkedRowId(bound, request) !== undefined;
+  if (!cache || isPartial || mustBeLive) return labelled(await open(bound), { no_store: '1' });
 
   const seconds = await atBind<unknown>(bound, call, 'ttlSeconds', cache.ttlSeconds);
   const ttl = await attributed(bound.name, () => requireSeconds(seconds));

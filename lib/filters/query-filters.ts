@@ -42,8 +42,19 @@ export class QueryFilters implements Filters {
       if (predicate.revision < (this.#byId.get(predicate.id)?.revision ?? 0)) continue;
       this.#byId.set(predicate.id, predicate);
     }
-    this.predicates = [...this.#byId.values()].flatMap(({ filter }) => filter ?? []);
-    this.#tests = this.predicates.map(evaluator);
+    this.#use([...this.#byId.values()].flatMap(({ filter }) => filter ?? []));
+  }
+
+  /** The present predicates that read no other column than this. */
+  onlyOn(name: string): QueryFilters {
+    const some = new QueryFilters(this.#columns, this.#joinKeys);
+    some.#use(this.predicates.filter((filter) => columnsOf(filter).every((column) => column === name)));
+    return some;
+  }
+
+  #use(predicates: readonly Filter[]): void {
+    this.predicates = predicates;
+    this.#tests = predicates.map(evaluator);
     this.#byColumn.clear();
   }
 

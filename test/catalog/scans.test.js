@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import t from 'tap';
 import { BIGINT, catalog, scanFiles, table } from '#lib/index';
 import { open, SURVIVES_ERRORS, temporaryDirectory } from '../support/sql.js';
@@ -48,6 +48,32 @@ await t.test('row ids and late materialisation', async (t) => {
   t.strictSame(await db.column('SELECT column_name FROM (DESCRIBE late) WHERE "null" = \'NO\''), ['body']);
   await db.fails(t, 'FROM late_repeats ORDER BY rank LIMIT 3', 'more than one row with the rowId');
   await db.fails(t, 'FROM late_nulls ORDER BY rank LIMIT 3', 'whose id is NULL');
+});
+
+await t.test('a row that changes between the two scans', async (t) => {
+  const including7 = ['ORDER BY rank LIMIT 10', 'ORDER BY rank LIMIT 1 OFFSET 7', 'WHERE rank < 9 LIMIT 5 OFFSET 3'];
+  for (const rest of including7) await db.fails(t, `FROM late_moved ${rest}`, 'with the rowId 7 changed');
+  await db.column('SELECT rowid FROM late_deleted');
+  for (const rest of [...including7, 'LIMIT 100']) {
+    await db.fails(t, `FROM late_deleted ${rest}`, 'with the rowId 7 disappeared');
+  }
+  await db.fails(t, 'FROM late_doubled ORDER BY rank LIMIT 10', 'more than one row with the rowId 7');
+  t.strictSame(await db.column('SELECT body FROM late_edited ORDER BY rank LIMIT 1 OFFSET 7'), ['edited']);
+  t.strictSame(await db.column('SELECT body FROM late_deleted ORDER BY rank LIMIT 2'), ['body 0', 'body 1']);
+
+  await db.run("CREATE TABLE wanted AS SELECT 'body ' || n AS body, n FROM range(6, 9) r(n)");
+  const joined = 'SELECT rank FROM (FROM $ ORDER BY rank LIMIT 20) JOIN wanted USING (body)';
+  await db.same(t, joined.replace('$', 'late_edited'), 'VALUES (6::BIGINT), (8)');
+  await db.fails(t, joined.replace('$', 'late_deleted'), 'disappeared');
+  const steps = `WITH RECURSIVE steps(n) AS (SELECT 0::BIGINT UNION ALL
+    SELECT n + 1 + length(body) FROM steps, (FROM $ WHERE rank > 9 ORDER BY rank LIMIT 1) WHERE n < 30) FROM steps`;
+  await sameOn(t, steps, 'late', 'early');
+
+  for (const id of [6, 7, 8]) mkdirSync(`${FILES}/ids/${id}`, { recursive: true });
+  const prepared = await db.connection.prepare('SELECT rank FROM late_live JOIN wanted ON late_live.rowid = n');
+  t.equal((await prepared.run()).rowCount, 3);
+  rmSync(`${FILES}/ids/7`, { recursive: true });
+  t.equal((await prepared.run()).rowCount, 2, 'a row may go between two queries');
 });
 
 await t.test('files that DuckDB reads', async (t) => {

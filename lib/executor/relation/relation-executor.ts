@@ -1,5 +1,6 @@
 // What the shapes that return rows have in common before their streams open: columns, size, statistics and pushdown.
 import type { Awaitable } from '../../../protocol/call.js';
+import { isDuckDB } from '../../../protocol/clients.js';
 import { isWorkerError } from '../../../protocol/errors.js';
 import { type Field, Schema } from '../../../protocol/ipc/arrow.js';
 import { decodeSchemaBlob, encodeSchema } from '../../../protocol/ipc/schema.js';
@@ -7,12 +8,14 @@ import { BindRequest } from '../../../protocol/messages/functions.js';
 import type { Handlers, Stream } from '../../../protocol/service.js';
 import { attributed } from '../../errors.js';
 import { isDefinition } from '../../functions/definition.js';
+import { newExecutionId } from '../../state/execution-id.js';
 import { fromField } from '../../types/arrow.js';
 import type { NamedType } from '../../types/sql-type.js';
 import { relationSchema } from '../batches/output-table.js';
 import { atBind, type BoundAs, bindCall } from '../binding/bind.js';
 import { joinExecution } from '../execution/execution.js';
 import { type Runtime, requireAsPlanned, type StreamExecutor } from '../runtime.js';
+import { Planned } from './planned.js';
 import { type RelationInit, type RelationShape, resultColumns } from './relation.js';
 
 const loadStatistics = (): Promise<typeof import('./statistics.js')> => import('./statistics.js');
@@ -28,11 +31,13 @@ export function relationExecutor<TShape extends RelationShape>(
       const columns = await resultColumns(bound, call);
       if (scanned) await attributed(String(scanned), () => scanned.checkScanColumns(columns));
       const hasStatistics = (isDefinition(definition, 'table') && definition.spec.statistics) || scanned?.hasStatistics;
+      const statistics =
+        hasStatistics && (await (await loadStatistics()).planStatistics(bound, columns, attachment, call));
+      const mayScanTwice = scanned?.spec.lateMaterialization === true && isDuckDB(attachment, call.version);
+      const planned = mayScanTwice ? { ...statistics, scans_id: newExecutionId() } : statistics;
       return {
         output_schema: encodeSchema(withPartitionMarks(bound, relationSchema(withAdded(bound, columns)))),
-        opaque_data: hasStatistics
-          ? await (await loadStatistics()).planStatistics(bound, columns, attachment, call)
-          : null,
+        opaque_data: planned ? Planned.encode(planned) : null,
       };
     },
 
@@ -41,8 +46,9 @@ export function relationExecutor<TShape extends RelationShape>(
       const columns = withAdded(bound, ownColumns);
       requireAsPlanned(bound.name, spell(decodeSchemaBlob(request.output_schema)), spell(relationSchema(columns)));
       const init: RelationInit<TShape> = { bound, columns, request, call, store };
-      const checks = request.bind_opaque_data?.length
-        ? await (await loadStatistics()).plannedChecks({ ...init, columns: ownColumns })
+      const planned = request.bind_opaque_data?.length ? Planned.decode(request.bind_opaque_data) : undefined;
+      const checks = planned
+        ? await (await loadStatistics()).plannedChecks({ ...init, columns: ownColumns }, planned)
         : [];
       const { scanned } = bound;
       const openRows: typeof openStream = scanned?.operations.length
@@ -54,9 +60,8 @@ export function relationExecutor<TShape extends RelationShape>(
         : openRows;
       const { filter_pushdown, sampling_pushdown } = bound.definition.traits;
       if (checks.length === 0 && !request.pushdown_filters && !filter_pushdown && !sampling_pushdown) return open(init);
-      const stream = await (await import('./check-and-filter.js')).checkedAndFiltered(init, checks, open);
-      if (scanned?.spec.lateMaterialization !== true) return stream;
-      return (await import('./row-ids.js')).withCheckedRowIds(stream, scanned, init);
+      if (planned?.scans_id) return (await import('./row-ids.js')).scanWithRowIds(init, checks, open, planned.scans_id);
+      return (await import('./check-and-filter.js')).checkedAndFiltered(init, checks, open);
     },
   };
 }
@@ -107,7 +112,7 @@ export function relationHandlers(runtime: Runtime): Handlers<RelationMethod> {
     table_function_plan: async (request, call) => (await import('./split-plan.js')).planSplits(runtime, request, call),
 
     table_function_statistics: async ({ bind_opaque_data: planned }) =>
-      planned?.length ? (await loadStatistics()).functionStatistics(planned) : null,
+      planned?.length ? Planned.decode(planned).of_function : null,
 
     async catalog_table_column_statistics_get(request, call) {
       const schema = (await runtime.registry(request)).schema(request.schema_path[0]);

@@ -42,6 +42,16 @@ export function alsoProducing<TShape extends RelationShape>(
   return { ...init, request: { ...init.request, projection_ids: produced } };
 }
 
+/** The position of the row id, if this scan reads it and may be one of two that are checked against each other. */
+export function checkedRowId(
+  { scanned }: BoundAs,
+  { projection_ids: wanted }: RelationInit['request'],
+): number | undefined {
+  if (scanned?.spec.lateMaterialization !== true) return undefined;
+  const position = scanned.columns.findIndex(([name]) => name === scanned.spec.rowId);
+  return !wanted || wanted.includes(position) ? position : undefined;
+}
+
 /** The columns that a table, table-in-out or buffering function returns. */
 export async function resultColumns(bound: BoundAs<RelationShape>, call: Call): Promise<readonly NamedType[]> {
   const { name, spec, table = [] } = bound;

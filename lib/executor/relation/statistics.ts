@@ -3,9 +3,8 @@
 
 import type { Call } from '../../../protocol/call.js';
 import { BindRequest } from '../../../protocol/messages/functions.js';
-import { record } from '../../../protocol/record.js';
+import type { Read, Written } from '../../../protocol/record.js';
 import type { RequestOf } from '../../../protocol/service.js';
-import { bin, optional } from '../../../protocol/wire-types.js';
 import { decodeAttachment, readSettings } from '../../catalog/attachment.js';
 import type { Host } from '../../catalog/loaded-code.js';
 import type { Table } from '../../catalog/table.js';
@@ -26,10 +25,8 @@ import { atBind, type BoundAs } from '../binding/bind.js';
 import { createContext } from '../binding/context.js';
 import { startExecution } from '../execution/execution.js';
 import type { Runtime } from '../runtime.js';
+import type { Planned } from './planned.js';
 import type { RelationInit, RelationShape } from './relation.js';
-
-/** The opaque data of a bind. */
-const PlannedStatistics = record({ of_function: optional(bin), of_table: optional(bin) });
 
 /** For each table whose statistics cannot change in this process. */
 const unchanging = new WeakMap<Table, Uint8Array>();
@@ -39,21 +36,17 @@ export async function planStatistics(
   columns: readonly NamedType[],
   attachment: Uint8Array | null,
   call: Call,
-): Promise<Uint8Array> {
+): Promise<Written<typeof Planned>> {
   const { scanned: table, host } = bound;
   if (table?.hasStatistics && table.isUnion) {
-    return PlannedStatistics.encode({ of_function: await tableStatistics(table, attachment, call, host) });
+    return { of_function: await tableStatistics(table, attachment, call, host) };
   }
   const declared = isDefinition(bound.definition, 'table') ? bound.definition.spec.statistics : undefined;
   const own = table?.spec.statistics === false ? undefined : await atBind(bound, call, 'statistics', declared);
-  return PlannedStatistics.encode({
+  return {
     of_function: own && (await attributed(bound.name, () => encode(columns, own))),
     of_table: table?.hasStatistics && !isKept(table) ? await tableStatistics(table, attachment, call, host) : null,
-  });
-}
-
-export function functionStatistics(planned: Uint8Array): Uint8Array | null {
-  return PlannedStatistics.decode(planned).of_function;
+  };
 }
 
 export async function sendTableStatistics(
@@ -69,8 +62,10 @@ export async function sendTableStatistics(
 }
 
 /** The checks for one stream, by the names of the function's columns. */
-export async function plannedChecks({ bound, columns, request, call, store }: RelationInit): Promise<ColumnCheck[]> {
-  const { of_function: own, of_table: atPlanning } = PlannedStatistics.decode(request.bind_opaque_data as Uint8Array);
+export async function plannedChecks(
+  { bound, columns, request, call, store }: RelationInit,
+  { of_function: own, of_table: atPlanning }: Read<typeof Planned>,
+): Promise<ColumnCheck[]> {
   const attachment = BindRequest.decode(request.bind_call).attach_opaque_data;
   const checks = own ? columnChecks(bound.name, columns, own) : [];
   const { scanned: table, host } = bound;
