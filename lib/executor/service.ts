@@ -5,7 +5,7 @@ import { WRITE_FUNCTION } from '../catalog/write-info.js';
 import { cacheOf } from '../functions/cache.js';
 import type { Shape } from '../functions/definition.js';
 import { aggregateService } from './aggregate/service.js';
-import { type BoundAs, bindFunction, readPassed } from './binding/bind.js';
+import { type BoundAs, bindFunction, resolveCopy } from './binding/bind.js';
 import { relationExecutor, relationHandlers } from './relation/relation-executor.js';
 import { Lazy, lazyHandlers, type Runtime, type StreamExecutor } from './runtime.js';
 import { scalarExecutor } from './scalar/scalar.js';
@@ -45,12 +45,10 @@ export function functionService(runtime: Runtime): Omit<Service, 'describeError'
     async bind(request, call) {
       if (request.function_name === WRITE_FUNCTION) return (await writes.get()).plan(request, call);
       const registry = await runtime.registry(request);
-      if (request.copy_from ?? request.copy_to) {
-        const { askForSecrets } = await import('./copy/copy-call.js');
-        const asking = askForSecrets(registry, request, readPassed(request), call.auth);
-        if (asking) return asking;
-      }
-      const bound = await bindFunction(registry, request, call, 'plan');
+      const copy = await resolveCopy(registry, request, call);
+      const asking = copy && (await import('./copy/copy-call.js')).askForSecrets(copy, request);
+      if (asking) return asking;
+      const bound = await bindFunction(registry, request, call, 'plan', copy);
       if (bound.scanned?.operations.length) await (await writes.get()).refuseStaleScan(bound.scanned, request, call);
       return executorOf(bound).plan(bound, request, call);
     },

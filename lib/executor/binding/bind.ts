@@ -83,38 +83,52 @@ export async function bindCall<TKind extends FunctionKind>(
   kind: TKind,
   call: Call,
   purpose: Purpose = 'run',
+  resolvedCopy?: Resolved,
 ): Promise<Bound<ShapesOf[TKind]>> {
   requireKnownCatalog(registry, site, call);
   const schema = registry.schema(site.schema_path?.[0] ?? undefined);
   const listing = schema.listingFor(site, call);
   const listed = listing.find(kind, site.function_name);
+  const copy = resolvedCopy ?? (await resolveCopy(registry, site, call));
+  return attributed(
+    (site.copy_from ?? site.copy_to)?.format ?? listed?.signatures[0]?.name ?? site.function_name,
+    async () => {
+      const { passed, overloads, table }: Resolved = copy ?? (await withoutTable(registry, site, call));
+      const match = overloads ? chooseOverload(overloads, passed) : listed?.match(passed);
+      if (!match)
+        throw new Error(
+          `this worker has no ${kind.toLowerCase()} function of that name. If its file has been edited, run the query again, in a new transaction`,
+        );
+      const {
+        name,
+        definition: { spec },
+      } = match.overload;
+      requireKnownOptions(spec.settings ?? {}, site, call);
+      const declared = purpose === 'run' || hasPlanningCallback(spec) ? spec.resources : undefined;
+      const bound = bindMatch<ShapesOf[TKind]>(match, passed, {
+        settings: readSettings(spec.settings ?? {}, site, name),
+        secrets: readSecrets(spec.secrets ?? {}, site.secrets, name),
+        resources: declared ? await openResources(registry, { name, declared }, site, call.auth) : {},
+        host: registry.host,
+        schemaPath: [String(registry), schema.name],
+        scanned: table,
+        mayLabel: listing.hasMacros && Boolean(table ?? listed?.mayLabel),
+      });
+      return bound.rowConstants.length > 0 ? bound : accepted(bound, call);
+    },
+  );
+}
+
+/** The function that serves a `COPY`, if the call is one. */
+export async function resolveCopy(
+  registry: Registry,
+  site: CallSite & CopySite,
+  call: Call,
+): Promise<Resolved | undefined> {
   const copy = site.copy_from ?? site.copy_to;
-  return attributed(copy?.format ?? listed?.signatures[0]?.name ?? site.function_name, async () => {
-    const { passed, overloads, table }: Resolved = copy
-      ? (await import('../copy/copy-call.js')).copyCall(registry, site, readPassed(site), call.auth)
-      : await withoutTable(registry, site, call);
-    const match = overloads ? chooseOverload(overloads, passed) : listed?.match(passed);
-    if (!match)
-      throw new Error(
-        `this worker has no ${kind.toLowerCase()} function of that name. If its file has been edited, run the query again, in a new transaction`,
-      );
-    const {
-      name,
-      definition: { spec },
-    } = match.overload;
-    requireKnownOptions(spec.settings ?? {}, site, call);
-    const declared = purpose === 'run' || hasPlanningCallback(spec) ? spec.resources : undefined;
-    const bound = bindMatch<ShapesOf[TKind]>(match, passed, {
-      settings: readSettings(spec.settings ?? {}, site, name),
-      secrets: readSecrets(spec.secrets ?? {}, site.secrets, name),
-      resources: declared ? await openResources(registry, { name, declared }, site, call.auth) : {},
-      host: registry.host,
-      schemaPath: [String(registry), schema.name],
-      scanned: table,
-      mayLabel: listing.hasMacros && Boolean(table ?? listed?.mayLabel),
-    });
-    return bound.rowConstants.length > 0 ? bound : accepted(bound, call);
-  });
+  if (!copy) return undefined;
+  const { copyCall } = await import('../copy/copy-call.js');
+  return attributed(copy.format, () => copyCall(registry, site, readPassed(site), call.auth));
 }
 
 function hasPlanningCallback(spec: AnySpec): boolean {
@@ -159,8 +173,16 @@ export function bindFunction(
   request: Read<typeof BindRequest>,
   call: Call,
   purpose: Purpose,
+  resolvedCopy?: Resolved,
 ): Promise<Bound<Exclude<Shape, 'aggregate'>>> {
-  return bindCall(registry, request, request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE', call, purpose);
+  return bindCall(
+    registry,
+    request,
+    request.function_type === 'SCALAR' ? 'SCALAR' : 'TABLE',
+    call,
+    purpose,
+    resolvedCopy,
+  );
 }
 
 export function readPassed(site: CallSite): Passed {

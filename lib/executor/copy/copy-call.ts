@@ -28,15 +28,10 @@ import { isReplacement, readablePath, refuseUnprotectedFile, replaceFile, withou
 const INPUT = 'format';
 
 /** A `COPY` is sent no secrets until it asks. Gives the reply that asks, unless there is no need. */
-export function askForSecrets(
-  registry: Registry,
-  bind: RequestOf<'bind'>,
-  passed: Passed,
-  auth: Auth,
-): ReplyOf<'bind'> | undefined {
-  if (bind.resolved_secrets_provided) return undefined;
-  const { secrets } = statementOf(registry, bind, passed, auth);
-  return Object.keys(secrets).length > 0 ? { output_schema: NO_BYTES, ...secretLookups(secrets) } : undefined;
+export function askForSecrets({ overloads }: Resolved, bind: RequestOf<'bind'>): ReplyOf<'bind'> | undefined {
+  const secrets = overloads?.[0]?.definition.spec.secrets ?? {};
+  if (bind.resolved_secrets_provided || Object.keys(secrets).length === 0) return undefined;
+  return { output_schema: NO_BYTES, ...secretLookups(secrets) };
 }
 
 interface CopyStatement {
