@@ -98,7 +98,10 @@ export async function attach(
   if (keepsValues && store) await (await import('../state/scoped-storage.js')).createScope(store, id, auth);
 
   const hasGlobals = registry.overloads().some(({ definition }) => definition.spec.global);
-  const prefix = specs.find(({ globalPrefix }) => globalPrefix)?.globalPrefix ?? '';
+  const globals =
+    hasGlobals && isDuckDB(attached.attach_opaque_data, version)
+      ? await (await import('./global-functions.js')).globalsOf(registry, catalogs.newest)
+      : undefined;
   return {
     ...attached,
     supports_transactions: (takesWrites && !given.read_only) || usesStorage(registry, 'transaction'),
@@ -107,14 +110,11 @@ export async function attach(
     catalog_version: registry.version,
     default_schema: MAIN_SCHEMA,
     comment: specs.find(({ comment }) => comment)?.comment,
-    tags: Object.assign({}, ...specs.map(({ tags }) => tags)),
+    tags: Object.assign({}, ...specs.map(({ tags }) => tags), globals?.tags),
     settings: declared(registry, 'settings').map(([setting, details]) => settingRecord(setting, details)),
     secret_types: secretTypeRecords(environments(registry).flatMap(({ secrets }) => Object.values(secrets ?? {}))),
-    global_functions:
-      hasGlobals && isDuckDB(attached.attach_opaque_data, version)
-        ? await (await import('./global-functions.js')).globalFunctions(registry, prefix)
-        : [],
-    global_function_prefix: prefix,
+    global_functions: globals?.functions ?? [],
+    global_function_prefix: registry.globalPrefix,
     resolved_data_version: dataVersion,
     resolved_implementation_version: implementation,
   };

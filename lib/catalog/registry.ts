@@ -85,6 +85,10 @@ export class Registry implements Shared {
     return newestFirst(this.catalogs.flatMap(({ implementationVersion }) => implementationVersion ?? []));
   }
 
+  get globalPrefix(): string {
+    return this.catalogs.find(({ globalPrefix }) => globalPrefix)?.globalPrefix ?? '';
+  }
+
   get isListedPlainly(): boolean {
     return this.catalogs.some(({ plainListing }) => plainListing);
   }

@@ -1,3 +1,4 @@
+import { GLOBALS_TAG } from '../catalog/globals-tag.js';
 import { sqlName, sqlString } from '../quote.js';
 
 export interface Attachment {
@@ -58,7 +59,7 @@ export function attachOnce(connection: SqlConnection, attachment: Attachment, if
     const locations = new Map(attached.getRowsJS().map(([name, where]) => [name, where]));
     for (let copy = 1; ; copy++) {
       const name = copy === 1 ? attachment.name : `${attachment.name}_${copy}`;
-      if (!locations.has(name.toLowerCase())) await connection.run(attachStatement({ ...attachment, name, catalog }));
+      if (!locations.has(name.toLowerCase())) await attachWithGlobals(connection, { ...attachment, name, catalog });
       else if (locations.get(name.toLowerCase()) !== location) {
         if (ifTaken === 'number') continue;
         throw new Error(`This database already has another catalog called ${name}: choose a different name`);
@@ -68,4 +69,27 @@ export function attachOnce(connection: SqlConnection, attachment: Attachment, if
   });
   lastAttach = attaching.catch(() => {});
   return attaching;
+}
+
+/** The extension leaves a global name with whoever had it first, and says nothing, so a call would reach another function. */
+async function attachWithGlobals(connection: SqlConnection, attachment: Attachment): Promise<void> {
+  const { name, options } = attachment;
+  await connection.run(attachStatement(attachment));
+  const tag = await firstValue(
+    connection,
+    `SELECT tags['${GLOBALS_TAG}'] FROM duckdb_databases() WHERE database_name = ${sqlString(name)}`,
+  );
+  if (!tag || options?.global_functions === false) return;
+  const registered = await connection.runAndReadAll('SELECT global_name, catalog_name FROM vgi_global_functions()');
+  const owners = new Map(registered.getRowsJS().map(([global, owner]) => [global, String(owner)]));
+  const lost = (JSON.parse(String(tag)) as string[]).find(
+    (one) => owners.get(one)?.toLowerCase() !== name.toLowerCase(),
+  );
+  if (lost === undefined) return;
+  await connection.run(`DETACH ${sqlName(name)}`);
+  const owner = owners.has(lost) ? `the catalog ${owners.get(lost)}` : 'another function';
+  throw new Error(
+    `${lost} cannot be global in ${name}, since this database gave that name to ${owner}: ` +
+      'rename it, set globalPrefix, or give attachOptions: { global_functions: false }',
+  );
 }

@@ -2,7 +2,8 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { attachStatement } from '#lib/duckdb/attach';
-import { connect } from '#lib/duckdb/connect';
+import { attach, connect } from '#lib/duckdb/connect';
+import { register } from '#lib/duckdb/index';
 import { BIGINT, catalog, constant, named, scalar, table, transactionStorage } from '#lib/index';
 import { open, projectPath, queries, SURVIVES_ERRORS, temporaryDirectory } from '../support/sql.js';
 import { loadError } from './support.js';
@@ -65,6 +66,34 @@ await t.test('global functions', async (t) => {
     loadError(() => scalar(pair)),
     'f cannot be global: it needs a macro',
   );
+});
+
+await t.test('a global name that is taken', async (t) => {
+  const adding = (n) => scalar({ global: true, args: { x: BIGINT }, returns: BIGINT, compute: ({ x }) => x + n });
+  const catalogOf = (name) => catalog({ name, schemas: { main: { functions: { bump: adding(1n) } } } });
+  await t.rejects(
+    connect({ functions: { north: catalogOf('north'), south: catalogOf('south') } }),
+    /bump cannot be global, since it is global in the catalog south/,
+  );
+
+  const connection = await connect({ functions: { bump: adding(1n) } });
+  t.teardown(() => connection.closeSync());
+  const own = queries(connection);
+  const later = { name: 'later', functions: { bump: adding(2n) } };
+  await t.rejects(attach(connection, later), /bump cannot be global in later, .* gave that name to the catalog fns/);
+  const attached = await attach(connection, { ...later, attachOptions: { global_functions: false } });
+  await own.run('RESET search_path');
+  await own.same(t, 'SELECT bump(0), later.bump(0)', 'SELECT 1::BIGINT, 2::BIGINT');
+  await attached.detach();
+
+  const again = { name: 'again', functions: { nudge: adding(3n) } };
+  await (await attach(connection, again)).detach();
+  const revived = await attach(connection, again);
+  t.equal(await own.value('SELECT nudge(0)'), 3n, 'a catalog gets its own names back');
+  await revived.detach();
+
+  await register(connection, { shove: adding(4n) });
+  await t.rejects(attach(connection, { name: 'last', functions: { shove: adding(5n) } }), /to another function/);
 });
 
 await t.test('ranges', async (t) => {
