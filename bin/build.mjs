@@ -1,28 +1,22 @@
 // Builds dist/ from the TypeScript source. Type checks and declarations are tsc's job: see `npm run build`.
 //
-//   dist/bundle.cjs     all of the product; each entry point, and whatever is behind `import()`, is evaluated on use
+//   dist/*.part.cjs     the bundle: all of the product, evaluated on use. See bundle.mjs
 //   dist/NAME.js, .cjs  the package's exports, as views of that bundle, so a process holds one copy of every class
 //   dist/start.cjs      what the launcher runs
 //   dist/import.cjs     Node's own `import()`, for the bundle to call
 //   dist/licenses.txt   the versions and terms of the packages that are in the bundle, and so are not installed beside it
 //   dist/modules/       one module for each source file, for unit tests
-import { createHash } from 'node:crypto';
 import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { bundleInParts } from './bundle.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 const common = { platform: 'node', target: 'node20.19', logLevel: 'warning', absWorkingDir: process.cwd() };
-const publicEntries = Object.entries({
-  index: './lib/index.ts',
-  duckdb: './lib/duckdb/index.ts',
-  testing: './lib/testing/index.ts',
-});
-
-/** What is installed beside the bundle: native packages, and those that a serving worker loads only if it needs them. */
-const external = Object.keys(manifest.dependencies);
+const PUBLIC_ENTRIES = { index: 'lib/index.ts', duckdb: 'lib/duckdb/index.ts', testing: 'lib/testing/index.ts' };
+const PRIVATE_ENTRIES = { cli: 'lib/cli/main.ts', relay: 'lib/duckdb/in-process/relay.ts' };
 const NATIVE_IMPORT = 'lib/loader/import.cjs';
 
 async function buildModules() {
@@ -34,70 +28,26 @@ async function buildModules() {
   copyFileSync(NATIVE_IMPORT, `dist/modules/${NATIVE_IMPORT}`);
 }
 
-/** Returns a digest of the bundle. */
 async function buildBundle() {
-  const contents = [...publicEntries, ['cli', './lib/cli/main.ts'], ['relay', './lib/duckdb/in-process/relay.ts']]
-    .map(([name, source]) => `exports.${name} = () => require('${source}');`)
-    .join('\n');
-  const { outputFiles, metafile } = await build({
-    ...common,
-    stdin: { contents, resolveDir: '.' },
-    bundle: true,
-    format: 'cjs',
-    external,
-    mainFields: ['module', 'main'],
-    // `import()` would start Node's ES module loader, and cannot be used from cached V8 code.
-    supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': 'bundleUrl' },
-    // `require` runs the bundle. As a script it gives a function, so start.ts need not copy it into a wrapper.
-    banner: {
-      js: `((run) => typeof module === 'object' ? run(exports, require, __filename) : run)(function (exports, require, __filename) {
-'use strict';\nconst bundleUrl = require('node:url').pathToFileURL(__filename).href;`,
-    },
-    footer: { js: '});' },
-    metafile: true,
-    write: false,
-  });
-  // esbuild escapes all but comments and regular expressions. As pure ASCII, the bundle needs no decoding at start-up.
-  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const ascii = outputFiles[0].text.replace(/[\u0080-\uffff]/g, escaped);
-  writeFileSync('dist/bundle.cjs', ascii);
+  const { parts, exportNames } = await bundleInParts({ ...PUBLIC_ENTRIES, ...PRIVATE_ENTRIES });
+  for (const { name, code } of parts) writeFileSync(`dist/${name}.part.cjs`, code);
+  for (const [name, file] of Object.entries(PUBLIC_ENTRIES)) writeExport(name, exportNames.get(file));
   copyFileSync(NATIVE_IMPORT, 'dist/import.cjs');
-  writeLicenses(packagesIn(metafile));
-  return createHash('sha256').update(ascii).digest('hex').slice(0, 16);
+  writeLicenses(packagesIn(parts.flatMap(({ files }) => files)));
 }
 
-async function buildStart(digest) {
-  await build({
-    ...common,
-    entryPoints: ['bin/start.ts'],
-    outfile: 'dist/start.cjs',
-    bundle: true,
-    format: 'cjs',
-    define: { BUNDLE_DIGEST: JSON.stringify(digest) },
-  });
-}
-
-async function buildExport([name, source]) {
-  const { metafile } = await build({
-    ...common,
-    entryPoints: [source],
-    bundle: true,
-    packages: 'external',
-    format: 'esm',
-    metafile: true,
-    write: false,
-  });
-  const names = Object.values(metafile.outputs)[0].exports.join(', ');
-  const bundle = `globalThis[Symbol.for('vgi-worker.running')] ?? require('./bundle.cjs')`;
+function writeExport(name, exportNames) {
+  const bundle = `globalThis[Symbol.for('vgi-worker.running')] ?? require('./core.part.cjs')`;
   writeFileSync(`dist/${name}.cjs`, `module.exports = (${bundle}).${name}();\n`);
-  writeFileSync(`dist/${name}.js`, `import entry from './${name}.cjs';\nexport const { ${names} } = entry;\n`);
+  writeFileSync(
+    `dist/${name}.js`,
+    `import entry from './${name}.cjs';\nexport const { ${exportNames.join(', ')} } = entry;\n`,
+  );
 }
 
 /** `npm audit` cannot see the packages in a bundle, so each must be pinned, and users are told its version. */
-function packagesIn({ outputs }) {
-  const files = Object.entries(Object.values(outputs)[0].inputs).filter(([, { bytesInOutput }]) => bytesInOutput > 0);
-  const names = new Set(files.flatMap(([path]) => /(?<=node_modules\/)(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
+function packagesIn(files) {
+  const names = new Set(files.flatMap((path) => /(?<=node_modules\/)(?:@[^/]+\/)?[^/]+/.exec(path) ?? []));
   return [...names].sort().map((name) => {
     const { version } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8'));
     if (manifest.devDependencies[name] === version) return { name, version };
@@ -116,8 +66,8 @@ function writeLicenses(bundled) {
 
 try {
   await buildModules();
-  await buildStart(await buildBundle());
-  await Promise.all(publicEntries.map(buildExport));
+  await buildBundle();
+  await build({ ...common, entryPoints: ['bin/start.ts'], outfile: 'dist/start.cjs', bundle: true, format: 'cjs' });
 } catch (error) {
   if (!error.errors) throw error;
   process.exitCode = 1; // esbuild has printed its messages.

@@ -38,7 +38,7 @@ export async function serveInProcess(definitions: Definitions, host: Host): Prom
   const path = join(directory, 'socket');
   const relay = new Thread(START_RELAY, {
     eval: true,
-    workerData: { bundle: packagePath('dist/bundle.cjs'), path },
+    workerData: { bundle: packagePath('dist/core.part.cjs'), path },
     execArgv: [],
   });
   const connections = new Map<number, Connection>();
