@@ -16,7 +16,7 @@ interface Loaded {
 const SCRIPT = /\.[cm]?[jt]s$/i;
 
 /** Changes whenever a cached program would no longer run as it should. */
-const PROGRAM_FORMAT = 2;
+const PROGRAM_FORMAT = 3;
 
 export function isPipelineFile(path: string): boolean {
   return /\.ya?ml$/i.test(path);

@@ -19,6 +19,8 @@ export interface Program {
   readonly ownImports: readonly string[];
   /** The module, with its source map, but for the line that exports what it has put in {@link FIRST_FILE}. */
   readonly code: string;
+  /** Whether the module awaits at its top level. */
+  readonly isAsync: boolean;
 }
 
 const LOADERS: Readonly<Record<string, Loader>> = {
@@ -79,6 +81,7 @@ export async function compile(paths: readonly string[]): Promise<Program> {
       packages: outside.packages,
       ownImports: [...outside.ownImports],
       code: `${code}//# sourceURL=${nameInProject(paths[0] ?? '', code)}\n`,
+      isAsync: ordered.isAsync,
     };
   } catch (error) {
     const { errors } = error as Partial<BuildFailure>;

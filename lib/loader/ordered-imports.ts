@@ -1,8 +1,10 @@
 // In a bundle, the import statements of all the files are those of one module, so Node would evaluate every package
 // before any of the author's code: `import './set-env.js'` would come too late for the package on the next line. It
-// would also refuse the names of a CommonJS package that it cannot see in the source. So each import is awaited in place.
+// would also refuse the names of a CommonJS package that it cannot see in the source. So each import is made in place.
+import { isBuiltin } from 'node:module';
 import { type Identifier, type ImportDeclaration, type Node, type Program, parse } from 'acorn';
-import { simple as visit } from 'acorn-walk';
+import { ancestor as visit } from 'acorn-walk';
+import { OWN_ENTRIES } from './packages.js';
 
 interface Edit extends Pick<Node, 'start' | 'end'> {
   readonly text: string;
@@ -13,6 +15,8 @@ export interface OrderedImports {
   readonly code: string;
   /** For each of those names, the member of a namespace that is to be read in its place, which keeps it live. */
   readonly bindings: Record<string, string>;
+  /** Whether it awaits at its top level, as it must to import a package. */
+  readonly isAsync: boolean;
 }
 
 /**
@@ -23,15 +27,24 @@ export function orderImports(bundle: string, scope: string, specifiers: Readonly
   const program = parse(bundle, { ecmaVersion: 'latest', sourceType: 'module' });
   const bindings: Record<string, string> = {};
   const edits: Edit[] = [];
+  let isAsync = false;
 
-  function awaitedForm({ source, specifiers: imported, start }: ImportDeclaration): string {
+  function noteAwait(ancestors: readonly Node[]): void {
+    isAsync ||= !ancestors.some(({ type }) => type.includes('Function'));
+  }
+
+  function inPlace({ source, specifiers: imported, start }: ImportDeclaration): string {
+    const target = String(source.value);
+    const isAtHand = OWN_ENTRIES.has(target) || isBuiltin(target);
+    isAsync ||= !isAtHand;
+    const loaded = isAtHand ? `${scope}.importNow(${source.raw})` : `await ${scope}.import(${source.raw})`;
     const namespace = `${scope}${start}`;
     const names: string[] = [];
     const others: string[] = [];
     for (const one of imported) {
       const local = one.local.name;
       if (one.type === 'ImportNamespaceSpecifier') {
-        others.push(`${local} = await ${scope}.import(${source.raw})`);
+        others.push(`${local} = ${loaded}`);
       } else if (one.type === 'ImportSpecifier' && one.imported.type === 'Literal') {
         // A name in quotes cannot follow a dot, so it is read once.
         names.push(String(one.imported.value));
@@ -42,20 +55,22 @@ export function orderImports(bundle: string, scope: string, specifiers: Readonly
         bindings[local] = `${namespace}.${name}`;
       }
     }
-    const args = [source.value, specifiers.get(String(source.value)) ?? source.value, names];
-    return `var ${[`${namespace} = await ${scope}.importNames(...${JSON.stringify(args)})`, ...others].join(', ')};`;
+    const args = JSON.stringify([specifiers.get(target) ?? target, names]);
+    return `var ${[`${namespace} = ${scope}.namesIn(${loaded}, ...${args})`, ...others].join(', ')};`;
   }
 
   visit(program, {
+    AwaitExpression: (_node, _state, ancestors) => noteAwait(ancestors),
+    ForOfStatement: (loop, _state, ancestors) => loop.await && noteAwait(ancestors),
     ImportExpression: ({ start }) => edits.push({ start, end: start, text: `${scope}.` }),
     ImportDeclaration(declaration) {
       const { start, end } = declaration;
       const firstUse = reExportBefore(declaration, program)?.start ?? start;
-      edits.push({ start: firstUse, end: firstUse, text: awaitedForm(declaration) });
+      edits.push({ start: firstUse, end: firstUse, text: inPlace(declaration) });
       edits.push({ start, end, text: '\n'.repeat(bundle.slice(start, end).split('\n').length - 1) });
     },
   });
-  return { code: applyEdits(bundle, edits), bindings };
+  return { code: applyEdits(bundle, edits), bindings, isAsync };
 }
 
 /** For `export * from` a package, esbuild counts on hoisting: it prints the import after the call that uses it. */

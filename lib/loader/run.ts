@@ -17,18 +17,19 @@ export const FIRST_FILE = '__vgiFirstFile';
 /** What `vgi-worker bundle` writes has just this export: an array with the exports of each file that went into it. */
 export const BUNDLED_FILES = '__vgiBundledFiles';
 
+const EXPORTED = '__vgiNamespaces';
 const PATH_OR_URL = /^(\.{0,2}\/|\w+:)/;
-const nativeImport: (url: string) => Promise<Namespace> = createRequire(import.meta.url)('./import.cjs');
+const ownRequire = createRequire(import.meta.url);
 const ownEntries = new Map<string, object | undefined>();
 let runs = 0;
 
 /** Evaluates the author's code afresh. Its packages are evaluated once in a process. */
-export async function run({ entries, ownImports, code }: Program): Promise<LoadedModule[]> {
+export async function run({ entries, ownImports, code, isAsync }: Program): Promise<LoadedModule[]> {
   // Ahead of the code, since `require` cannot wait for them.
   for (const name of ownImports) ownEntries.set(name, await OWN_ENTRIES.get(name)?.());
   Reflect.set(globalThis, Symbol.for(FILE_SCOPE), fileScope);
   process.setSourceMapsEnabled(true);
-  const namespaces = await evaluate((await waitForDebugger()) ? `debugger; ${code}` : code);
+  const namespaces = await evaluate((await waitForDebugger()) ? `debugger; ${code}` : code, isAsync);
   return entries.flatMap(({ path, isCommonJs }, index) => {
     const namespace = namespaces[index] as Namespace;
     // `module.exports` is the default export, as in Node, and its properties are the named ones.
@@ -49,13 +50,22 @@ async function waitForDebugger(): Promise<boolean> {
   return true;
 }
 
-async function evaluate(code: string): Promise<readonly Namespace[]> {
-  const path = openCache().writeModule(`${code}export default ${FIRST_FILE}.namespaces;\n`);
-  // Node evaluates a URL only once, so each run has its own.
-  if (path) return (await nativeImport(`${pathToFileURL(path)}?run=${++runs}`)).default as Namespace[];
+async function evaluate(code: string, isAsync: boolean): Promise<readonly Namespace[]> {
+  const path = openCache().writeModule(`${code}export const { namespaces: ${EXPORTED} } = ${FIRST_FILE};\n`);
+  if (path) return (await loadModule(path, isAsync))[EXPORTED] as Namespace[];
   // With nowhere to write, a `data:` URL would do, but Node applies no source map to one.
   // biome-ignore lint/security/noGlobalEval: running this code is the loader's job
   return globalThis.eval(`(async () => { 'use strict'; ${code}return ${FIRST_FILE}.namespaces; })()`);
+}
+
+/** Node evaluates a URL only once, so each later run has its own. `require` starts several milliseconds sooner. */
+function loadModule(path: string, isAsync: boolean): Namespace | Promise<Namespace> {
+  const canRequire = ++runs === 1 && !isAsync && process.features.require_module;
+  return canRequire ? ownRequire(path) : nativeImport(`${pathToFileURL(path)}?run=${runs}`);
+}
+
+function nativeImport(url: string): Promise<Namespace> {
+  return ownRequire('./import.cjs')(url);
 }
 
 /** What depends on where a file is, and so would be lost when the file is bundled. */
@@ -69,10 +79,15 @@ function fileScope(filename: string): object {
   const resolve = (specifier: string): string =>
     PATH_OR_URL.test(specifier) ? new URL(specifier, url).href : pathToFileURL(nativeRequire.resolve(specifier)).href;
 
+  /** For Node's modules, and those of our own entry points that the program is known to import. */
+  function importNow(specifier: string): Namespace {
+    return (ownEntries.get(specifier) as Namespace | undefined) ?? withCommonJsNames({ default: require(specifier) });
+  }
+
   async function importModule(specifier: string): Promise<Namespace> {
     const ownEntry = OWN_ENTRIES.get(specifier);
     if (ownEntry) return (await ownEntry()) as Namespace;
-    if (isBuiltin(specifier)) return withCommonJsNames({ default: require(specifier) });
+    if (isBuiltin(specifier)) return importNow(specifier);
     const target = PATH_OR_URL.test(specifier)
       ? new URL(specifier, url)
       : await (await import('./resolve.js')).resolveComputed(specifier, filename);
@@ -85,16 +100,21 @@ function fileScope(filename: string): object {
     return commonJs && commonJs.exports === namespace.default ? withCommonJsNames(namespace) : namespace;
   }
 
-  /** An import statement with these names. Those of an ES module stay live, and the others are read once, as in Node. */
-  async function importNames(target: string, specifier: string, names: readonly string[]): Promise<Namespace> {
-    const namespace = await importModule(target);
-    const missing = names.find((name) => !(name in namespace));
-    if (missing) throw new SyntaxError(`'${specifier}' has no export named '${missing}'`);
-    if (isModuleNamespaceObject(namespace)) return namespace;
-    return Object.fromEntries(names.map((name) => [name, namespace[name]]));
-  }
+  return {
+    meta: { url, filename, dirname: dirname(filename), resolve },
+    require,
+    import: importModule,
+    importNow,
+    namesIn,
+  };
+}
 
-  return { meta: { url, filename, dirname: dirname(filename), resolve }, require, import: importModule, importNames };
+/** What an import statement with these names gets. Those of an ES module stay live, and the others are read once, as in Node. */
+function namesIn(namespace: Namespace, specifier: string, names: readonly string[]): Namespace {
+  const missing = names.find((name) => !(name in namespace));
+  if (missing) throw new SyntaxError(`'${specifier}' has no export named '${missing}'`);
+  if (isModuleNamespaceObject(namespace)) return namespace;
+  return Object.fromEntries(names.map((name) => [name, namespace[name]]));
 }
 
 /** Node finds only some of a CommonJS module's names by reading its source. TypeScript lets authors import them all. */

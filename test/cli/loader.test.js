@@ -43,6 +43,19 @@ t.test('every kind of file serves SQL, with nothing installed beside it', async 
   t.equal(await db.value("SELECT from_package(from_cjs(from_mjs(from_js(from_ts('')))))"), 'tsjsmjscjspackage');
 });
 
+t.test('a file may await at its top level in any way, or not at all', async (t) => {
+  const beginnings = {
+    'a loop': "let mark; for await (mark of ['!']);",
+    'a key': "const { mark } = { [await 'mark']: '!' };",
+    'a resource': "const mark = '!'; await using held = null;",
+    'only in a function': "const mark = '!'; export const later = async () => await mark;",
+  };
+  for (const [how, beginning] of Object.entries(beginnings)) {
+    const db = await open(t, project({ 'f.ts': beginning + returning('marked', 'text + mark') }).path('f.ts'));
+    t.equal(await db.value("SELECT marked('v')"), 'v!', how);
+  }
+});
+
 t.test('a running worker picks up edits, and errors name the line', async (t) => {
   const { path, write } = project({
     'functions.ts': `import { mark } from './mark.js'; ${returning('marked', 'mark(text)')}`,
