@@ -135,8 +135,8 @@ class DelimitedFile {
     const numbered = this.oneLineRowsAtStart();
     if (!query.options.usesSamples || numbered === 0) return table;
 
-    const first = (limit: number): string =>
-      `(FROM ${this.reader(scan, { hasMultilineRows, isBrief: true })} LIMIT ${limit})`;
+    const brief = this.reader(scan, { hasMultilineRows, isBrief: true });
+    const first = (limit: number): string => `(FROM ${brief} LIMIT ${limit})`;
     const scattered = inlineRows(later, this.header.names.length);
     const parts = {
       first: first(numbered),

@@ -17,12 +17,13 @@ const USUAL_SPELLINGS: Partial<Record<string, string>> = { DATE: '____-__-__', T
 
 function castParser(type: string, shape: string, prepare: Expression = String): TextParser {
   const convert: Expression = (text) => `try_cast(${prepare(text)} AS ${type})`;
+  const hasShape: Expression = (text) => matches(text, shape);
   const usual = USUAL_SPELLINGS[type];
   return {
     type,
     convert,
-    mayFit: (text) => (usual ? `(${text} LIKE '${usual}' OR ${matches(text, shape)})` : matches(text, shape)),
-    fits: (text) => `${matches(text, shape)} AND ${convert(text)} IS NOT NULL`,
+    quickTests: usual ? [(text) => `${text} LIKE '${usual}'`, hasShape] : [hasShape],
+    fits: (text) => `${hasShape(text)} AND ${convert(text)} IS NOT NULL`,
   };
 }
 
@@ -37,7 +38,7 @@ function formatParser(
     type,
     // strptime also takes words such as "epoch", whatever the format, so every shape asks for digits.
     fits: (text) => `${matches(text, shape)} AND ${parsed(text)} IS NOT NULL`,
-    mayFit: (text) => matches(text, shape),
+    quickTests: [(text) => matches(text, shape)],
     convert: (text) => `${parsed(text)}::${type}`,
   };
 }

@@ -204,17 +204,13 @@ export async function numberParser(column: TextColumn): Promise<TextParser | Ref
   const isShort: Expression = (text) => matches(text, `[-+]?${digitsPattern(style, scale)}`);
   // Two characters after the point leave no room for an exponent, so counting them will do, at a fraction of the cost.
   const isMoney = (scale === 1 || scale === 2) && style.decimal === '.' && !style.grouping;
-  const mayFit =
-    style.unit === undefined
-      ? isMoney
-        ? (text: string) => `(system.strlen(${text}) - system.instr(${text}, '.') <= ${scale} OR ${isShort(text)})`
-        : isShort
-      : undefined;
+  const endsSoon: Expression = (text) => `system.strlen(${text}) - system.instr(${text}, '.') <= ${scale}`;
+  const quickTests = isMoney ? [endsSoon, isShort] : [isShort];
   const isWide = precision === MAX_DIGITS && scale > 0 && scale < MAX_DIGITS;
   return {
     type,
     fits,
-    mayFit,
+    quickTests: style.unit === undefined ? quickTests : undefined,
     convert: (text) => (isWide ? wideDecimal(plain(text), scale) : `try_cast(${plain(text)} AS ${type})`),
   };
 }

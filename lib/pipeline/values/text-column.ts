@@ -19,8 +19,8 @@ export interface Spelling {
 export interface TextParser {
   readonly fits: Expression;
   readonly convert: Expression;
-  /** A cheaper test that most values pass. `convert` gives NULL for any that passes it and does not fit. */
-  readonly mayFit?: Expression;
+  /** Cheaper tests that most values pass, the cheapest first. `convert` gives NULL for one that passes and does not fit. */
+  readonly quickTests?: readonly Expression[];
   readonly type: string;
 }
 
@@ -135,13 +135,17 @@ export class TextColumn {
   }
 
   /** Converts a value of this column. One that the parser does not fit stops the query. */
-  parse({ sql, untrimmed }: { sql: string; untrimmed?: string }, { fits, convert, mayFit = fits }: TextParser): string {
+  parse({ sql, untrimmed }: { sql: string; untrimmed?: string }, parser: TextParser): string {
+    const { fits, convert, quickTests = [fits] } = parser;
     // Text that is a number or a date as it stands has nothing to trim.
     const quick = untrimmed ?? sql;
+    const quickly = quickTests.map((test) => `CASE WHEN ${test(quick)} THEN ${convert(quick)} END`);
+    const error = misfitError(this.origin.fileName, quick);
+    // What recurs from the first condition of a CASE, DuckDB computes for every row. So that one does not trim.
     return `coalesce(
-      CASE WHEN ${mayFit(quick)} THEN ${convert(quick)} END,
-      CASE WHEN ${fits(sql)} THEN ${convert(sql)} END,
-      CASE WHEN ${sql} IS NOT NULL THEN ${misfitError(this.origin.fileName, quick)} END)`;
+      ${quickly.join(',\n      ')},
+      CASE WHEN ${quick} IS NULL THEN NULL WHEN ${sql} IS NOT NULL
+        THEN coalesce(CASE WHEN ${fits(sql)} THEN ${convert(sql)} END, ${error}) END)`;
   }
 
   /** A refusal because of one value. `problem` continues the sentence. */
@@ -181,9 +185,12 @@ export function required<Found extends object>(outcome: Found | Refusal, place: 
 
 /** A cell without the spaces around it, or NULL if it is blank, and with accents composed: macOS writes them apart. */
 export const tidied: Expression = (text) => {
-  // `trim` is slow, so it is kept for the cells that may need it.
-  const isPlain = `${text} >= '!' AND NOT (system.suffix(${text}, ' ') OR system.suffix(${text}, system.chr(9)) OR system.contains(${text}, system.chr(160)))`;
-  return `system.nfc_normalize(CASE WHEN ${isPlain} THEN ${text} ELSE ${trimmed(text)} END)`;
+  // `trim` is slow, so it is kept for the cells that may need it. ASCII has no accents, and no other space to look for.
+  const hasPlainEnds = `${text} >= '!' AND NOT system.suffix(${text}, ' ') AND NOT system.suffix(${text}, system.chr(9))`;
+  const isAscii = `system.strlen(${text}) = system.length(${text})`;
+  const isPlain = `${hasPlainEnds} AND NOT system.contains(${text}, system.chr(160))`;
+  return `CASE WHEN ${isAscii} AND ${hasPlainEnds} THEN ${text}
+    ELSE system.nfc_normalize(CASE WHEN ${isPlain} THEN ${text} ELSE ${trimmed(text)} END) END`;
 };
 
 export const trimmed: Expression = (text) =>
