@@ -74,9 +74,18 @@ t.test('a row that may be a total is refused, and totals_row decides it', async 
     [WIDE, '2026-01-31,Total,22.50'],
     [WIDE, '2026-01-31,Closing balance,122.50'],
     [WIDE, ',,40'],
+    ['date,k,amount / 2026-01-02,a,20.33 / 2026-01-03,b,100.33 / 2026-01-04,c,5.33', ',,126.00'],
     [WIDE, ',3,22.50'],
     [WIDE, 'Loppusaldo,,122.50'],
     [LONG, 'Ìsodipúpọ̀,1399.27'],
+    ['k,amount / a,514.47 / b,176.50', 'Zbir,690.97'],
+    ['k,amount / a,61.3 / b,48.2 / c,45.9', 'England,155.4'],
+    ['k,amount / a,44 / b,9', ',53'],
+    ['id,amount / 1,4 / 2,27', 'Zbir,31'],
+    ['id,k,amount / 1,a,4 / 2,b,26', 'Zbir,,30'],
+    ['region,k,amount / N,a,34 / N,b,64', 'Zbir,,98'],
+    ['date,k,amount / 2026-01-02,a,36', ',,36'],
+    ['date,k,amount / 2026-01-02,a,514.47 / 2026-01-03,b,176.50', '2026-01-31,,690.97'],
   ];
   for (const [rows, last] of cases) {
     const data = file(`${rows} / ${last}`);
@@ -95,6 +104,7 @@ t.test('a row that may be a total is refused, and totals_row decides it', async 
     'region,k,amount / N,a,10.50 / N,b,5 / N,,15.50 / S,a,7 / S,,7',
     `${NARROW} / Total,22.50 / Average,7.50`,
     `${NARROW} /  / Zbir,22.50`,
+    'date,k,amount / 2026-01-02,a,18 / ,,28 / 2026-01-03,b,10 / 2026-01-04,c,3 / 2026-01-05,d,15',
     'k,amount / Total,10 / Shell,7 / BP,5.50 / Total,22.50',
   ];
   for (const text of elsewhere) t.match(await message(file(text), overall), 'totals_row', text);
@@ -112,7 +122,13 @@ t.test('a clean file keeps every row', async (t) => {
     `${WIDE} / ,c,4`,
     `${WIDE} / N/A,c,4`,
     `${WIDE} / 2026-01-05,,`,
-    'k,amount / a,1234.56 / b,2345.67 / c,100.10 / d,3680.33',
+    'k,amount / a,120.50 / b,79.25 / c,199.75',
+    'k,amount / Gross,3250.75 / Tax,712.33 / Net,2538.42',
+    'k,amount / a,9.99 / b,5.00 / c,10.00 / d,24.99',
+    'k,amount / a,12.35 / b,12.35 / c,24.70 / d,37.05 / e,12.35 / f,49.40',
+    'date,k,amount / 2026-01-02,a,514.47 / 2026-01-03,b,176.50 / 2026-01-04,Payment,690.97',
+    'date,k,amount / ,,36 / 2026-01-02,a,7 / 2026-01-03,b,4 / 2026-01-04,c,4',
+    'date,k,qty,amount / 2026-01-02,a,2,15.25 / 2026-01-03,b,0,91.95 / 2026-01-04,c,2,34.09 / ,,4,18.83',
     'k,amount / a,1 / b,1 / c,2 / d,4 / e,8 / f,16 / g,32 / h,64',
     'k,amount / Shell,10 / BP,7 / Total,5',
     'k,amount / Total,10 / Shell,7 / BP,5',
@@ -209,7 +225,7 @@ t.test('a random clean table keeps every row, and a total that is added to it is
       if (!error.isRefusal) throw error;
     }
   };
-  const property = fc.property(fc.array(row, { minLength: 3, maxLength: 25, size: 'max' }), (rows) => {
+  const property = fc.property(fc.array(row, { minLength: 2, maxLength: 25, size: 'max' }), (rows) => {
     const sum = rows.reduce((total, cells) => total + Number(cells[3]), 0).toFixed(2);
     const withTotals = ['Total', 'Zbir', ''].map((label) => countOf([...rows, [label, '', '', sum]]) ?? rows.length);
     return [countOf(rows), ...withTotals].every((count) => count === rows.length);

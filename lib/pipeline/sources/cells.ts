@@ -3,6 +3,7 @@
  * are read in values/, and exactly.
  */
 import { PLACEHOLDER } from '../values/text-column.js';
+import { arePrices, stepOf } from './sums.js';
 import { labelOf } from './total-labels.js';
 
 /** A `code` has digits and no spaces, as `INV-001` does. A `placeholder` stands for a missing value. */
@@ -40,6 +41,10 @@ export interface ColumnProfile {
   readonly isUsuallyFilled: boolean;
   /** Whether it has numbers that are not years or ids. */
   readonly holdsAmounts: boolean;
+  /** The round amount that its numbers count in. */
+  readonly step: number;
+  /** Whether its numbers are from a price list, so that some add up to others. */
+  readonly holdsPrices: boolean;
   /** Whether some word recurs in it, as `XL` does among sizes. */
   readonly hasWords: boolean;
   readonly hasDecimalComma: boolean;
@@ -60,12 +65,16 @@ export function profileColumns(
     const [numbers = [], words = []] = ['number', 'text'].map((wanted) =>
       cells.filter((_, row) => kinds[row] === wanted),
     );
+    const hasComma = hasDecimalComma || (kind === 'number' && cells.some((cell) => DECIMAL_COMMA.test(cell)));
+    const amounts = numbers.map((number) => amountOf(number, hasComma));
     return {
+      step: stepOf(amounts),
+      holdsPrices: arePrices(amounts),
       holdsAmounts: numbers.length > 0 && kind === 'number' && !identifiesRows(numbers),
       hasWords: kind !== 'text' && words.some((word, row) => words.indexOf(word) < row && !labelOf(word)),
       kind: count(kind) > 0 ? kind : 'text',
       isUsuallyFilled: cells.length * 3 >= Math.max(1, rows.length),
-      hasDecimalComma: hasDecimalComma || (kind === 'number' && cells.some((cell) => DECIMAL_COMMA.test(cell))),
+      hasDecimalComma: hasComma,
       mostWords: Math.max(0, ...cells.map(wordCount)),
     };
   });

@@ -5,6 +5,8 @@ const MAX_STARTS = 100;
 /** Amounts of both signs often add up to a number with fewer digits than this by chance, however many they are. */
 const MANY_DIGITS = 4;
 const ROUNDING = 1e-6;
+/** An amount that is more times a price than this has that divisor by chance. */
+const MAX_QUANTITY = 20;
 
 /** Some consecutive rows of a table. With no rows, it marks a place where a section may start. */
 export interface Sum {
@@ -13,6 +15,13 @@ export interface Sum {
   readonly sizes: number[];
   readonly counts: number[];
   rows: number;
+}
+
+/** A row that equals the sum of others. */
+export interface Match {
+  readonly evidence: number;
+  /** Whether those are all the rows before it. */
+  readonly isFromTop: boolean;
 }
 
 export function emptySum(width: number): Sum {
@@ -37,12 +46,9 @@ export function isSum(amount: number, sum: number): boolean {
   return amount !== 0 && Math.abs(amount - sum) < ROUNDING + Math.abs(sum) * 1e-11;
 }
 
-/**
- * Finds which of the `tested` parts equal the sum of the rows before them, back to the top or to the start of a section.
- * Gives the evidence for each that does.
- */
-export function matchSums(parts: readonly Sum[], tested: ReadonlySet<Sum>): Map<Sum, number> {
-  const matches = new Map<Sum, number>();
+/** Finds which of the `tested` parts equal the sum of the rows before them, back to the top or to the start of a section. */
+export function matchSums(parts: readonly Sum[], tested: ReadonlySet<Sum>): Map<Sum, Match> {
+  const matches = new Map<Sum, Match>();
   const running = emptySum(parts[0]?.amounts.length ?? 0);
   const snapshot = (): Sum => {
     const copy = emptySum(running.amounts.length);
@@ -56,7 +62,7 @@ export function matchSums(parts: readonly Sum[], tested: ReadonlySet<Sum>): Map<
     const best = Math.max(-1, ...evidences);
     if (best < 0) addTo(running, part);
     else {
-      matches.set(part, best);
+      matches.set(part, { evidence: best, isFromTop: evidences[0] === best });
       // A later sum may cover this one's rows whole, but not in part.
       starts.length = evidences.indexOf(best);
     }
@@ -98,6 +104,46 @@ function evidenceOf({ amounts }: Sum, from: Sum, to: Sum): number {
   // An amount that is no sum may be an average or a share, but it may also show that the rest is chance.
   const doubt = mostDigits >= MANY_DIGITS ? Math.min(others, 1) : 2 * others;
   return evidence === undefined ? -1 : Math.max(0, evidence - doubt);
+}
+
+/**
+ * About how many digits chance would have to get right for a row to be the sum of all the `rest`, or -1 if it is not
+ * their sum. `steps` are the amounts that each column counts in.
+ */
+export function rarityOf({ amounts }: Sum, rest: Sum, steps: readonly number[]): number {
+  const isZero = !amounts.some(Boolean);
+  let digits = 0;
+  let rows = 0;
+  let others = 0;
+  for (const [at, amount] of amounts.entries()) {
+    const [sum = 0, size = 0, count = 0] = [rest.amounts[at], rest.sizes[at], rest.counts[at]];
+    if (isZero ? count > 1 && Math.abs(sum) < ROUNDING : isSum(amount, sum)) {
+      const inSteps = String(Math.round(size / (steps[at] ?? 1))).length;
+      if (count > 1) digits += Math.max(inSteps, Math.min(digitsOf(amount), 2));
+      rows = Math.max(rows, 1, Math.round((count * Math.abs(amount)) / size));
+    } else if (amount !== 0) others++;
+  }
+  if (rows === 0 || (others > 0 && digits < MANY_DIGITS)) return -1;
+  return digits + Math.max(0, Math.min(rows - 2, digits - 1)) - Math.min(others, 1);
+}
+
+/** The round amount, such as 0.05 or 100, of which all are multiples. Digits below it are not left to chance. */
+export function stepOf(amounts: readonly number[]): number {
+  return commonDivisor([...amounts, 1000]);
+}
+
+/** Whether the amounts end as prices do, or are a few times one price. 19.99 and 39.98 make 59.97 as 1 and 2 make 3. */
+export function arePrices(amounts: readonly number[]): boolean {
+  const cents = amounts.map((amount) => Math.round(Math.abs(amount) * 100) % 100);
+  if (cents.some((end) => end >= 95) && cents.every((end) => end >= 95 || [0, 49, 50].includes(end))) return true;
+  const price = commonDivisor(amounts);
+  return price > stepOf(amounts) && amounts.every((amount) => Math.abs(amount) <= MAX_QUANTITY * price);
+}
+
+/** The largest amount of which all are multiples, to four decimals. */
+function commonDivisor(amounts: readonly number[]): number {
+  const gcd = (a: number, b: number): number => (b > 0 ? gcd(b, a % b) : a);
+  return amounts.map((amount) => Math.round(Math.abs(amount) * 1e4)).reduce(gcd, 0) / 1e4;
 }
 
 function digitsOf(amount: number): number {

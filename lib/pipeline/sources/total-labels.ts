@@ -15,6 +15,7 @@ const WORDS = [
   'totals?|totale?s?|totali|totaux|totais|totaal|totalt|totalsumma|sum|sums|summe|summen|summa|suma|soma|somma|somme|som',
   'gesamt|insgesamt|ergebnis|résultat|i alt|ialt|yhteensä|samtals|kokku|kopā|iš viso|viso|razem|ogółem|łącznie|celkem',
   'součet|spolu|celkom|skupaj|ukupno|összesen|összeg|toplam|jumlah|jumla|kabuuan|tổng|tổng cộng|cộng|overall',
+  'zbroj|gjithsej|guztira|cyfanswm|iomlán|cəmi|вкупно|барлығы|ընդամենը|სულ|एकूण|மொத்தம்|మొత్తం|ጠቅላላ',
   'итого?|всего|сумма|разом|всього|усього|общо|укупно|σύνολο|סה["״]כ|סך הכל|المجموع|الإجمالي|مجموع|جمع|कुल|योग|মোট|รวม',
   '[合总總総]\\p{Zs}*[計计数數]|計|集計|汇总|[합총] ?계|계',
 ].join('|');

@@ -5,15 +5,23 @@
  * before it or after it, or is the first or the last. Candidates of the same shape are judged together, which is what tells a
  * customer called Total, or a column with missing values, from totals.
  */
-import { amountOf, type CellKind, type ColumnProfile, isTyped } from './cells.js';
+import { amountOf, type CellKind, type ColumnProfile, isTyped, kindOf } from './cells.js';
 import type { Row } from './csv-parser.js';
-import { addTo, emptySum, isSum, matchSums, type Sum, sumOfRow } from './sums.js';
+import { addTo, emptySum, isSum, type Match, matchSums, rarityOf, type Sum, sumOfRow } from './sums.js';
 import { LABEL_CELLS, type Label, labelOf, namesFigure } from './total-labels.js';
 
-/** Levels of evidence, as sums.ts counts it. Two rows that make 15.5, three that make 553.49, four that make 1399.27. */
+/** Levels of evidence, as sums.ts counts it: two rows that make 53, 15.5 or 690.97, three 553.49, four 1399.27. */
+const SLIGHT = 2;
 const FAIR = 3;
+const LIKELY = 5;
 const GOOD = 6;
 const STRONG = 8;
+/** There are many parts of a table for a row to equal by chance, so such a sum counts this much less. */
+const PART_DOUBT = 2;
+/** Prices have about this many digits that chance does not choose. */
+const PRICE_DOUBT = 3;
+/** A total of figures that were then rounded differs from their sum by less than this share. */
+const ROUNDED_SHARE = 0.002;
 
 /** Among this many rows, one that equals the sum of the rest and dwarfs them is no accident, however round it is. */
 const MANY_ROWS = 8;
@@ -58,7 +66,9 @@ export class TotalsFinder {
   private readonly amountColumns: number[];
   /** The largest amounts of the rows that do not look like totals. */
   private readonly largest: number[];
-  /** Those rows since the last that equalled their sum. */
+  /** For each column, how many rows have nothing in it. */
+  private readonly gaps: number[];
+  /** The rows since the last that equalled their sum. */
   private section: { readonly sum: Sum; readonly largest: number[] };
   /** Where totals stand above their rows: the latest that may be one, and the rows since. */
   private head: { readonly amounts: readonly number[]; readonly below: Sum } | undefined;
@@ -72,6 +82,7 @@ export class TotalsFinder {
     this.amountColumns = columns.flatMap(({ holdsAmounts }, at) => (holdsAmounts ? [at] : []));
     this.section = this.newSection();
     this.largest = this.emptySum().amounts;
+    this.gaps = columns.map(() => 0);
   }
 
   /** Takes the next row, with its cells trimmed and their kinds, and its label if a setting decides that. */
@@ -95,7 +106,8 @@ export class TotalsFinder {
     for (let at = 0; at < this.columns.length; at++) {
       const cell = cells[at] ?? '';
       const kind = kinds[at] ?? 'blank';
-      const isMissing = kind === 'blank' || kind === 'placeholder';
+      const isMissing = isGap(kind);
+      if (isMissing) this.gaps[at] = (this.gaps[at] ?? 0) + 1;
       if (isMissing && this.columns[at]?.isUsuallyFilled) {
         blanks++;
         lacksDetail ||= at === 0 || !this.columns[at]?.holdsAmounts;
@@ -286,7 +298,7 @@ export class TotalsFinder {
     }
   }
 
-  private verdictOn(group: Group, directions: readonly Map<Sum, number>[]): Verdict {
+  private verdictOn(group: Group, directions: readonly Map<Sum, Match>[]): Verdict {
     const [first] = group;
     if (!first) return 'data';
     const { label, isBare, displaces } = first;
@@ -296,9 +308,16 @@ export class TotalsFinder {
     // A payment that settles some purchases equals their sum too. Only the sum of all the rows makes such a row suspect.
     const areEntries = !label && !displaces && group.every((row) => row.blanks === 0 && row.hasOwnDetails);
     const sums = areEntries ? [] : directions;
+    // Totals of parts come several at a time, so one row that only lacks a cell must sum up all before it, or the table.
+    const isLone = group.length === 1 && isBare && !label && !displaces;
+    const evidenceIn = (matches: Map<Sum, Match>, row: Candidate): number[] => {
+      const match = matches.get(row);
+      const isPart = !match?.isFromTop || (matches === directions[1] && row.index > 0);
+      return match ? [match.evidence - (isLone && isPart ? PART_DOUBT : 0) - this.priceDoubt(row)] : [];
+    };
     const total = (evidences: readonly number[]): number => evidences.reduce((sum, evidence) => sum + evidence, 0);
     const [evidences = []] = sums
-      .map((matches) => group.flatMap((row) => matches.get(row) ?? []))
+      .map((matches) => group.flatMap((row) => evidenceIn(matches, row)))
       .sort((a, b) => b.length - a.length || total(b) - total(a));
     const verdict = evidences.length === group.length ? verdictOnSums(group, first, total(evidences)) : undefined;
     if (verdict && verdict !== 'data') return verdict;
@@ -308,24 +327,51 @@ export class TotalsFinder {
     const edges = group.filter((row) => this.isAtEdge(row));
     const isGrandTotal = (row: Candidate): boolean => {
       const parts = row.index === 0 ? this.parts.toReversed() : this.parts;
-      const found = [...sums, matchSums(parts, new Set([row]))].flatMap((matches) => matches.get(row) ?? []);
+      const found = [...sums, matchSums(parts, new Set([row]))].flatMap((matches) => evidenceIn(matches, row));
       const isOutsize = this.count > MANY_ROWS && this.dwarfsTheRest(row);
-      return (
-        Math.max(-1, ...found) >= (isOutsize ? 1 : row.isApart || ((isLabelled || isBare) && !verdict) ? FAIR : STRONG)
-      );
+      const standsOut = row.isApart || (isLabelled && !verdict);
+      return Math.max(-1, ...found) >= (isOutsize ? 1 : standsOut ? FAIR : isBare && !verdict ? LIKELY : STRONG);
     };
-    if (edges.some(isGrandTotal)) return 'doubtful';
+    if (edges.some((row) => isGrandTotal(row) || this.sumsUpTheRest(row))) return 'doubtful';
     if (verdict) return verdict;
     if (evidences.length * 2 > group.length && total(evidences) >= (isLabelled ? FAIR : label ? GOOD : STRONG))
       return 'doubtful';
     return group.length <= 2 && this.mayBeStale(first, group.length === 1 && edges.length === 1) ? 'doubtful' : 'data';
   }
 
+  /** Whether a row is the sum of all the others, and chance is no likely cause. The odder the row, the less that takes. */
+  private sumsUpTheRest(row: Candidate): boolean {
+    const oddities = this.odditiesOf(row);
+    const steps = this.amountColumns.map((at) => this.columns[at]?.step ?? 1);
+    const rarity = rarityOf(row, this.restOf(row), steps) - this.priceDoubt(row);
+    if (row.isBare) return rarity >= (oddities > 1 ? 0 : oddities > 0 || row.blanks > 1 ? SLIGHT : FAIR);
+    // A payment may settle all the rows above it.
+    if (oddities === 0 && row.hasOwnDetails) return false;
+    // A list often starts with its largest amount, and a payslip with the sum of the tax and the rest.
+    return row.index > 0 ? rarity >= LIKELY : rarity >= GOOD && this.count > FEW_ROWS;
+  }
+
+  /** For a row that has only its sum to set it apart. */
+  private priceDoubt({ label, isBare, isApart }: Candidate): number {
+    const holdsPrices = this.amountColumns.some((at) => this.columns[at]?.holdsPrices);
+    return holdsPrices && !label && !isBare && !isApart ? PRICE_DOUBT : 0;
+  }
+
+  /** How many cells it lacks that all the other rows have, or has words in where they have none. */
+  private odditiesOf({ row, displaces }: Candidate): number {
+    const own = this.gaps.filter((count, at) => count === 1 && isGap(kindOf(row.cells[at]?.trim() ?? '')));
+    return own.length + Number(displaces !== undefined);
+  }
+
+  private restOf(row: Candidate): Sum {
+    const rest = this.emptySum();
+    for (const part of this.parts) if (part !== row) addTo(rest, part);
+    return rest;
+  }
+
   /** Whether a row that is no sum looks like one all the same, as when rows were removed or figures were rounded. */
-  private mayBeStale(
-    { label, isBare, blanks, displaces, hasOwnDetails, amounts }: Candidate,
-    isAloneAtEdge: boolean,
-  ): boolean {
+  private mayBeStale(row: Candidate, isAloneAtEdge: boolean): boolean {
+    const { label, isBare, blanks, displaces, hasOwnDetails, amounts } = row;
     if (!amounts.some(Boolean)) return false;
     if (isBare && displaces === 'date' && (blanks > 0 || label || isAloneAtEdge)) return true;
     if (isBare && displaces === 'number' && label && label !== 'phrase') return true;
@@ -333,16 +379,22 @@ export class TotalsFinder {
     const lacksMuch = isBare && blanks + Number(displaces !== undefined) > 1 && this.count > FEW_ROWS;
     const standsOut = label === 'word' ? !hasOwnDetails : lacksMuch;
     if (!isAloneAtEdge || !standsOut) return false;
-    const all = this.emptySum();
-    for (const part of this.parts) addTo(all, part);
-    return amounts.some((amount, at) => {
-      const [largest = 0, others] = [this.largest[at], Math.abs((all.amounts[at] ?? 0) - amount)];
+    const rest = this.restOf(row);
+    const isNearSum = (amount: number, at: number): boolean =>
+      Math.abs(amount - (rest.amounts[at] ?? 0)) < ROUNDED_SHARE * Math.abs(amount);
+    if (amounts.every((amount, at) => amount === 0 || isNearSum(amount, at))) return true;
+    const isOutsize = (amount: number, at: number): boolean => {
+      const [largest = 0, others] = [this.largest[at], Math.abs(rest.amounts[at] ?? 0)];
       if (largest === 0 || Math.abs(amount) <= largest) return false;
       return (
         Math.abs(amount) >=
         (label === 'word' ? Math.min(0.9 * others, 5 * largest) : Math.max(0.9 * others, 2 * largest))
       );
-    });
+    };
+    if (label === 'word' || displaces || this.count > MANY_ROWS) return amounts.some(isOutsize);
+    // Among a few rows, one is often the largest by far. So everything else about it must point to a total.
+    const isLast = row.index > 0;
+    return isLast && this.odditiesOf(row) > 1 && amounts.every((amount, at) => amount === 0 || isOutsize(amount, at));
   }
 
   private isAtEdge({ index }: Candidate): boolean {
@@ -362,6 +414,10 @@ function verdictOnSums(group: Group, { label, isBare, blanks, displaces }: Shape
   if (isBare && (displaces === 'date' || evidence >= (displaces || blanks > 1 ? FAIR : GOOD))) return 'totals';
   if (isBare && evidence >= (blanks > 1 ? 1 : FAIR)) return 'doubtful';
   return evidence >= (isComplete ? STRONG : GOOD) ? 'doubtful' : 'data';
+}
+
+function isGap(kind: CellKind): boolean {
+  return kind === 'blank' || kind === 'placeholder';
 }
 
 function raise(largest: number[], amounts: readonly number[]): void {
