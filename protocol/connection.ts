@@ -2,9 +2,9 @@ import { Call } from './call.js';
 import { dispatch, type Outcome } from './dispatch.js';
 import { isWorkerError } from './errors.js';
 import { type Expectation, errorBatch, type Failure, failureFrames, REPLY, toFailure } from './failure.js';
-import { FrameQueue, HeldFrames } from './frame-queue.js';
+import { FrameQueue } from './frame-queue.js';
 import type { Schema } from './ipc/arrow.js';
-import { END_OF_STREAM, type Frame, frameMetadata } from './ipc/frame.js';
+import { END_OF_STREAM, type Frame } from './ipc/frame.js';
 import { FrameSplitter } from './ipc/frame-splitter.js';
 import { encodeSchema } from './ipc/schema.js';
 import { StreamDecoder } from './ipc/stream.js';
@@ -133,7 +133,7 @@ export class Connection {
   }
 
   private async serve(): Promise<void> {
-    for (let request = await this.readRequest(); request; request = await this.readRequest()) {
+    for (let request = await this.queue.nextRequest(); request; request = await this.queue.nextRequest()) {
       const call = new Call();
       this.call = call;
       const { frames, stream } = await this.answer(request, call);
@@ -172,16 +172,6 @@ export class Connection {
     this.call = undefined;
     this.expect('reply');
     this.send(lastFrames);
-  }
-
-  /** The frames up to the client's next end of stream, or undefined if the input ends first. */
-  private async readRequest(): Promise<Frame[] | undefined> {
-    const request = new HeldFrames('a request');
-    for (let frame = await this.queue.next(); frame; frame = await this.queue.next()) {
-      if (frame.kind === 'end') return request.frames;
-      request.push(frame);
-    }
-    return undefined;
   }
 
   private async skipToEnd(): Promise<void> {
@@ -266,7 +256,7 @@ type Stop =
 
 function isCancelFrame(frame: Frame): boolean {
   try {
-    return frame.kind === 'batch' && isCancel(frameMetadata(frame));
+    return frame.kind === 'batch' && isCancel(frame.header.metadata);
   } catch {
     // The turn that reads this frame reports the damage.
     return false;

@@ -26,7 +26,8 @@ export async function dispatch(service: Service, request: Request, call: Call, a
   if (request.method === TRANSPORT_OPTIONS) return { frames: voidReply(call, DECLINE_SHARED_MEMORY) };
   const { version } = request;
   call.version = version;
-  await service.beforeCall(request.method);
+  const preparation = service.beforeCall(request.method);
+  if (preparation) await preparation;
   if (request.method === 'init') {
     const stream = await service.init(request.fields, call);
     const header = StreamHeader.write(amend(StreamHeader.fields, stream.header));

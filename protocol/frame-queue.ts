@@ -6,7 +6,7 @@ import { limits } from './limits.js';
 const MAX_HELD_FRAMES = 65_536;
 
 /** Frames that are kept in memory unanswered. There may not be more than a client could have a reason to send. */
-export class HeldFrames {
+class HeldFrames {
   readonly frames: Frame[] = [];
   private bytes = 0;
 
@@ -38,35 +38,46 @@ export class HeldFrames {
 export class FrameQueue {
   private readonly held = new HeldFrames('the input sent ahead of our answers');
   readonly waiting: readonly Frame[] = this.held.frames;
-  private wake: ((frame: Frame | undefined) => void) | undefined;
+  /** Set while the reader waits. It is given undefined when the input ends. */
+  private receive: ((frame: Frame | undefined) => void) | undefined;
   private isEnded = false;
 
   /** Whether the reader has nothing to do until the next frame comes. */
   get isAwaited(): boolean {
-    return this.wake !== undefined;
+    return this.receive !== undefined;
   }
 
   push(frame: Frame): void {
-    if (this.wake) this.deliver(frame);
+    if (this.receive) this.receive(frame);
     else this.held.push(frame);
   }
 
   end(): void {
     this.isEnded = true;
-    this.deliver(undefined);
+    this.receive?.(undefined);
   }
 
   /** Undefined once the input has ended. A frame that is already here comes without a promise. */
   next(): Frame | undefined | Promise<Frame | undefined> {
     if (this.waiting.length > 0 || this.isEnded) return this.held.shift();
     return new Promise((resolve) => {
-      this.wake = resolve;
+      this.receive = (frame) => {
+        this.receive = undefined;
+        resolve(frame);
+      };
     });
   }
 
-  private deliver(frame: Frame | undefined): void {
-    const { wake } = this;
-    this.wake = undefined;
-    wake?.(frame);
+  /** The frames up to the next end of stream, or undefined if the input ends first. The reader is woken only once. */
+  nextRequest(): Promise<Frame[] | undefined> {
+    const request = new HeldFrames('a request');
+    return new Promise((resolve) => {
+      this.receive = (frame) => {
+        if (frame && frame.kind !== 'end') return request.push(frame);
+        this.receive = undefined;
+        resolve(frame && request.frames);
+      };
+      while (this.isAwaited && (this.waiting.length > 0 || this.isEnded)) this.receive(this.held.shift());
+    });
   }
 }

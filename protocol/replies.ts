@@ -40,7 +40,7 @@ export function replyFrames(call: Call, schema: Schema, batch: WireBatch): Buffe
 export function unaryReply(call: Call, reply: Method['reply'], value: unknown): readonly Buffer[] {
   if (reply === 'void') return voidReply(call);
   if (reply !== NO_FIELDS || call.hasLogs) return resultReply(call, reply, value);
-  acknowledgement ??= resultReply(call, reply, value);
+  acknowledgement ??= [Buffer.concat(resultReply(call, reply, value))];
   return acknowledgement;
 }
 

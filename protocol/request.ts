@@ -6,6 +6,7 @@ import { functionType, InitRequest, routingOfInit } from './messages/functions.j
 import { METHODS, type MethodName } from './messages/index.js';
 import { type Method, type Routing, STATELESS } from './messages/method.js';
 import { type Read, record } from './record.js';
+import { recognize, remember } from './repeated-requests.js';
 import { BASE_VERSION, type Version, versionOf } from './versions.js';
 import { bin, type Fields, optional } from './wire-types.js';
 
@@ -25,6 +26,10 @@ export type Request = {
 );
 
 export function parseRequest(frames: readonly Frame[]): Request {
+  return recognize(frames) ?? decodeRequest(frames);
+}
+
+function decodeRequest(frames: readonly Frame[]): Request {
   const batch = soleBatch(frames);
   const name = methodOf(batch);
   if (name === TRANSPORT_OPTIONS) return { method: name, fields: {}, version: BASE_VERSION, isScalar: false };
@@ -38,7 +43,9 @@ export function parseRequest(frames: readonly Frame[]): Request {
   const { request, isWrapped }: Method = METHODS[method];
   const fields = isWrapped ? request.decode(RequestEnvelope.read(batch).request) : request.read(batch);
   const isScalar = method === 'bind' && isDuckDBScalar(fields as Read<typeof BoundFunction>, version);
-  return { method, fields, version, isScalar };
+  const decoded = { method, fields, version, isScalar };
+  remember(frames, decoded);
+  return decoded;
 }
 
 function isDuckDBScalar(bind: Read<typeof BoundFunction>, version: Version): boolean {

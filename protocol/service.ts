@@ -35,7 +35,7 @@ export interface Service {
   readonly handlers: Partial<Handlers>;
   init(request: Read<typeof InitRequest>, call: Call): Promise<Stream>;
   /** Runs ahead of every request. */
-  beforeCall(method: MethodName | 'init'): Awaitable<void>;
+  beforeCall(method: MethodName | 'init'): Promise<void> | undefined;
   /** The text that the user sees for anything thrown. */
   describeError(error: unknown): string;
   /** Runs once, when the process is about to end in an orderly way. */

@@ -48,8 +48,7 @@ export function readDescriptor(descriptor: number, listener: DescriptorListener)
 
 /** Blocks until all is written. The other end reads each answer before it waits for us, so this cannot deadlock. */
 export function writeAll(descriptor: number, frames: readonly Buffer[]): void {
-  const pending = [...frames];
-  while (pending.length > 0) {
+  for (let pending = frames; pending.length > 0; ) {
     let written = 0;
     try {
       written = writevSync(descriptor, pending);
@@ -58,7 +57,7 @@ export function writeAll(descriptor: number, frames: readonly Buffer[]): void {
     }
     let whole = 0;
     for (let frame = pending[0]; frame && written >= frame.length; frame = pending[++whole]) written -= frame.length;
-    pending.splice(0, whole);
-    if (pending[0]) pending[0] = pending[0].subarray(written);
+    if (whole === pending.length) return;
+    pending = [(pending[whole] as Buffer).subarray(written), ...pending.slice(whole + 1)];
   }
 }

@@ -1,8 +1,8 @@
 export const NO_BYTES = new Uint8Array(0);
 
-/** The same memory, as a Buffer. */
-export function bufferOf(bytes: Uint8Array): Buffer {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+/** The same memory, or a part of it, as a Buffer. */
+export function bufferOf(bytes: Uint8Array, start = 0, length = bytes.length): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset + start, length);
 }
 
 export function viewOf({ buffer, byteOffset, length }: Uint8Array): DataView {

@@ -14,8 +14,9 @@ const INDEX_CLASSES = {
 /** Makes sure that reading any row of `data` stays inside its buffers. Readers then need no checks of their own. */
 export function checkArray(data: ArrayData, layout: Layout): void {
   const { length, nullCount, buffers, children } = data;
-  const [first = NO_BYTES, second = NO_BYTES, third = NO_BYTES] = buffers;
   if (layout.kind === 'null') return;
+  const first = buffers[0] as Uint8Array;
+  const second = buffers[1] ?? NO_BYTES;
   ensure(nullCount >= 0 && nullCount <= length, 'its NULL count is impossible');
   ensure(nullCount === 0 || first.length * 8 >= length, 'its validity bitmap is too short');
 
@@ -26,7 +27,7 @@ export function checkArray(data: ArrayData, layout: Layout): void {
       if (layout.kind === 'dictionary') checkIndices(data, second, layout);
       break;
     case 'bytes':
-      checkOffsets(second, layout.offsetBytes, length, third.length);
+      checkOffsets(second, layout.offsetBytes, length, buffers[2]?.length ?? 0);
       break;
     case 'list':
       checkOffsets(second, layout.offsetBytes, length, children[0]?.length ?? 0);

@@ -1,6 +1,6 @@
 import type { ArrayData } from './array-data.js';
 import { viewOf } from './bytes.js';
-import { METADATA_VERSION_5 } from './frame.js';
+import { METADATA_VERSION_5 } from './header.js';
 
 export interface BatchHeader {
   readonly rowCount: number;

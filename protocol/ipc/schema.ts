@@ -1,26 +1,22 @@
 import { asDamage, badRequest } from '../errors.js';
 import type { Schema } from './arrow.js';
-import { MESSAGE, type MessageFrame, splitFrames } from './frame.js';
+import { type MessageFrame, splitFrames } from './frame.js';
+import { type Header, MESSAGE } from './header.js';
 import { SchemaReader } from './read-schema.js';
 import { writeSchema } from './write-schema.js';
 
-const MAX_REMEMBERED_SCHEMAS = 256;
-
-// Every unary call repeats its schemas, and parsing one costs more than the rest of the call.
-const decoded = new Map<string, Schema>();
+const decoded = new WeakMap<Header, Schema>();
 const encoded = new WeakMap<Schema, Buffer>();
 
 /** Equal bytes usually give the very same object, so callers may key their own caches by it. */
-export function decodeSchema(frame: MessageFrame): Schema {
-  const key = frame.bytes.toString('latin1');
-  const known = decoded.get(key);
+export function decodeSchema({ header }: MessageFrame): Schema {
+  const known = decoded.get(header);
   if (known) return known;
 
-  const header = frame.message.table(MESSAGE.header);
-  if (frame.kind !== 'schema' || !header) throw badRequest('an Arrow stream must start with a schema');
-  const schema = new SchemaReader(frame.bytes.length).read(header);
-  if (decoded.size >= MAX_REMEMBERED_SCHEMAS) decoded.clear();
-  decoded.set(key, schema);
+  const table = header.message.table(MESSAGE.header);
+  if (header.kind !== 'schema' || !table) throw badRequest('an Arrow stream must start with a schema');
+  const schema = new SchemaReader(header.bytes.length).read(table);
+  decoded.set(header, schema);
   return schema;
 }
 

@@ -1,9 +1,10 @@
 import { asDamage, badRequest } from '../errors.js';
 import type { ArrayData, WireBatch } from './array-data.js';
 import type { Schema } from './arrow.js';
-import { decodeBatch } from './decode-batch.js';
+import { type BatchMap, mapBatch, viewColumns } from './decode-batch.js';
 import { encodeBatch } from './encode-batch.js';
-import { END_OF_STREAM, type Frame, frameMetadata, MESSAGE, type MessageFrame, splitFrames } from './frame.js';
+import { END_OF_STREAM, type Frame, type MessageFrame, splitFrames } from './frame.js';
+import { type Header, MESSAGE } from './header.js';
 import { decodeSchema, encodeSchema } from './schema.js';
 
 /** A batch with the schema that it arrived under. */
@@ -15,10 +16,12 @@ export interface DecodedBatch extends WireBatch {
 /** Field numbers of Arrow's `DictionaryBatch` table. */
 const DICTIONARY = { id: 0, data: 1, isDelta: 2 } as const;
 
+const batchMaps = new WeakMap<Header, { readonly schema: Schema; readonly map: BatchMap }>();
+
 /** Follows one IPC stream: its schema, then dictionaries and batches. */
 export class StreamDecoder {
   private schema: Schema | undefined;
-  private readonly dictionaries = new Map<number, ArrayData>();
+  private dictionaries: Map<number, ArrayData> | undefined;
 
   /** Returns the batch, if `frame` is one. */
   accept(frame: MessageFrame): DecodedBatch | undefined {
@@ -33,20 +36,26 @@ export class StreamDecoder {
     }
   }
 
-  private readBatch(frame: MessageFrame, schema: Schema): DecodedBatch {
-    const types = schema.fields.map((field) => field.type);
-    const { rowCount, columns } = decodeBatch(frame, frame.message.table(MESSAGE.header), types, this.dictionaries);
-    return { schema, rowCount, columns, metadata: frameMetadata(frame) };
+  private readBatch({ header, bytes }: MessageFrame, schema: Schema): DecodedBatch {
+    let known = batchMaps.get(header);
+    if (known?.schema !== schema) {
+      const types = schema.fields.map((field) => field.type);
+      known = { schema, map: mapBatch(header, header.message.table(MESSAGE.header), types) };
+      batchMaps.set(header, known);
+    }
+    const columns = viewColumns(known.map, bytes, this.dictionaries);
+    return { schema, rowCount: known.map.rowCount, columns, metadata: header.metadata };
   }
 
-  private readDictionary(frame: MessageFrame, schema: Schema): void {
-    const header = frame.message.table(MESSAGE.header);
-    const id = header?.int64(DICTIONARY.id) ?? 0;
+  private readDictionary({ header, bytes }: MessageFrame, schema: Schema): void {
+    const table = header.message.table(MESSAGE.header);
+    const id = table?.int64(DICTIONARY.id) ?? 0;
     const type = schema.dictionaries.get(id);
-    if (!header || !type) throw badRequest(`the schema has no dictionary ${id}`);
-    if (header.byte(DICTIONARY.isDelta)) throw badRequest('delta dictionaries are not supported');
-    const { columns } = decodeBatch(frame, header.table(DICTIONARY.data), [type], this.dictionaries);
-    this.dictionaries.set(id, columns[0] as ArrayData);
+    if (!table || !type) throw badRequest(`the schema has no dictionary ${id}`);
+    if (table.byte(DICTIONARY.isDelta)) throw badRequest('delta dictionaries are not supported');
+    const [values] = viewColumns(mapBatch(header, table.table(DICTIONARY.data), [type]), bytes, this.dictionaries);
+    this.dictionaries ??= new Map();
+    this.dictionaries.set(id, values as ArrayData);
   }
 }
 

@@ -1,7 +1,8 @@
 // The tables here list their fields in the order of Arrow's Schema.fbs and Message.fbs.
 import type * as arrow from './arrow.js';
 import { Type } from './arrow.js';
-import { END_OF_STREAM, METADATA_VERSION_5, PREFIX_BYTES } from './frame.js';
+import { END_OF_STREAM } from './frame.js';
+import { METADATA_VERSION_5, PREFIX_BYTES } from './header.js';
 import { type Table, type Value, writeFlatbuffer } from './write-flatbuffer.js';
 
 const SCHEMA_MESSAGE = 1;

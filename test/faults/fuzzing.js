@@ -5,7 +5,7 @@ import { codeSource } from '#lib/loader/code-source';
 import { createWorker } from '#lib/worker';
 import { Connection } from '#protocol/connection';
 import { isWorkerError } from '#protocol/errors';
-import { frameMetadata, splitFrames } from '#protocol/ipc/frame';
+import { splitFrames } from '#protocol/ipc/frame';
 import { FrameSplitter } from '#protocol/ipc/frame-splitter';
 import { limits } from '#protocol/limits';
 import { recorded } from '../cli/binary.js';
@@ -35,7 +35,7 @@ function callsIn(frames) {
     stream.push(frame);
     if (frame.kind !== 'end') continue;
     const batch = stream.find(({ kind }) => kind === 'batch');
-    const method = batch && frameMetadata(batch).get('vgi_rpc.method');
+    const method = batch && batch.header.metadata.get('vgi_rpc.method');
     if (method) calls.push({ method, bytes: Buffer.alloc(0) });
     calls.at(-1).bytes = Buffer.concat([calls.at(-1).bytes, ...stream.map(({ bytes }) => bytes)]);
     stream = [];
@@ -82,7 +82,7 @@ async function serve(bytes) {
   assert(performance.now() - started < SLOW_MS, 'it took too long');
   const errors = splitFrames(Buffer.concat(sent))
     .filter(({ kind }) => kind === 'batch')
-    .flatMap((frame) => frameMetadata(frame).get('vgi_rpc.log_message') ?? []);
+    .flatMap((frame) => frame.header.metadata.get('vgi_rpc.log_message') ?? []);
   // An offset that leaves its message is a RangeError, which is passed on under this heading.
   for (const error of errors) if (!error.includes('an Arrow message is damaged')) assert.doesNotMatch(error, UNCHECKED);
   return errors.length > 0 || sent.length === 0 ? 'refused' : 'answered';

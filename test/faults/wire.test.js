@@ -1,6 +1,6 @@
 // Input that is not what the extension sends, given to the real binary.
 import t from 'tap';
-import { END_OF_STREAM, frameMetadata, splitFrames } from '#protocol/ipc/frame';
+import { END_OF_STREAM, splitFrames } from '#protocol/ipc/frame';
 import { project, recorded, start } from '../cli/binary.js';
 import { open, projectPath } from '../support/sql.js';
 
@@ -17,8 +17,8 @@ function startCapped(args = []) {
 
 /** The batch of the first request, with a body of `length` bytes promised and none of them sent. */
 function promising(length) {
-  const head = Buffer.from(batch.bytes.subarray(0, batch.bodyStart));
-  head.writeBigInt64LE(length, batch.message.locate(3));
+  const head = Buffer.from(batch.header.bytes);
+  head.writeBigInt64LE(length, batch.header.message.locate(3));
   return head;
 }
 
@@ -61,7 +61,7 @@ await t.test('a truncated frame', async (t) => {
 await t.test('a request that can be framed gets an error reply, and the next is served', async (t) => {
   const replaced = (text, by) => Buffer.from(firstRequest.toString('latin1').replace(text, by), 'latin1');
   const outside = Buffer.from(batch.bytes);
-  const buffers = batch.message.table(2).span(2, 16);
+  const buffers = batch.header.message.table(2).span(2, 16);
   outside.writeBigInt64LE(2n ** 40n, buffers.start + 16 * (buffers.count - 1));
   const cases = [
     [replaced('2.0.0', '3.0.0'), /version 3.0.0 and this worker speaks 2.0, 2.1 or 2.2: upgrade vgi-worker/],
@@ -77,7 +77,7 @@ await t.test('a request that can be framed gets an error reply, and the next is 
   child.stdin.end(Buffer.concat(cases.map(([request]) => request)));
   const { status, bytes } = await ended;
   const replies = splitFrames(bytes).filter(({ kind }) => kind === 'batch');
-  const messages = replies.map((frame) => frameMetadata(frame).get('vgi_rpc.log_message') ?? 'served');
+  const messages = replies.map((frame) => frame.header.metadata.get('vgi_rpc.log_message') ?? 'served');
   t.match(
     messages,
     cases.map(([, expected]) => expected),

@@ -2,7 +2,7 @@ import { mkdirSync, openSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import { encodeBatch } from '../../../protocol/ipc/encode-batch.js';
-import { type Frame, frameMetadata, splitFrames } from '../../../protocol/ipc/frame.js';
+import { type Frame, splitFrames } from '../../../protocol/ipc/frame.js';
 import { type DecodedBatch, decodeStream, encodeStream, StreamDecoder } from '../../../protocol/ipc/stream.js';
 import { bin, optional } from '../../../protocol/wire-types.js';
 import type { Recorder } from '../../transport/stdio.js';
@@ -56,7 +56,7 @@ class SecretRemover {
       return [frame.bytes];
     }
     try {
-      if (frame.kind === 'batch' && !frameMetadata(frame).has('vgi_rpc.method')) return [frame.bytes];
+      if (frame.kind === 'batch' && !frame.header.metadata.has('vgi_rpc.method')) return [frame.bytes];
       const request = this.decoder.accept(frame);
       const cleaned = request && withoutSecrets(request);
       return cleaned ? encodeBatch(cleaned.schema, cleaned) : [frame.bytes];

@@ -1,5 +1,5 @@
 // Which process a request is for. Only its body tells.
-import { frameMetadata, splitFrames } from '../../../protocol/ipc/frame.js';
+import { splitFrames } from '../../../protocol/ipc/frame.js';
 import { executionIdOf, opensExecution, parseRequest, routingOf } from '../../../protocol/request.js';
 import { type Owner, ownerOf } from './ids.js';
 import type { Job } from './job.js';
@@ -21,7 +21,7 @@ export function destinationOf({ route, body }: Job): Destination {
     const frames = splitFrames(body);
     if (route === 'init/exchange') {
       const batch = frames.find((frame) => frame.kind === 'batch');
-      const token = batch?.kind === 'batch' ? frameMetadata(batch).get(TOKEN_KEY) : undefined;
+      const token = batch?.kind === 'batch' ? batch.header.metadata.get(TOKEN_KEY) : undefined;
       return { owner: ownerOf(Buffer.from(token ?? '', 'base64')), hasMoreTurns: true };
     }
     const request = parseRequest(frames);

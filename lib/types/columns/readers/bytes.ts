@@ -18,7 +18,7 @@ const decodeText: Decode = (source, start, end) => source.toString('utf8', start
 function readViews(data: ArrayData, live: Live, decode: Decode): unknown[] {
   const inline = bufferOf(bufferAt(data, 1));
   const words = viewAt<Int32Array>(data, 1, Int32Array, data.length * 4);
-  const sources = data.buffers.slice(2).map(bufferOf);
+  const sources = data.buffers.slice(2).map((buffer) => bufferOf(buffer));
   return eachRow(data.length, live, (row) => {
     const length = words[row * 4] as number;
     const isInline = length <= MAX_INLINE_BYTES;
