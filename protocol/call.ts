@@ -1,3 +1,4 @@
+import type { Pipes } from './pipes.js';
 import { BASE_VERSION, type Version } from './versions.js';
 
 export type Awaitable<T> = T | PromiseLike<T>;
@@ -29,6 +30,10 @@ export const ANONYMOUS: Auth = Object.freeze({ authenticated: false });
 export class Call {
   /** That of the request, once it has been read. */
   version: Version = BASE_VERSION;
+  /** Set if the call came on this process's own stdin. */
+  pipes: Pipes | undefined;
+  /** Set if it came on the pipes of another process, so that the client does not know that this one is in use. */
+  isBorrowed = false;
   private controller: AbortController | undefined;
   private logs: LogEntry[] = [];
   private replyListeners: (() => void)[] = [];

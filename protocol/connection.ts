@@ -8,6 +8,7 @@ import { END_OF_STREAM, type Frame } from './ipc/frame.js';
 import { FrameSplitter } from './ipc/frame-splitter.js';
 import { encodeSchema } from './ipc/schema.js';
 import { StreamDecoder } from './ipc/stream.js';
+import type { Pipes } from './pipes.js';
 import { answerFrames } from './replies.js';
 import { isCancel, parseRequest, RESUMABLE_METHODS } from './request.js';
 import type { Service, Stream } from './service.js';
@@ -23,6 +24,7 @@ interface Wire {
   /** Told how the client must be failed if this process dies, just before the frames that make it so are sent. */
   onExpectation?(expected: Expectation): void;
   readonly bindHistory: BindHistory;
+  readonly pipes?: Pipes;
 }
 
 /** The binds of scalars that any process has answered. */
@@ -57,6 +59,11 @@ export class Connection {
   /** Whether the client has sent requests ahead of our answers, as a replay does and the extension never does. */
   get hasBacklog(): boolean {
     return this.queue.waiting.length > 1;
+  }
+
+  /** Whether any bytes have come that no call has taken yet. */
+  get hasInput(): boolean {
+    return this.queue.waiting.length > 0 || !this.splitter.isBetweenFrames;
   }
 
   /** Whether we are waiting on the service, as opposed to the client. */
@@ -135,6 +142,7 @@ export class Connection {
   private async serve(): Promise<void> {
     for (let request = await this.queue.nextRequest(); request; request = await this.queue.nextRequest()) {
       const call = new Call();
+      call.pipes = this.wire.pipes;
       this.call = call;
       const { frames, stream } = await this.answer(request, call);
       if (stream) {

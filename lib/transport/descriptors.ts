@@ -47,7 +47,7 @@ export function readDescriptor(descriptor: number, listener: DescriptorListener)
 }
 
 /** Blocks until all is written. The other end reads each answer before it waits for us, so this cannot deadlock. */
-export function writeAll(descriptor: number, frames: readonly Buffer[]): void {
+export function writeAll(descriptor: number, frames: readonly Uint8Array[]): void {
   for (let pending = frames; pending.length > 0; ) {
     let written = 0;
     try {
@@ -58,6 +58,6 @@ export function writeAll(descriptor: number, frames: readonly Buffer[]): void {
     let whole = 0;
     for (let frame = pending[0]; frame && written >= frame.length; frame = pending[++whole]) written -= frame.length;
     if (whole === pending.length) return;
-    pending = [(pending[whole] as Buffer).subarray(written), ...pending.slice(whole + 1)];
+    pending = [(pending[whole] as Uint8Array).subarray(written), ...pending.slice(whole + 1)];
   }
 }

@@ -3,10 +3,13 @@ import type { Socket } from 'node:net';
 import { Connection } from '../../protocol/connection.js';
 import { isWorkerError } from '../../protocol/errors.js';
 import { type Expectation, failureFrames, REPLY } from '../../protocol/failure.js';
+import { bufferOf } from '../../protocol/ipc/bytes.js';
+import type { Pipes } from '../../protocol/pipes.js';
 import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
 import { bindHistory } from './bind-history.js';
 import { readDescriptor, writeAll } from './descriptors.js';
+import { addressOf, borrowPipes } from './pipe-loan.js';
 import { guardProcess, OUT_OF_MEMORY, STOP_SIGNALS } from './process-guard.js';
 
 const STALL_CHECK_MS = 200;
@@ -49,6 +52,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
     onExpectation: failureFile ? leaveFailure(failureFile) : undefined,
     bindHistory,
+    pipes: { lend, borrow: (address, terms) => borrowPipes(service, address, terms) },
   });
   const stop = guardProcess({
     failNow: (error) => connection.failForExit(error),
@@ -85,6 +89,19 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
       connection.refuse(error);
       graceTimer = setTimeout(() => stop(1), GRACE_AFTER_INPUT_MS);
     }
+  }
+
+  function lend(run: Parameters<Pipes['lend']>[0]): void {
+    const address = !recorder && !inputHasEnded && !connection.hasInput && addressOf(input, output);
+    if (!address || !socket) return;
+    socket.pause();
+    run(address)
+      .then((unanswered) => {
+        if (!unanswered) return stop(1);
+        socket.resume();
+        onData(bufferOf(unanswered), unanswered.length);
+      })
+      .catch(stopOn);
   }
 
   connection.served.then(() => stop(0), stopOn);

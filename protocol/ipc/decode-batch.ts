@@ -46,7 +46,12 @@ export function viewColumns({ columns }: BatchMap, frame: Buffer, dictionaries: 
   return viewArrays(columns, frame.buffer, frame.byteOffset, dictionaries);
 }
 
-function viewArrays(maps: readonly ArrayMap[], memory: ArrayBufferLike, offset: number, known: Dictionaries): ArrayData[] {
+function viewArrays(
+  maps: readonly ArrayMap[],
+  memory: ArrayBufferLike,
+  offset: number,
+  known: Dictionaries,
+): ArrayData[] {
   const arrays: ArrayData[] = [];
   for (let index = 0; index < maps.length; index++) {
     const { type, layout, length, nullCount, buffers, children } = maps[index] as ArrayMap;

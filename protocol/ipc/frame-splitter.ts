@@ -12,6 +12,10 @@ export class FrameSplitter {
 
   constructor(private readonly onFrame: (frame: Frame) => void) {}
 
+  get isBetweenFrames(): boolean {
+    return this.partial === undefined;
+  }
+
   /** Takes the first `length` bytes of `chunk`. Throws as soon as they cannot be Arrow IPC. */
   push(chunk: Buffer, length: number = chunk.length): void {
     const source = viewOf(chunk);
@@ -50,9 +54,9 @@ export class FrameSplitter {
   }
 
   private takeHeader(source: DataView, start: number, size: number): void {
-    if (size === PREFIX_BYTES) return this.finish(END);
+    if (size === PREFIX_BYTES) return void this.finish(END);
     const header = headerAt(source, start, size);
-    if (header.bodyLength === 0) return this.finish(frameOf(header));
+    if (header.bodyLength === 0) return void this.finish(frameOf(header));
     this.restart(header.bytes, frameLength(header));
     this.header = header;
   }

@@ -25,12 +25,12 @@ export class Header {
     try {
       this.message = FlatTable.at(bytes, PREFIX_BYTES);
       this.bodyLength = this.message.int64(MESSAGE.bodyLength);
-      const kind = KINDS[this.message.byte(MESSAGE.kind)];
-      if (!kind || this.bodyLength < 0) throw new RangeError('no such message');
-      this.kind = kind;
-    } catch (cause) {
-      throw new WorkerError('bad_framing', 'an Arrow message header is damaged', { cause });
+      this.kind = KINDS[this.message.byte(MESSAGE.kind)] as Header['kind'];
+      if (this.kind && this.bodyLength >= 0) return;
+    } catch {
+      // An offset left the header, which the error below covers.
     }
+    throw new WorkerError('bad_framing', 'an Arrow message header is damaged');
   }
 
   get metadata(): ReadonlyMap<string, string> {

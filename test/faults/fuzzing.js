@@ -35,7 +35,7 @@ function callsIn(frames) {
     stream.push(frame);
     if (frame.kind !== 'end') continue;
     const batch = stream.find(({ kind }) => kind === 'batch');
-    const method = batch && batch.header.metadata.get('vgi_rpc.method');
+    const method = batch?.header.metadata.get('vgi_rpc.method');
     if (method) calls.push({ method, bytes: Buffer.alloc(0) });
     calls.at(-1).bytes = Buffer.concat([calls.at(-1).bytes, ...stream.map(({ bytes }) => bytes)]);
     stream = [];

@@ -9,13 +9,16 @@ import { encodeSchema } from '#protocol/ipc/schema';
 import { encodeStream, StreamDecoder } from '#protocol/ipc/stream';
 import { InitRequest, StreamHeader } from '#protocol/messages/functions';
 import { RequestEnvelope } from '#protocol/request';
-import { start } from '../cli/binary.js';
+import { BINARY, start } from '../cli/binary.js';
 
 const NO_COLUMNS = new Schema([]);
 const VERSIONS = { 'vgi_rpc.request_version': '1', 'vgi_rpc.protocol': 'vgi.v2', 'vgi_rpc.protocol_version': '2.0.0' };
 
-export function wireClient(t, functions, env) {
-  const { child, ended } = start(['--functions', functions], { env });
+/** Node gives a child sockets. With `onPipes`, the worker has pipes, as it does under DuckDB. */
+export function wireClient(t, functions, env, { onPipes = false } = {}) {
+  const args = ['--functions', functions];
+  const piped = ['-c', 'exec "$@" < <(cat) > >(cat)', 'bash', BINARY, ...args];
+  const { child, ended } = onPipes ? start(piped, { env, binary: 'bash' }) : start(args, { env });
   const queue = new FrameQueue();
   const splitter = new FrameSplitter((frame) => queue.push(frame));
   child.stdout.on('data', (chunk) => splitter.push(chunk)).on('end', () => queue.end());

@@ -5,13 +5,13 @@ import { type CallMarker, Ownership } from '../../state/local/ownership.js';
 import { pidOfMaker } from '../../state/local/processes.js';
 import type { LocalStore } from '../../state/store.js';
 import type { Aggregation } from './aggregation.js';
-import type { IdRange } from './group-ids.js';
+import { type IdRange, NO_IDS } from './group-ids.js';
 import { Link, type Reply, type Request } from './link.js';
+import { Lender } from './loans.js';
 import { type Holdings, type Host, Owner, processCalls } from './owner.js';
 
 /** How long an owner has to notice that a peer is leaving. A process that is told to stop has about a second. */
 const STUCK_MS = 600;
-const NO_IDS: IdRange = { lowest: Number.MAX_SAFE_INTEGER, highest: -1 };
 
 export interface ExecutionOptions<Held> {
   readonly store: LocalStore;
@@ -33,6 +33,7 @@ export class AggregateExecution<Held extends Holdings> {
   /** The calls in the marker, each with its highest id. */
   private readonly marked = new Map<Call, number>();
   private callCount = 0;
+  private readonly lender = new Lender();
 
   constructor(private readonly options: ExecutionOptions<Held>) {
     this.ownership = new Ownership(options.store.directory, storeNameOf(options.executionId));
@@ -52,16 +53,22 @@ export class AggregateExecution<Held extends Holdings> {
     asPeer: () => Promise<Result>,
   ): Promise<Result> {
     this.callCount++;
-    processCalls.open++;
+    if (!call.isBorrowed) processCalls.open++;
     try {
       while (!this.owner?.isServing && !this.remote?.link.isOpen) await this.locateOwner(call);
       if (this.owner?.isServing) return await this.owner.serve(call, ids, asOwner);
       this.mark(call, ids.highest);
-      return await asPeer();
+      const result = await asPeer();
+      if (this.lender.countCall() && this.remote?.link.isOpen && !Owner.hasAny) {
+        await this.lender.offer(this.remote.link, call);
+      }
+      return result;
     } finally {
       this.callCount--;
-      processCalls.open--;
-      processCalls.lastEndedAt = performance.now();
+      if (!call.isBorrowed) {
+        processCalls.open--;
+        processCalls.lastEndedAt = performance.now();
+      }
       this.endIfUnused();
     }
   }
@@ -119,7 +126,7 @@ export class AggregateExecution<Held extends Holdings> {
     const aggregation = current ? undefined : await this.aggregation(call);
     try {
       if (current) await this.connect(current);
-      else if (aggregation) await this.claim(aggregation);
+      else if (aggregation) await this.claim(aggregation, call);
     } catch (error) {
       throw directory.explain(error);
     }
@@ -135,8 +142,9 @@ export class AggregateExecution<Held extends Holdings> {
     });
   }
 
-  private async claim(aggregation: Aggregation): Promise<void> {
-    const owner = await Owner.claim(aggregation, this.ownership, (host) => this.options.newHoldings(aggregation, host));
+  private async claim(aggregation: Aggregation, { pipes }: Call): Promise<void> {
+    const newHoldings = (host: Host): Held => this.options.newHoldings(aggregation, host);
+    const owner = await Owner.claim(aggregation, this.ownership, newHoldings, pipes);
     this.owner = owner;
     owner?.released.then(() => {
       if (this.owner === owner) this.owner = undefined;

@@ -92,7 +92,7 @@ export class AggregateExecutor {
   }
 
   private groupCalls(executionId: Buffer): GroupCalls {
-    const key = executionId.toString('latin1');
+    const key = keyOf(executionId);
     let calls = this.grouped.get(key);
     if (!calls) {
       const newGroups: ExecutionOptions<Groups>['newHoldings'] = (aggregation, host) => new Groups(aggregation, host);
@@ -103,7 +103,7 @@ export class AggregateExecutor {
   }
 
   private session(executionId: Buffer, sameWindow?: SameWindowCheck): AggregateExecution<StreamingSession> {
-    const key = executionId.toString('latin1');
+    const key = keyOf(executionId);
     const execution =
       this.streamed.get(key) ??
       this.newExecution(
@@ -166,4 +166,16 @@ export class AggregateExecutor {
 
 function done(): typeof DONE {
   return DONE;
+}
+
+/** An id holds a whole bind, and repeated requests share one object for it. */
+const keys = new WeakMap<Buffer, string>();
+
+function keyOf(executionId: Buffer): string {
+  let key = keys.get(executionId);
+  if (key === undefined) {
+    key = executionId.toString('latin1');
+    keys.set(executionId, key);
+  }
+  return key;
 }

@@ -10,6 +10,8 @@ export interface IdRange {
   readonly highest: number;
 }
 
+export const NO_IDS: IdRange = { lowest: Number.MAX_SAFE_INTEGER, highest: -1 };
+
 export interface GroupIds extends IdRange {
   readonly ids: Int32Array | Float64Array;
 }

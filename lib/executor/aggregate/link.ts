@@ -1,13 +1,12 @@
 // The connection between a peer and an owner. Both run the same release, and only their user can reach the socket.
-//
-//   a message: the lengths of its head and its body, the head as JSON, padding to 8 bytes, and the body
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import type { Call, LogEntry } from '../../../protocol/call.js';
-import { NO_BYTES } from '../../../protocol/ipc/bytes.js';
+import type { PipeAddress } from '../../../protocol/pipes.js';
+import { encodeMessage, MessageSplitter } from '../../messages.js';
 import { hasCode } from '../../system.js';
 import type { Constants } from './aggregation.js';
-import type { IdRange } from './group-ids.js';
+import { type IdRange, NO_IDS } from './group-ids.js';
 
 /** What a process asks of the owner. */
 export type Task =
@@ -19,6 +18,8 @@ export type Task =
   | { readonly kind: 'take'; readonly ids: readonly number[] }
   /** The body is DuckDB's batch. */
   | { readonly kind: 'combine' | 'chunk' }
+  /** It gets a second reply when the loan ends, with the number `endNumber`. That one's body is what is unanswered. */
+  | { readonly kind: 'borrow'; readonly address: PipeAddress; readonly endNumber: number }
   | { readonly kind: 'destruct' | 'close' };
 
 export interface Request extends IdRange {
@@ -27,18 +28,22 @@ export interface Request extends IdRange {
 }
 
 export interface Reply {
-  /** How many of the rows or ids the owner dealt with. */
+  /** How many of the rows, ids or calls the owner dealt with. */
   readonly count: number;
   /** Those of the partials in the body. It is absent if the run has had no rows. */
   readonly constants?: Constants;
   readonly body?: Uint8Array;
 }
 
-/** A request or a reply on its way. A reply has its request's number. */
-export type Numbered<Message> = Message & { readonly number: number };
-export type Outcome = (Reply | { readonly failure: string }) & { readonly logs: readonly LogEntry[] };
+/** What the owner says to a request. With a `failure`, the reply means nothing. */
+export interface Outcome extends Reply {
+  readonly failure?: string;
+  readonly logs?: readonly LogEntry[];
+}
 
-const LENGTHS_BYTES = 8;
+// A reply has its request's number.
+type RequestHead = readonly [number: number, task: Task, lowest: number, highest: number];
+type OutcomeHead = readonly [number: number, outcome: Omit<Outcome, 'body'>];
 
 /** An error that some process has described already, with its place and the author's lines. */
 export function describedError(description: string): Error {
@@ -52,10 +57,12 @@ export class Link {
   readonly closed: Promise<void>;
 
   private constructor(private readonly socket: Socket) {
-    receiveMessages<Numbered<Outcome>>(socket, (outcome) => this.waiting.get(outcome.number)?.(outcome));
+    receiveMessages<OutcomeHead>(socket, ([number, { count, constants, failure, logs }], body) =>
+      this.settle(number, { count, constants, failure, logs, body }),
+    );
     this.closed = new Promise((resolve) => socket.once('close', () => resolve()));
     this.closed.then(() => {
-      for (const settle of this.waiting.values()) settle(undefined);
+      for (const number of this.waiting.keys()) this.settle(number, undefined);
     });
     socket.unref();
   }
@@ -81,66 +88,58 @@ export class Link {
   }
 
   /** Gives undefined if the connection closes first. What the owner logged goes to `call`. */
-  async ask(request: Request, call: Call): Promise<Reply | undefined> {
+  async ask({ task, lowest, highest, body }: Request, call: Call): Promise<Reply | undefined> {
     const number = this.requestCount++;
-    this.socket.ref();
-    const outcome = await new Promise<Outcome | undefined>((resolve) => {
-      this.waiting.set(number, resolve);
-      sendMessage(this.socket, { ...request, number });
-    });
-    this.waiting.delete(number);
-    if (!this.isWaiting) this.socket.unref();
+    const answered = this.outcomeOf(number);
+    sendMessage(this.socket, [number, task, lowest, highest], body);
+    const outcome = await answered;
     for (const { level, message } of outcome?.logs ?? []) call.log(level, message);
-    if (outcome && 'failure' in outcome) throw describedError(outcome.failure);
+    if (outcome?.failure !== undefined) throw describedError(outcome.failure);
     return outcome;
+  }
+
+  /** Gives undefined if the connection closes before the owner has seen the offer. */
+  async lend(address: PipeAddress, call: Call): Promise<{ ended: Promise<Reply | undefined> } | undefined> {
+    const endNumber = this.requestCount++;
+    const ended = this.outcomeOf(endNumber);
+    return (await this.ask({ task: { kind: 'borrow', address, endNumber }, ...NO_IDS }, call)) && { ended };
   }
 
   /** The connection closes when the owner has seen this. */
   end(): void {
     this.socket.end();
   }
+
+  private outcomeOf(number: number): Promise<Outcome | undefined> {
+    this.socket.ref();
+    return new Promise((resolve) => this.waiting.set(number, resolve));
+  }
+
+  private settle(number: number, outcome: Outcome | undefined): void {
+    this.waiting.get(number)?.(outcome);
+    this.waiting.delete(number);
+    if (!this.isWaiting) this.socket.unref();
+  }
 }
 
-export function sendMessage(socket: Socket, message: Numbered<Request | Outcome>, onSent?: () => void): void {
-  const body = ('body' in message && message.body) || NO_BYTES;
-  const head = JSON.stringify({ ...message, body: undefined });
-  const headBytes = Buffer.byteLength(head);
-  const bytes = Buffer.allocUnsafe(bodyStart(headBytes) + body.length);
-  bytes.writeUInt32LE(headBytes);
-  bytes.writeUInt32LE(body.length, 4);
-  bytes.write(head, LENGTHS_BYTES);
-  bytes.set(body, bodyStart(headBytes));
-  socket.write(bytes, onSent);
+export function receiveRequests(socket: Socket, onRequest: (number: number, request: Request) => void): void {
+  receiveMessages<RequestHead>(socket, ([number, task, lowest, highest], body) =>
+    onRequest(number, { task, lowest, highest, body }),
+  );
+}
+
+/** Settles when the bytes have left this process, or never can. */
+export function sendOutcome(socket: Socket, number: number, outcome: Outcome): Promise<void> {
+  const { count, constants, failure, logs, body } = outcome;
+  return new Promise((resolve) => sendMessage(socket, [number, { count, constants, failure, logs }], body, resolve));
+}
+
+function sendMessage(socket: Socket, head: RequestHead | OutcomeHead, body?: Uint8Array, onSent?: () => void): void {
+  socket.write(Buffer.concat(encodeMessage(head, body ? [body] : [])), onSent && (() => onSent()));
 }
 
 /** A broken connection shows only as the socket's closing. */
-export function receiveMessages<Message>(socket: Socket, onMessage: (message: Message) => void): void {
-  let chunks: Buffer[] = [];
-  let received = 0;
-  let needed = LENGTHS_BYTES;
-  socket.on('error', () => {});
-  socket.on('data', (chunk: Buffer) => {
-    chunks.push(chunk);
-    received += chunk.length;
-    while (received >= needed) {
-      const bytes = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks);
-      const headBytes = bytes.readUInt32LE();
-      needed = bodyStart(headBytes) + bytes.readUInt32LE(4);
-      if (received < needed) {
-        chunks = [bytes];
-        return;
-      }
-      const message = JSON.parse(bytes.toString('utf8', LENGTHS_BYTES, LENGTHS_BYTES + headBytes));
-      message.body = bytes.subarray(bodyStart(headBytes), needed);
-      chunks = received > needed ? [bytes.subarray(needed)] : [];
-      received -= needed;
-      needed = LENGTHS_BYTES;
-      onMessage(message);
-    }
-  });
-}
-
-/** Arrow's buffers can be viewed in place only if they are aligned. */
-function bodyStart(headBytes: number): number {
-  return LENGTHS_BYTES + Math.ceil(headBytes / 8) * 8;
+function receiveMessages<Head>(socket: Socket, onMessage: (head: Head, body: Buffer) => void): void {
+  const splitter = new MessageSplitter(onMessage);
+  socket.on('error', () => {}).on('data', (chunk: Buffer) => splitter.push(chunk));
 }

@@ -3,6 +3,8 @@ import { once } from 'node:events';
 import { createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Call } from '../../../protocol/call.js';
+import type { Pipes } from '../../../protocol/pipes.js';
+import { executionIdOf } from '../../../protocol/request.js';
 import { attribute, describeError } from '../../errors.js';
 import { storeNameOf } from '../../state/execution-id.js';
 import type { Claim, Ownership } from '../../state/local/ownership.js';
@@ -12,7 +14,9 @@ import { type ExecutionStore, stateGone } from '../../state/store.js';
 import { seal, unseal } from '../execution/sealing.js';
 import type { Aggregation } from './aggregation.js';
 import type { IdRange } from './group-ids.js';
-import { describedError, type Numbered, type Reply, type Request, receiveMessages, sendMessage } from './link.js';
+import { describedError, type Outcome, type Reply, type Request, receiveRequests, sendOutcome } from './link.js';
+import { Borrower } from './loans.js';
+import { hasSlowWork } from './pacing.js';
 
 /** How long an owner stays while DuckDB does not call its process, which it would discard after five seconds. */
 const UNCALLED_MS = 1000;
@@ -33,6 +37,8 @@ export const processCalls = { open: 0, lastEndedAt: 0 };
 export interface Holdings {
   /** Whether nothing would be lost by {@link clear}. */
   readonly isEmpty: boolean;
+  /** Whether a call may be answered on a peer's pipes. It must not block the process for long. */
+  mayBorrowFor(method: string): boolean;
   answer(request: Request, call: Call): Promise<Reply>;
   /** Spills what is large, and gives the rest as plain data for the next owner's {@link restore}. */
   save(): Promise<unknown>;
@@ -45,12 +51,27 @@ export interface Host {
   /** The execution's place in the store. It is made on first use, and removed when the holdings are cleared. */
   lists(): Promise<ExecutionStore>;
   countReads(count: number): void;
+  /** For work that may block the process, when it could not give a peer its pipes back. */
+  withoutLoans<Result>(work: () => Promise<Result>): Promise<Result>;
   /** Clears the holdings. From now on, a call that names an id up to `highestId` fails with `reason`. */
   drop(highestId: number, reason: unknown): void;
 }
 
 export class Owner<Held extends Holdings> implements Host {
   private static readonly all = new Set<Owner<Holdings>>();
+  private static readonly borrower = new Borrower({
+    accepts(request) {
+      const id = executionIdOf(request);
+      if (!id || hasSlowWork()) return false;
+      for (const { aggregation, holdings, isServing } of Owner.all) {
+        if (isServing && aggregation.executionId.equals(id)) return holdings.mayBorrowFor(request.method);
+      }
+      return false;
+    },
+    onReplyLost() {
+      for (const owner of Owner.all) if (owner.isServing) owner.drop(owner.progress.highestId, PROCESS_ENDED);
+    },
+  });
   static {
     process.on('exit', (status) => {
       for (const owner of Owner.all) owner.noteExit(status);
@@ -64,10 +85,10 @@ export class Owner<Held extends Holdings> implements Host {
   private readonly progress: Progress;
   private readonly resumed: Promise<void>;
   private readonly peers = new Set<Socket>();
-  /** The calls whose work has begun and not ended. */
-  private readonly working = new Set<Call>();
-  /** The calls that DuckDB made to this process, and has no reply to. */
-  private readonly unanswered = new Set<Call>();
+  /** How many calls' work has begun and not ended. */
+  private workingCount = 0;
+  /** How many calls DuckDB made to this process, and has no reply to. */
+  private unansweredCount = 0;
   private readonly idleTimer: NodeJS.Timeout;
   private lastRequestAt = performance.now();
   private openLists: Promise<ExecutionStore> | undefined;
@@ -81,13 +102,14 @@ export class Owner<Held extends Holdings> implements Host {
     private readonly ownership: Ownership,
     private readonly files: { readonly claim: Claim; readonly record: PlanRecord; readonly server: Server },
     newHoldings: (host: Host) => Held,
+    private readonly pipes: Pipes | undefined,
   ) {
     this.progress = files.record.progress();
     this.holdings = newHoldings(this);
     this.resumed = this.resume();
     this.resumed.catch(() => this.release());
     this.released = new Promise<void>((resolve) => {
-      this.onWorkDone = () => this.state === 'releasing' && this.working.size === 0 && resolve();
+      this.onWorkDone = () => this.state === 'releasing' && this.workingCount === 0 && resolve();
     }).then(() => this.leave());
     this.idleTimer = setInterval(() => this.releaseIfIdle(), FINISHED_MS / 2).unref();
     Owner.all.add(this);
@@ -99,6 +121,7 @@ export class Owner<Held extends Holdings> implements Host {
     aggregation: Aggregation,
     ownership: Ownership,
     newHoldings: (host: Host) => Held,
+    pipes: Pipes | undefined,
   ): Promise<Owner<Held> | undefined> {
     const name = newProcessFileName();
     const server = createServer().listen({ path: ownership.socketOf(name), exclusive: true });
@@ -109,7 +132,7 @@ export class Owner<Held extends Holdings> implements Host {
       await once(server.unref(), 'listening');
       claim = ownership.claim(name);
       record = claim && aggregation.openPlanRecord();
-      owner = claim && record && new Owner(aggregation, ownership, { claim, record, server }, newHoldings);
+      owner = claim && record && new Owner(aggregation, ownership, { claim, record, server }, newHoldings, pipes);
       return owner;
     } finally {
       if (!owner) {
@@ -120,20 +143,25 @@ export class Owner<Held extends Holdings> implements Host {
     }
   }
 
+  /** Whether this process is the owner of any execution. */
+  static get hasAny(): boolean {
+    return Owner.all.size > 0;
+  }
+
   get isServing(): boolean {
     return this.state === 'serving';
   }
 
   /** Does all the work of a call that DuckDB made to this process. */
   serve<Result>(call: Call, ids: IdRange, work: (holdings: Held) => Promise<Result>): Promise<Result> {
-    this.unanswered.add(call);
-    call.onReplied(() => this.unanswered.delete(call));
-    return this.whileWorking(call, () => this.guarded(ids, work));
+    this.unansweredCount++;
+    call.onReplied(() => this.unansweredCount--);
+    return this.guarded(ids, work);
   }
 
   /** Does one part of a call, which its process has recorded in a call marker. */
   answer(request: Request, call: Call): Promise<Reply> {
-    return this.whileWorking(call, () => this.guarded(request, () => this.perform(request, call)));
+    return this.guarded(request, () => this.perform(request, call));
   }
 
   /** The destructor is only a hint, to be weighed once no other call has followed it. */
@@ -145,9 +173,15 @@ export class Owner<Held extends Holdings> implements Host {
 
   /** Starts no more work, and leaves the execution to the next process that is called. */
   release(): Promise<void> {
-    this.state = 'releasing';
-    this.onWorkDone();
-    return this.released;
+    return this.withoutLoans(() => {
+      this.state = 'releasing';
+      this.onWorkDone();
+      return this.released;
+    });
+  }
+
+  withoutLoans<Result>(work: () => Promise<Result>): Promise<Result> {
+    return Owner.borrower.withoutLoans(work);
   }
 
   lists(): Promise<ExecutionStore> {
@@ -212,19 +246,22 @@ export class Owner<Held extends Holdings> implements Host {
     const checked = this.resumed.then(() => this.isServing && this.dropLostCalls());
     checked.catch(() => {});
 
-    receiveMessages<Numbered<Request>>(socket, (request) => {
+    receiveRequests(socket, async (number, request) => {
       if (!this.isServing) return;
       const call = new Call();
       calls.add(call);
       // The work includes the sending, because a peer with no reply takes its request for one that was never started.
-      void this.whileWorking(call, async () => {
-        const reply = await this.guarded(request, () => this.perform(request, call), checked).catch((error) => ({
-          failure: describeError(error),
-        }));
-        const outcome = { ...reply, logs: call.takeLogs(), number: request.number };
-        await new Promise<void>((resolve) => sendMessage(socket, outcome, () => resolve()));
-        calls.delete(call);
-      });
+      this.workingCount++;
+      let outcome: Outcome = { count: 0 };
+      try {
+        if (request.task.kind === 'borrow') Owner.borrower.borrow(socket, request.task, this.pipes);
+        else outcome = await this.guarded(request, () => this.perform(request, call), checked);
+      } catch (error) {
+        outcome = { count: 0, failure: describeError(error) };
+      }
+      await sendOutcome(socket, number, call.hasLogs ? { ...outcome, logs: call.takeLogs() } : outcome);
+      calls.delete(call);
+      this.endWork();
     });
   }
 
@@ -232,15 +269,10 @@ export class Owner<Held extends Holdings> implements Host {
     return request.task.kind === 'destruct' ? this.noteDestructor() : this.holdings.answer(request, call);
   }
 
-  private async whileWorking<Result>(call: Call, work: () => Promise<Result>): Promise<Result> {
-    this.working.add(call);
-    try {
-      return await work();
-    } finally {
-      this.working.delete(call);
-      this.lastRequestAt = performance.now();
-      this.onWorkDone();
-    }
+  private endWork(): void {
+    this.workingCount--;
+    this.lastRequestAt = performance.now();
+    this.onWorkDone();
   }
 
   /** Runs `work` if its ids are intact, having recorded them. Work that fails may be half done, so it drops them all. */
@@ -250,24 +282,29 @@ export class Owner<Held extends Holdings> implements Host {
     ready: Promise<unknown> = this.resumed,
   ): Promise<Result> {
     const { progress } = this;
-    await ready;
-    this.requireIntact(ids);
-    let result: Result;
+    this.workingCount++;
     try {
-      progress.isDestructed = false;
-      if (ids.highest > progress.highestId) {
-        progress.highestId = ids.highest;
-        this.writeProgress();
-      }
-      result = await work(this.holdings);
-    } catch (error) {
+      await ready;
       this.requireIntact(ids);
-      this.drop(progress.highestId, error);
-      throw attribute(error, this.aggregation.name);
+      let result: Result;
+      try {
+        progress.isDestructed = false;
+        if (ids.highest > progress.highestId) {
+          progress.highestId = ids.highest;
+          this.writeProgress();
+        }
+        result = await work(this.holdings);
+      } catch (error) {
+        this.requireIntact(ids);
+        this.drop(progress.highestId, error);
+        throw attribute(error, this.aggregation.name);
+      }
+      // Other calls run while this one waits, and may have cleared the holdings under it.
+      this.requireIntact(ids);
+      return result;
+    } finally {
+      this.endWork();
     }
-    // Other calls run while this one waits, and may have cleared the holdings under it.
-    this.requireIntact(ids);
-    return result;
   }
 
   /** If the claim was deleted, a successor has dropped the ids that are on record, and may be serving higher ones. */
@@ -321,7 +358,7 @@ export class Owner<Held extends Holdings> implements Host {
   private releaseIfIdle(): void {
     const now = performance.now();
     const isUncalled = processCalls.open === 0 && now - processCalls.lastEndedAt >= UNCALLED_MS;
-    const isUnused = this.working.size === 0 && now - this.lastRequestAt >= (this.isFinished ? FINISHED_MS : UNUSED_MS);
+    const isUnused = this.workingCount === 0 && now - this.lastRequestAt >= (this.isFinished ? FINISHED_MS : UNUSED_MS);
     if (isUncalled || isUnused) void this.release();
   }
 
@@ -332,7 +369,7 @@ export class Owner<Held extends Holdings> implements Host {
     try {
       await this.resumed;
       // The reply to the last call is still on its way out.
-      if (this.unanswered.size > 0) await nextTurn();
+      if (this.unansweredCount > 0) await nextTurn();
       if (claim.isHeld()) await this.handOver();
     } catch (error) {
       if (claim.isHeld()) this.drop(this.progress.highestId, error);
@@ -348,7 +385,7 @@ export class Owner<Held extends Holdings> implements Host {
   private async handOver(): Promise<void> {
     const { progress, holdings, aggregation } = this;
     this.dropLostCalls();
-    if (this.unanswered.size > 0) this.drop(progress.highestId, PROCESS_ENDED);
+    if (this.unansweredCount > 0) this.drop(progress.highestId, PROCESS_ENDED);
     if (holdings.isEmpty) {
       this.removeLists();
     } else if (this.isFinished) {
@@ -366,7 +403,7 @@ export class Owner<Held extends Holdings> implements Host {
 
   /** If a callback ends the process, the peer whose rows it had would not otherwise learn why. */
   private noteExit(status: number): void {
-    if (this.working.size === 0) return;
+    if (this.workingCount === 0) return;
     this.failure = this.describe(new Error(`a worker process ended with process.exit(${status})`));
     this.leaveFailure();
   }

@@ -13,7 +13,7 @@ import { takeRows } from '../../../protocol/ipc/take.js';
 import { answerFrames } from '../../../protocol/replies.js';
 import { isCancel } from '../../../protocol/request.js';
 import type { Stream } from '../../../protocol/service.js';
-import { byteLengthOf } from '../pool/channel.js';
+import { byteLengthOf } from '../../messages.js';
 import { OWNER_BYTES } from './ids.js';
 import { asRepeat, errorReply, type Job, KEPT_REPLIES, okReply, type Reply, replyLost, userOf } from './job.js';
 

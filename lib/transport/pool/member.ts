@@ -1,15 +1,9 @@
 // A pool process's side: it takes questions from its supervisor, and ends when the supervisor hangs up or dies.
 import type { Socket } from 'node:net';
+import { encodeMessage, MessageSplitter } from '../../messages.js';
 import { MOVED_PIPES, readDescriptor, writeAll } from '../descriptors.js';
 import { type Guarded, guardProcess, STOP_SIGNALS } from '../process-guard.js';
-import {
-  encodeMessage,
-  type Handover,
-  MessageSplitter,
-  OPTIONS_VARIABLE,
-  type ToProcess,
-  type ToSupervisor,
-} from './channel.js';
+import { type Handover, OPTIONS_VARIABLE, type ToProcess, type ToSupervisor } from './channel.js';
 
 /** What a pool process does for its supervisor. */
 export interface Role<Question> extends Guarded {

@@ -2,16 +2,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
+import { encodeMessage, MessageSplitter } from '../../messages.js';
 import { OUT_OF_MEMORY } from '../process-guard.js';
-import {
-  encodeMessage,
-  type Gauges,
-  type Handover,
-  MessageSplitter,
-  OPTIONS_VARIABLE,
-  type ToProcess,
-  type ToSupervisor,
-} from './channel.js';
+import { type Gauges, type Handover, OPTIONS_VARIABLE, type ToProcess, type ToSupervisor } from './channel.js';
 import { stopReading } from './stop-reading.js';
 
 /** For this long after a turn of a query, a process is taken to be waiting for the next. */

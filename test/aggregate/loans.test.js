@@ -1,0 +1,90 @@
+// An owner answers on the pipes of its peers. SQL cannot choose which process is called, so these speak the protocol.
+import { tableFromIPC } from 'apache-arrow';
+import t from 'tap';
+import { AGGREGATE_METHODS } from '#protocol/messages/aggregates';
+import { isRunning, needsProc } from '../faults/support.js';
+import { eventually } from '../support/eventually.js';
+import { projectPath, temporaryDirectory } from '../support/files.js';
+import { wireClient } from '../support/wire-client.js';
+import { batch, bigints } from './workers.js';
+
+/** Starts three workers on pipes. The first owns an execution of `name`. */
+async function startWorkers(t, name) {
+  const env = { VGI_WORKER_STATE_DIR: temporaryDirectory() };
+  const functions = projectPath('fixtures/aggregate/witness.ts');
+  const clients = [0, 1, 2].map(() => wireClient(t, functions, env, { onPipes: true }));
+  const site = { function_name: name, arguments: Buffer.alloc(0), input_schema: batch({ n: bigints([0]) }) };
+  async function send(client, method, fields) {
+    const { request, reply } = AGGREGATE_METHODS[method];
+    const { metadata, columns } = await client.call(method, { request: request.encode(fields) });
+    if (metadata.has('vgi_rpc.log_message')) throw new Error(metadata.get('vgi_rpc.log_message'));
+    return reply.decode(columns[0].buffers[2]);
+  }
+  const { execution_id } = await send(clients[0], 'aggregate_bind', site);
+  let lastId = -1;
+
+  const [owner, peer, spare] = clients.map((client) => ({
+    bind: () => send(client, 'aggregate_bind', site),
+    update(id, values) {
+      const input_batch = batch({ __vgi_group_id: bigints(values.map(() => id)), col_0: bigints(values) });
+      return send(client, 'aggregate_update', { execution_id, input_batch });
+    },
+    async finalize(id) {
+      const group_ids_batch = batch({ group_id: bigints([id]) });
+      const { result_batch } = await send(client, 'aggregate_finalize', { execution_id, group_ids_batch });
+      const [result, pid] = tableFromIPC(result_batch).getChildAt(0).get(0).split(' ').map(Number);
+      return { result, pid };
+    },
+    /** Gives the pid of the process that finalizes a new group. */
+    async finalizer() {
+      const id = ++lastId;
+      await this.update(id, [1]);
+      return (await this.finalize(id)).pid;
+    },
+  }));
+  owner.pid = await owner.finalizer();
+  peer.pid = await peer.finalizer();
+  const untilLent = () => eventually(async () => (await owner.finalizer()) === (await peer.finalizer()));
+  return { owner, peer, spare, untilLent, newId: () => ++lastId };
+}
+
+await t.test('a peer lends its pipes, and takes them back for other work', needsProc, async (t) => {
+  const { owner, peer, untilLent, newId } = await startWorkers(t, 'flat');
+  t.not(peer.pid, owner.pid);
+  await untilLent();
+  const id = newId();
+  await peer.update(id, [1, 2]);
+  await owner.update(id, [10]);
+  t.ok((await peer.bind()).execution_id, 'a request that the owner read is answered');
+  await peer.update(id, [100]);
+  t.equal((await peer.finalize(id)).result, 113);
+  await untilLent();
+});
+
+await t.test('a call whose lender was killed is not counted twice', needsProc, async (t) => {
+  const { owner, peer, spare, untilLent, newId } = await startWorkers(t, 'flat');
+  await spare.finalizer();
+  await untilLent();
+  const id = newId();
+  peer.update(id, [5, -peer.pid]).catch(() => {});
+  await eventually(() => !isRunning(peer.pid));
+  await t.rejects(spare.update(id, [5]), /flat: a worker process ended/);
+  t.type(await owner.finalizer(), 'number', 'later ids are unharmed');
+});
+
+await t.test('a borrower that dies in a call does not leave its client waiting', needsProc, async (t) => {
+  const { owner, peer, spare, untilLent, newId } = await startWorkers(t, 'flat');
+  await untilLent();
+  const id = newId();
+  await t.rejects(peer.update(id, [5, -owner.pid]));
+  await t.rejects(spare.finalize(id), /flat: a worker process ended/);
+});
+
+await t.test('a state that may be large is finalized by the process that was called', needsProc, async (t) => {
+  const { peer, untilLent, newId } = await startWorkers(t, 'growing');
+  await untilLent();
+  const id = newId();
+  const values = Array(2000).fill(1);
+  for (let count = 0; count < 30; count++) await peer.update(id, values);
+  t.strictSame(await peer.finalize(id), { result: 60_000, pid: peer.pid });
+});
