@@ -11,6 +11,8 @@ const THREADS = 2;
 const SIZES = [2_000_000, 20_000_000];
 /** Long enough for a worker to notice that its query has ended. */
 const SETTLE_MS = 1500;
+/** A query that takes longer than this varies little, and is timed once. */
+const SLOW_MS = 5000;
 const WARM_UP_RUNS = 3;
 const TINY_QUERIES = 50;
 
@@ -18,15 +20,17 @@ async function onNewWorker(workload, rows, runs) {
   const ours = await startTransport('stdio', { functions: [FUNCTIONS, AGGREGATES] });
   const bench = await openBench({ ours }, { threads: THREADS });
   const query = await bench.query('ours', workload, rows);
+  const started = performance.now();
   const peaks = await watch(query, ours.stateDir);
-  const { time } = await takeTurns({ time: query }, runs);
+  const isSlow = performance.now() - started > SLOW_MS;
+  const { time } = await takeTurns({ time: query }, isSlow ? Math.min(runs, 1) : runs);
   await sleep(peaks.store > 0 ? SETTLE_MS : 0);
   const left = directorySize(ours.stateDir);
   await bench.close();
   return { ...peaks, time, left };
 }
 
-export async function scaling({ runs }) {
+export async function scaling({ runs, only = '' }) {
   const printRow = startTable(`${SIZES.map(figure).join(' and ')} rows, ${THREADS} threads`, [
     'Workload',
     'Milliseconds',
@@ -36,6 +40,7 @@ export async function scaling({ runs }) {
   ]);
   const names = ['numeric', 'text', 'table-rows', 'echo', 'groups-10k', 'ordered-10k'];
   for (const workload of [...names.map((name) => workloads[name]), lists]) {
+    if (!new RegExp(only).test(workload.title)) continue;
     const results = [];
     for (const rows of SIZES) results.push(await onNewWorker(workload, rows, runs));
     const both = (key) => results.map((result) => figure(result[key])).join(' → ');
