@@ -56,7 +56,6 @@ export class Memo {
   private nextWrite: { readonly values: Map<number, string>; readonly done: Promise<void> } | undefined;
   private lastWrite: Promise<unknown> = Promise.resolve();
   private bytesSinceTrim = Infinity;
-  private isMapped = true;
 
   constructor(
     private readonly name: string,
@@ -128,8 +127,7 @@ export class Memo {
   private async write(values: ReadonlyMap<number, string>, maxBytes: number): Promise<void> {
     this.nextWrite = undefined;
     const json = JSON.stringify([...values]);
-    if (this.isMapped) await this.query(UNMAP);
-    this.isMapped = false;
+    await this.query(UNMAP);
     await this.query(STORE, json, Date.now());
     this.bytesSinceTrim += json.length;
     if (this.bytesSinceTrim < maxBytes / 100) return;
