@@ -17,6 +17,8 @@ const HOLDS_SECRET = 'a result contains a field of a secret, so it is not memoiz
 const KEYS_IN_LOOK_UP = 256;
 /** How much of the memo one call keeps in memory, counting each result as its bytes, its arguments and this overhead. */
 const CACHE = { bytes: 8 << 20, bytesPerResult: 150 };
+/** A full cache is given up after this many times its size in misses, since searching it then costs more than it saves. */
+const USELESS_AFTER = 4;
 const POLL_MS = { first: 10, longest: 250, growth: 1.2 };
 
 /** One call's use of its memo. */
@@ -27,6 +29,7 @@ export class Memoized {
   /** The first results that this call met, by their arguments. Frequent ones are likely to be among them. */
   private readonly cached = new Map<string, Result>();
   private cachedBytes = 0;
+  private missesInARow = 0;
 
   constructor(
     private readonly bound: BoundAs,
@@ -48,9 +51,8 @@ export class Memoized {
     signal: AbortSignal,
   ): Promise<number> {
     const { ttlSeconds } = this.spec;
-    for (const task of tasks) task.outcome = this.cached.get(task.text);
-    let pending = tasks.filter(({ outcome }) => !outcome);
-    let hits = tasks.length - pending.length;
+    let pending = tasks;
+    let hits = 0;
     let pollMs = POLL_MS.first;
     while (pending.length > 0 && !signal.aborted) {
       const oldest = ttlSeconds ? Math.max(Date.now() - ttlSeconds * 1000, 1) : 1;
@@ -90,7 +92,8 @@ export class Memoized {
   private async lookUp(tasks: readonly Task[], oldest: number): Promise<Task[]> {
     await computeConcurrently(Math.ceil(tasks.length / KEYS_IN_LOOK_UP), 2, {
       compute: async (part) => {
-        const some = tasks.slice(part * KEYS_IN_LOOK_UP, (part + 1) * KEYS_IN_LOOK_UP);
+        const some = tasks.slice(part * KEYS_IN_LOOK_UP, (part + 1) * KEYS_IN_LOOK_UP).filter(this.isUncached);
+        if (some.length === 0) return;
         const results = await this.memo.lookUp(some.map(this.keyOf), oldest);
         some.forEach((task, index) => {
           const result = results[index];
@@ -110,6 +113,15 @@ export class Memoized {
     // A copy, or else V8 learns that results live long, and allocates all later ones where garbage is seldom collected.
     this.cached.set(text, { ...result });
   }
+
+  /** Gives the task its result if that is in memory. */
+  private readonly isUncached = (task: Task): boolean => {
+    const { cached } = this;
+    task.outcome = cached.get(task.text);
+    this.missesInARow = task.outcome ? 0 : this.missesInARow + 1;
+    if (this.cachedBytes > CACHE.bytes && this.missesInARow === USELESS_AFTER * cached.size) cached.clear();
+    return !task.outcome;
+  };
 
   private readonly keyOf = (task: Task): string => {
     task.memoKey ??= this.keyFor(task.text);
