@@ -232,7 +232,10 @@ export class Connection {
         if (isCancel(input.metadata)) return { reason: 'cancelled' };
         this.sendSchemaOnce(stream);
         if (isScalar) this.expect(input.rowCount > 1 ? 'scalar batch' : 'scalar row', schema);
-        const batch = await stream.answer(input);
+        const answer = stream.answer(input);
+        const isPending = answer !== null && 'then' in answer;
+        if (stream.forgetsInput && !isPending) this.splitter.recycle(frame);
+        const batch = isPending ? await answer : answer;
         if (!batch) return { reason: 'output ended' };
         frames = answerFrames(call, schema, batch);
       } catch (error) {

@@ -25,6 +25,8 @@ export interface Stream {
   readonly mode: 'producer' | 'exchange';
   /** Gives the one batch that answers `input`, or null to end the stream. Any error but `row_failed` ends it too. */
   answer(input: DecodedBatch): Awaitable<WireBatch | null>;
+  /** Set if `answer`, when it gives no promise, keeps no view of its input and shows none to an author. */
+  readonly forgetsInput?: boolean;
   /** Called once, however the stream ends. `abandoned` means by an error, a cancel or a lost connection. */
   close?(ending: 'complete' | 'abandoned'): Awaitable<void>;
 }

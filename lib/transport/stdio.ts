@@ -44,7 +44,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
 
   const connection = new Connection(service, {
     send(frames) {
-      if (recorder) for (const frame of frames) recorder.sent(frame);
+      recorder?.sent(Buffer.concat(frames));
       writeAll(output, frames);
       hasAnswered = true;
       if (inputHasEnded) restartGrace();

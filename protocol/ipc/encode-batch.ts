@@ -1,12 +1,20 @@
 import type { ArrayData, WireBatch } from './array-data.js';
 import type { DataType, Dictionary, Field, Schema } from './arrow.js';
+import { bufferOf } from './bytes.js';
 import { type BatchHeader, encodeBatchHeader } from './encode-header.js';
 import { childFields, emptyArray, layoutOf } from './layout.js';
+
+/** A larger body is not copied, since fresh memory costs more than writing it in parts. */
+const MAX_COPIED_BYTES = 4096;
+const PADDINGS = Array.from({ length: 8 }, (_, length) => Buffer.alloc(length));
 
 /** The latest message for each dictionary field. Those of control messages never change. */
 const dictionaryMessages = new WeakMap<Dictionary, { readonly values: ArrayData; readonly frames: Buffer[] }>();
 
-/** The frames of one batch: a dictionary message for each dictionary column, then the record batch. */
+/**
+ * The frames of one batch: a dictionary message for each dictionary column, then the record batch. A large frame comes in
+ * several parts, which view the columns' own memory.
+ */
 export function encodeBatch({ fields }: Schema, { rowCount, columns, metadata }: WireBatch): Buffer[] {
   const message = new Message(rowCount, metadata, undefined);
   for (let at = 0; at < fields.length; at++) message.add((fields[at] as Field).type, columns[at] as ArrayData);
@@ -60,17 +68,21 @@ class Message implements BatchHeader {
   }
 
   finish(): Buffer[] {
-    const { buffers, offsets, frames } = this;
-    const frame = encodeBatchHeader(this);
-    const bodyStart = frame.length - this.bodyLength;
+    const { buffers, offsets, frames, bodyLength } = this;
+    const isCopied = bodyLength <= MAX_COPIED_BYTES;
+    const frame = encodeBatchHeader(this, isCopied ? bodyLength : 0);
+    frames.push(frame);
     for (let index = 0; index < buffers.length; index++) {
       const buffer = buffers[index] as Uint8Array;
+      const padding = -buffer.length & 7;
       if (buffer.length === 0) continue;
-      const start = bodyStart + (offsets[index] as number);
-      frame.set(buffer, start);
-      for (let at = start + buffer.length; at % 8 !== 0; at++) frame[at] = 0;
+      if (isCopied) {
+        frame.set(buffer, frame.length - bodyLength + (offsets[index] as number));
+      } else {
+        frames.push(bufferOf(buffer));
+        if (padding > 0) frames.push(PADDINGS[padding] as Buffer);
+      }
     }
-    frames.push(frame);
     return frames;
   }
 }

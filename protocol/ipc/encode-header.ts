@@ -41,15 +41,15 @@ template.writeInt32LE(DICTIONARY.at - DICTIONARY_VTABLE.at, DICTIONARY.at);
 template.writeInt32LE(BATCH.at - BATCH_VTABLE.at, BATCH.at);
 template.writeUInt16LE(METADATA_VERSION_5, MESSAGE.version);
 
-/** Allocates the whole frame and writes all but its body, which is its last `bodyLength` bytes. */
-export function encodeBatchHeader(header: BatchHeader): Buffer {
+/** Gives the header, followed by `room` bytes of zeros. */
+export function encodeBatchHeader(header: BatchHeader, room: number): Buffer {
   const { nodes, buffers, offsets, viewBufferCounts, bodyLength, dictionaryId } = header;
   const pairs = header.metadata ? [...header.metadata] : NO_PAIRS;
   let size = TABLES_END + 32 + 16 * (nodes.length + buffers.length) + 8 * viewBufferCounts.length;
   for (const [key, value] of pairs) size += 16 + textBytes(key) + textBytes(value);
   size = Math.ceil(size / 8) * 8;
 
-  const frame = Buffer.allocUnsafe(size + bodyLength).fill(0, TABLES_END, size);
+  const frame = Buffer.allocUnsafe(size + room).fill(0, TABLES_END);
   frame.set(template);
   const view = viewOf(frame);
   view.setInt32(4, size - ROOT, true);

@@ -1,6 +1,9 @@
 import { viewOf } from './bytes.js';
-import { END, type Frame, frameLength, frameOf, measureHeader, truncated } from './frame.js';
+import { END, type Frame, frameLength, frameOf, type MessageFrame, measureHeader, truncated } from './frame.js';
 import { type Header, headerAt, PREFIX_BYTES } from './header.js';
+
+/** The sizes of frame whose memory is worth using again. */
+const REUSED_BYTES = { min: 4096, max: 1 << 20 };
 
 /** Cuts a byte stream into frames, however it is chunked. Chunks are copied, so the caller may reuse them. */
 export class FrameSplitter {
@@ -9,6 +12,7 @@ export class FrameSplitter {
   private filled = 0;
   /** That frame's header, once it is whole. */
   private header: Header | undefined;
+  private spare: ArrayBufferLike | undefined;
 
   constructor(private readonly onFrame: (frame: Frame) => void) {}
 
@@ -37,6 +41,11 @@ export class FrameSplitter {
     }
   }
 
+  /** Says that nothing views a frame any more. The next can then go where it was, which is far quicker than fresh memory. */
+  recycle({ bytes, header }: MessageFrame): void {
+    if (header.bodyLength > 0 && isReusable(bytes.length)) this.spare = bytes.buffer;
+  }
+
   /** Throws if the input stopped inside a frame. */
   end(): void {
     if (this.partial) throw truncated(this.partial.length, this.filled);
@@ -63,9 +72,16 @@ export class FrameSplitter {
 
   /** Goes on in a buffer of the size that the frame now turns out to need. */
   private restart(soFar: Buffer, size: number): void {
-    this.partial = Buffer.allocUnsafe(size);
+    this.partial = this.allocate(size);
     this.partial.set(soFar);
     this.filled = soFar.length;
+  }
+
+  private allocate(size: number): Buffer {
+    const { spare } = this;
+    if (!isReusable(size)) return Buffer.allocUnsafe(size);
+    this.spare = undefined;
+    return spare && spare.byteLength >= size ? Buffer.from(spare, 0, size) : Buffer.allocUnsafeSlow(size);
   }
 
   private finish(frame: Frame): void {
@@ -74,4 +90,8 @@ export class FrameSplitter {
     this.filled = 0;
     this.onFrame(frame);
   }
+}
+
+function isReusable(size: number): boolean {
+  return size >= REUSED_BYTES.min && size <= REUSED_BYTES.max;
 }

@@ -6,7 +6,7 @@ import { type Header, headerAt, PREFIX_BYTES } from './header.js';
 /** One Arrow IPC message: a header, and a body. */
 export interface MessageFrame {
   readonly kind: Header['kind'];
-  /** The whole frame, 8-byte aligned. Nothing overwrites it, so views of it may be kept. */
+  /** The whole frame, 8-byte aligned. Nothing overwrites it unless it is recycled, so views of it may be kept. */
   readonly bytes: Buffer;
   readonly header: Header;
 }

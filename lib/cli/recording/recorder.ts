@@ -33,12 +33,12 @@ export function openRecorder(directory: string): Recorder {
         RECEIVED,
         splitFrames(bytes).flatMap((frame) => secretRemover.clean(frame)),
       ),
-    sent: (bytes) =>
-      append(
-        SENT,
-        splitFrames(bytes).map((frame) => frame.bytes),
-      ),
+    sent: (bytes) => append(SENT, framesIn(bytes)),
   };
+}
+
+function framesIn(bytes: Uint8Array): Buffer[] {
+  return splitFrames(bytes).map((frame) => frame.bytes);
 }
 
 /** Binary fields that hold a record which may have a field `secrets`. */
@@ -59,7 +59,7 @@ class SecretRemover {
       if (frame.kind === 'batch' && !frame.header.metadata.has('vgi_rpc.method')) return [frame.bytes];
       const request = this.decoder.accept(frame);
       const cleaned = request && withoutSecrets(request);
-      return cleaned ? encodeBatch(cleaned.schema, cleaned) : [frame.bytes];
+      return cleaned ? framesIn(Buffer.concat(encodeBatch(cleaned.schema, cleaned))) : [frame.bytes];
     } catch {
       // What cannot be read cannot be shown to hold no secret.
       return [];

@@ -67,6 +67,8 @@ function scalarStream(bound: Bound<'scalar'>, returns: SqlType, call: Call, star
     header: { execution_id: newExecutionId(), max_workers: 1 },
     schema: resultSchema(returns),
     mode: 'exchange',
+    // `compute` is given copies of its values, where `computeBatch` is given views.
+    forgetsInput: bound.spec.compute !== undefined,
     answer(batch) {
       const { fields } = batch.schema;
       answer ??=
