@@ -30,7 +30,7 @@ export const ANONYMOUS: Auth = Object.freeze({ authenticated: false });
 export class Call {
   /** That of the request, once it has been read. */
   version: Version = BASE_VERSION;
-  /** Set if the call came on this process's own stdin. */
+  /** Set if the call came on this process's own stdin. @internal */
   pipes: Pipes | undefined;
   /** Set if it came on the pipes of another process, so that the client does not know that this one is in use. */
   isBorrowed = false;
