@@ -1,16 +1,39 @@
 // What passes between our own processes, which run the same release. A message is two lengths, a head of JSON, and a body
 // of bytes. Node's own channel would copy each body twice more, and cannot be written during an exit.
+import type { Writable } from 'node:stream';
 
 const PREFIX_BYTES = 8;
+const MAX_COPIED_BYTES = 3072;
 
+/** A small message is one buffer, and a large one has its body in the parts that were given. */
 export function encodeMessage(head: object, body: readonly Uint8Array[]): Uint8Array[] {
   const json = JSON.stringify(head);
+  const jsonBytes = Buffer.byteLength(json);
   // Padded, so that the body's Arrow buffers stay aligned.
-  const start = Buffer.allocUnsafe(PREFIX_BYTES + Math.ceil(Buffer.byteLength(json) / 8) * 8).fill(' ');
-  start.writeUInt32LE(start.length - PREFIX_BYTES, 0);
-  start.writeUInt32LE(byteLengthOf(body), 4);
-  start.write(json, PREFIX_BYTES);
-  return [start, ...body];
+  const padding = -jsonBytes & 7;
+  const bodyBytes = byteLengthOf(body);
+  const isCopied = bodyBytes <= MAX_COPIED_BYTES;
+  let end = PREFIX_BYTES + jsonBytes + padding;
+  const bytes = Buffer.allocUnsafe(isCopied ? end + bodyBytes : end);
+  bytes.writeUInt32LE(jsonBytes + padding, 0);
+  bytes.writeUInt32LE(bodyBytes, 4);
+  bytes.write(json + ' '.repeat(padding), PREFIX_BYTES);
+  if (!isCopied) return [bytes, ...body];
+  for (const part of body) {
+    bytes.set(part, end);
+    end += part.length;
+  }
+  return [bytes];
+}
+
+/** Sends a message in one system call. `onSent` runs when its bytes have left this process, or never can. */
+export function writeMessage(stream: Writable, head: object, body?: Uint8Array, onSent?: () => void): void {
+  const [first, second] = encodeMessage(head, body ? [body] : []);
+  if (!second) return void stream.write(first, onSent);
+  stream.cork();
+  stream.write(first);
+  stream.write(second, onSent);
+  stream.uncork();
 }
 
 export function byteLengthOf(parts: readonly Uint8Array[]): number {

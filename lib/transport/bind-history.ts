@@ -12,15 +12,27 @@ const SLOTS = 1 << 20;
 const SLOT_BYTES = Float64Array.BYTES_PER_ELEMENT;
 /** `TRY` sends a refused bind again for each row. This is far longer than DuckDB takes to start the next process. */
 const RETRY_WINDOW_MS = 20_000;
+/** A process notes the same bind no more often than this. Every query sends its binds twice. */
+const NOTE_EVERY_MS = 1000;
+
+let lately = { since: 0, positions: new Set<number>() };
 
 export const bindHistory: BindHistory = {
-  noteAccepted: (request) => void remember(request, Infinity),
-  noteRefused: (request, arrivedAt) => remember(request, Date.now() + RETRY_WINDOW_MS) > arrivedAt,
+  noteAccepted(request) {
+    const position = positionOf(request);
+    if (Date.now() - lately.since > NOTE_EVERY_MS) lately = { since: Date.now(), positions: new Set() };
+    if (!lately.positions.has(position)) remember(position, Infinity);
+    lately.positions.add(position);
+  },
+  noteRefused: (request, arrivedAt) => remember(positionOf(request), Date.now() + RETRY_WINDOW_MS) > arrivedAt,
 };
 
+function positionOf(request: readonly Frame[]): number {
+  return (hash(Buffer.concat(request.map(({ bytes }) => bytes))) % SLOTS) * SLOT_BYTES;
+}
+
 /** Gives the time that the slot had. Where the file cannot be kept, every bind counts as seen. */
-function remember(request: readonly Frame[], until: number): number {
-  const position = (hash(Buffer.concat(request.map(({ bytes }) => bytes))) % SLOTS) * SLOT_BYTES;
+function remember(position: number, until: number): number {
   const slot = new Float64Array(1);
   let file: number | undefined;
   try {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import type { Call, LogEntry } from '../../../protocol/call.js';
 import type { PipeAddress } from '../../../protocol/pipes.js';
-import { encodeMessage, MessageSplitter } from '../../messages.js';
+import { MessageSplitter, writeMessage } from '../../messages.js';
 import { hasCode } from '../../system.js';
 import type { Constants } from './aggregation.js';
 import { type IdRange, NO_IDS } from './group-ids.js';
@@ -91,7 +91,7 @@ export class Link {
   async ask({ task, lowest, highest, body }: Request, call: Call): Promise<Reply | undefined> {
     const number = this.requestCount++;
     const answered = this.outcomeOf(number);
-    sendMessage(this.socket, [number, task, lowest, highest], body);
+    writeMessage(this.socket, [number, task, lowest, highest] satisfies RequestHead, body);
     const outcome = await answered;
     for (const { level, message } of outcome?.logs ?? []) call.log(level, message);
     if (outcome?.failure !== undefined) throw describedError(outcome.failure);
@@ -131,11 +131,8 @@ export function receiveRequests(socket: Socket, onRequest: (number: number, requ
 /** Settles when the bytes have left this process, or never can. */
 export function sendOutcome(socket: Socket, number: number, outcome: Outcome): Promise<void> {
   const { count, constants, failure, logs, body } = outcome;
-  return new Promise((resolve) => sendMessage(socket, [number, { count, constants, failure, logs }], body, resolve));
-}
-
-function sendMessage(socket: Socket, head: RequestHead | OutcomeHead, body?: Uint8Array, onSent?: () => void): void {
-  socket.write(Buffer.concat(encodeMessage(head, body ? [body] : [])), onSent && (() => onSent()));
+  const head: OutcomeHead = [number, { count, constants, failure, logs }];
+  return new Promise((resolve) => writeMessage(socket, head, body, () => resolve()));
 }
 
 /** A broken connection shows only as the socket's closing. */

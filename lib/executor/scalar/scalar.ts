@@ -40,8 +40,13 @@ type Evaluate = (
   channel: BatchChannel,
 ) => Promise<void> | undefined;
 
+/** A schema is encoded once, so each type keeps its own. */
+const resultSchemas = new WeakMap<SqlType, Schema>();
+
 export function resultSchema(returns: SqlType): Schema {
-  return new Schema([toField('result', returns)]);
+  const schema = resultSchemas.get(returns) ?? new Schema([toField('result', returns)]);
+  resultSchemas.set(returns, schema);
+  return schema;
 }
 
 export const scalarExecutor: StreamExecutor<'scalar'> = {

@@ -37,16 +37,24 @@ interface SignerOptions {
   readonly executionId: Buffer | null;
 }
 
+/** Repeated requests share one object for their execution id, so its signature is checked once for each user. */
+const verified = new WeakMap<Buffer, { readonly secret: string; readonly user: string; readonly issued: Buffer }>();
+
 /** Checks the ids of one request, and signs those of its reply. */
 export class IdSigner {
   constructor(private readonly options: SignerOptions) {}
 
   /** Gives the message with its ids as the executors issued them. */
   verifyAll<T>(fields: Fields, message: T): T {
+    const { secret, user } = this.options;
     return mapIds(fields, message, (kind, id) => {
+      const known = verified.get(id);
+      if (known?.secret === secret && known.user === user) return known.issued;
       const signed = id.subarray(0, -SIGNATURE_BYTES);
       if (signed.length >= OWNER_BYTES && timingSafeEqual(id.subarray(signed.length), this.signature(kind, signed))) {
-        return signed.subarray(OWNER_BYTES);
+        const issued = signed.subarray(OWNER_BYTES);
+        if (kind === 'execution id') verified.set(id, { secret, user, issued });
+        return issued;
       }
       throw new Error(
         `The ${kind} was altered, is another user's, or was issued by a server that does not share this one's --store`,

@@ -2,7 +2,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
-import { encodeMessage, MessageSplitter } from '../../messages.js';
+import { MessageSplitter, writeMessage } from '../../messages.js';
 import { OUT_OF_MEMORY } from '../process-guard.js';
 import { type Gauges, type Handover, OPTIONS_VARIABLE, type ToProcess, type ToSupervisor } from './channel.js';
 import { stopReading } from './stop-reading.js';
@@ -209,12 +209,7 @@ export class PoolProcess<Question, Answer> {
   private send(id?: number, data?: Question, body?: Buffer): number {
     const { input, ended } = this;
     this.ended = undefined;
-    if (input?.writable) {
-      const message: ToProcess<Question> = { id, data, ended };
-      input.cork();
-      for (const part of encodeMessage(message, body ? [body] : [])) input.write(part);
-      input.uncork();
-    }
+    if (input?.writable) writeMessage(input, { id, data, ended } satisfies ToProcess<Question>, body);
     return ++this.sentCount;
   }
 
