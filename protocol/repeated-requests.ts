@@ -1,71 +1,76 @@
-// An aggregate gets a request for each batch, or three for each group, and they differ only in their rows. Comparing a
-// request with an earlier one costs a tenth of decoding the records around those rows again.
+// Every query sends its binds twice, and an aggregate's requests differ only in their rows. Comparing a request with an
+// earlier one costs a tenth of decoding it again.
 import { bufferOf } from './ipc/bytes.js';
-import type { Frame } from './ipc/frame.js';
+import type { Frame, MessageFrame } from './ipc/frame.js';
 import type { Header } from './ipc/header.js';
-import { METHODS } from './messages/index.js';
-import type { Method } from './messages/method.js';
 import type { Request } from './request.js';
-import { bin } from './wire-types.js';
+import { bin, type Fields } from './wire-types.js';
 
-/** Each aggregate of a query sends requests with the same headers. */
-const MAX_PER_HEADER = 8;
+/** When there are `count` patterns, all are forgotten. Each aggregate of a query sends requests with the same header. */
+const LIMITS = { count: 256, perHeader: 8, bytes: 8192 };
 
-/** A request with its rows cut out. */
+/** A request with any rows cut out. */
 interface Pattern {
   readonly schema: Header;
   readonly before: Buffer;
-  readonly after: Buffer;
   readonly request: Request;
-  /** The field that holds the rows, if one does. */
-  readonly field: string | undefined;
+  readonly rows?: { readonly field: string; readonly after: Buffer };
 }
 
 /** By the header of the request's batch. */
-const patterns = new WeakMap<Header, Pattern[]>();
+const patterns = new Map<Header, Pattern[]>();
+let patternCount = 0;
 
 /** Gives the request, if its bytes are those of a remembered one but for its rows. */
 export function recognize(frames: readonly Frame[]): Request | undefined {
-  const schema = frames[0];
-  const batch = frames[1];
-  if (schema?.kind !== 'schema' || batch?.kind !== 'batch' || !isPair(frames)) return undefined;
-  const { bytes } = batch;
-  for (const pattern of patterns.get(batch.header) ?? []) {
-    const { before, after, request, field } = pattern;
-    const end = bytes.length - after.length;
-    if (pattern.schema !== schema.header || before.compare(bytes, 0, before.length) !== 0) continue;
-    if (!field) return request;
-    if (after.compare(bytes, end) !== 0) continue;
+  if (!isPair(frames)) return undefined;
+  const { header, bytes } = frames[1];
+  for (const { schema, before, request, rows } of patterns.get(header) ?? []) {
+    if (schema !== frames[0].header || before.compare(bytes, 0, before.length) !== 0) continue;
+    if (!rows) return request;
+    const end = bytes.length - rows.after.length;
+    if (rows.after.compare(bytes, end) !== 0) continue;
     const { method, version, isScalar } = request;
     const fields: Record<string, unknown> = { execution_id: request.fields.execution_id };
-    fields[field] = bufferOf(bytes, before.length, end - before.length);
+    fields[rows.field] = bufferOf(bytes, before.length, end - before.length);
     return { method, version, isScalar, fields } as Request;
   }
   return undefined;
 }
 
-/** Does nothing unless the request is an execution's id and at most one binary value. */
-export function remember(frames: readonly Frame[], request: Request & { method: keyof typeof METHODS }): void {
-  const [schema, batch] = frames;
-  const { execution_id: id, ...others } = (METHODS[request.method] as Method).request.fields;
-  const [field, ...more] = Object.keys(others);
-  if (!id || more.length > 0 || (field && others[field] !== bin)) return;
-  if (schema?.kind !== 'schema' || batch?.kind !== 'batch' || !isPair(frames)) return;
-  const { bytes, header } = batch;
-  const rows = field ? (request.fields[field] as Buffer) : bytes.subarray(bytes.length);
-  if (rows.buffer !== bytes.buffer) return;
-
-  const start = rows.byteOffset - bytes.byteOffset;
-  const pattern: Pattern = {
-    schema: schema.header,
-    before: Buffer.from(bytes.subarray(0, start)),
-    after: Buffer.from(bytes.subarray(start + rows.length)),
-    request: { ...request, fields: { execution_id: Buffer.from(request.fields.execution_id as Buffer) } },
-    field,
-  };
-  patterns.set(header, [pattern, ...(patterns.get(header) ?? [])].slice(0, MAX_PER_HEADER));
+/** `types` are those of the request's fields. */
+export function remember(frames: readonly Frame[], request: Request, types: Fields): void {
+  if (!isPair(frames)) return;
+  const [{ header: schema }, { header, bytes }] = frames;
+  const field = rowsFieldOf(types);
+  const pattern = field ? withoutRows(schema, bytes, request, field) : { schema, before: bytes, request };
+  if (!pattern || pattern.before.length > LIMITS.bytes) return;
+  if (++patternCount % LIMITS.count === 0) patterns.clear();
+  patterns.set(header, [pattern, ...(patterns.get(header) ?? [])].slice(0, LIMITS.perHeader));
 }
 
-function isPair(frames: readonly Frame[]): boolean {
-  return frames.length === 2 || (frames.length === 3 && frames[2]?.kind === 'end');
+/** A request holds rows if it is an execution's id and one binary value. */
+function rowsFieldOf({ execution_id: id, ...others }: Fields): string | undefined {
+  const [field, ...more] = Object.keys(others);
+  return id && field && others[field] === bin && more.length === 0 ? field : undefined;
+}
+
+function withoutRows(schema: Header, bytes: Buffer, request: Request, field: string): Pattern | undefined {
+  const { execution_id: id, [field]: rows } = request.fields as Record<string, Buffer>;
+  if (!id || rows?.buffer !== bytes.buffer) return undefined;
+  const start = rows.byteOffset - bytes.byteOffset;
+  const after = bytes.subarray(start + rows.length);
+  if (after.length > LIMITS.bytes) return undefined;
+  // Copies, because a view would keep the rows in memory.
+  return {
+    schema,
+    before: Buffer.from(bytes.subarray(0, start)),
+    request: { ...request, fields: { execution_id: Buffer.from(id) } } as Request,
+    rows: { field, after: Buffer.from(after) },
+  };
+}
+
+function isPair(frames: readonly Frame[]): frames is readonly [MessageFrame, MessageFrame, ...Frame[]] {
+  const hasNoMore = frames.length === 2 || (frames.length === 3 && frames[2]?.kind === 'end');
+  return hasNoMore && frames[0]?.kind === 'schema' && frames[1]?.kind === 'batch';
 }

@@ -13,6 +13,9 @@ import { bin, type Fields, optional } from './wire-types.js';
 /** The one method that belongs to the framing, not to the protocol above it. */
 export const TRANSPORT_OPTIONS = '__transport_options__';
 
+/** A schema, a batch and their end. Only a request with a dictionary outside its record has more. */
+export const REQUEST_FRAMES = 3;
+
 export const RequestEnvelope = record({ request: bin });
 const BoundFunction = record({ function_type: functionType, attach_opaque_data: optional(bin) });
 
@@ -44,7 +47,7 @@ function decodeRequest(frames: readonly Frame[]): Request {
   const fields = isWrapped ? request.decode(RequestEnvelope.read(batch).request) : request.read(batch);
   const isScalar = method === 'bind' && isDuckDBScalar(fields as Read<typeof BoundFunction>, version);
   const decoded = { method, fields, version, isScalar };
-  remember(frames, decoded);
+  remember(frames, decoded, request.fields);
   return decoded;
 }
 

@@ -7,12 +7,10 @@ import { failureFrames, REPLY, toFailure } from '../../protocol/failure.js';
 import type { Frame } from '../../protocol/ipc/frame.js';
 import { FrameSplitter } from '../../protocol/ipc/frame-splitter.js';
 import type { Loan, LoanTerms, PipeAddress, PipeEnd } from '../../protocol/pipes.js';
-import { parseRequest, type Request } from '../../protocol/request.js';
+import { parseRequest, REQUEST_FRAMES, type Request } from '../../protocol/request.js';
 import type { Service } from '../../protocol/service.js';
 import { readDescriptor, writeAll } from './descriptors.js';
 
-/** A schema, a batch and their end. A request with more is not one to borrow for. */
-const REQUEST_FRAMES = 3;
 /** Pipes that have no request for this long go back, because the client may discard a lender that it is not using. */
 const UNUSED_MS = 100;
 

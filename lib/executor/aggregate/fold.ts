@@ -3,7 +3,7 @@ import { decodeState, encodeState } from '../../state/codec.js';
 import { copyValue } from '../../state/portable.js';
 import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
 import { batchArguments, describeRow, keptRows, rowSource, type Vectors } from '../batches/arguments.js';
-import { compile } from '../batches/codegen.js';
+import { compileFor } from '../batches/codegen.js';
 import { GroupTable } from './group-table.js';
 import { type BoundAggregate, inPhase, type Partials, type States } from './states.js';
 
@@ -85,7 +85,8 @@ function rowAppender(addRows: AddRows): AppendRows {
 function rowForm(states: States): AddRows {
   const bound = inPhase(states.bound, 'update');
   const { setUp, read, isSkipped, args } = rowSource(bound);
-  const create = compile<(...parts: unknown[]) => AddRows>(
+  const create = compileFor<(...parts: unknown[]) => AddRows>(
+    bound.spec,
     'spec, states, constants, ctx, requireState, failure',
     `return (table, ids, vectors, from, to) => {
       ${setUp}

@@ -8,7 +8,7 @@ import { type ColumnReader, columnReader } from '../../types/columns/read.js';
 import { VECTOR_CLASSES } from '../../types/columns/typed-arrays.js';
 import { shortValue } from '../../types/values/describe.js';
 import type { BoundAs, Input } from '../binding/bind.js';
-import { compile, literalKey } from './codegen.js';
+import { compileFor, literalKey } from './codegen.js';
 
 /** One decoded column for each of a call's inputs. */
 export type Vectors = readonly ArrayLike<unknown>[];
@@ -98,7 +98,8 @@ type CallRow = (vectors: Vectors, row: number, ctx: object) => unknown;
 export function rowCaller(signature: Signature, callback: 'compute' | 'transform'): CallRow {
   const { setUp, read, isSkipped, args } = rowSource(signature);
   const skipped = callback === 'compute' ? 'null' : 'undefined';
-  return compile<(spec: object, constants: object) => CallRow>(
+  return compileFor<(spec: object, constants: object) => CallRow>(
+    signature.definition.spec,
     'spec, constants',
     `return (vectors, row, ctx) => { ${setUp} ${read} return ${isSkipped} ? ${skipped} : spec.${callback}(${args}, ctx); };`,
   )(signature.definition.spec, signature.args);

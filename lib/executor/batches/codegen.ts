@@ -9,3 +9,15 @@ export function literalKey(name: string): string {
 export function compile<F>(parameters: string, body: string): F {
   return new Function(parameters, `'use strict';\n${body}`) as F;
 }
+
+const compiled = new WeakMap<object, Map<string, unknown>>();
+let compiledCount = 0;
+
+/** As {@link compile}, for a loop that calls the callbacks of `spec`. Its later queries get the same, warm, function. */
+export function compileFor<F>(spec: object, parameters: string, body: string): F {
+  const known = compiled.get(spec) ?? new Map<string, unknown>();
+  compiled.set(spec, known);
+  // V8 would share one function between equal sources, and it could then inline neither callback.
+  if (!known.has(body)) known.set(body, compile(parameters, `${body} // ${compiledCount++}`));
+  return known.get(body) as F;
+}

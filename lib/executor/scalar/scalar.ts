@@ -22,7 +22,7 @@ import {
   rowSource,
   type Vectors,
 } from '../batches/arguments.js';
-import { compile } from '../batches/codegen.js';
+import { compileFor } from '../batches/codegen.js';
 import { type Bound, bindConstants, resultType } from '../binding/bind.js';
 import { type Channel, createContext } from '../binding/context.js';
 import { requireAsPlanned, type StreamExecutor } from '../runtime.js';
@@ -154,7 +154,8 @@ type RowLoop = (
 function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
   const { spec, args: constants } = bound;
   const { setUp, read, isSkipped, args } = rowSource(bound);
-  const untilPromise = compile<RowLoop>(
+  const untilPromise = compileFor<RowLoop>(
+    spec,
     'spec, vectors, rowCount, constants, ctx, results',
     `${setUp}
     for (let row = 0; row < rowCount; row++) {

@@ -1,9 +1,10 @@
 // The supervisor's side of one client's connection, which it relays to a process of the pool.
 import type { Socket } from 'node:net';
 import { type Expectation, failureFrames } from '../../../protocol/failure.js';
-import { splitFrames } from '../../../protocol/ipc/frame.js';
+import { type Frame, splitFrames } from '../../../protocol/ipc/frame.js';
+import { FrameSplitter } from '../../../protocol/ipc/frame-splitter.js';
 import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
-import { parseRequest, RESUMABLE_METHODS } from '../../../protocol/request.js';
+import { parseRequest, REQUEST_FRAMES, RESUMABLE_METHODS } from '../../../protocol/request.js';
 import type { Pool } from '../pool/pool.js';
 import type { Conversation, Listener, PoolProcess, ProcessLost } from '../pool/pool-process.js';
 import { stopReading } from '../pool/stop-reading.js';
@@ -21,6 +22,9 @@ export class ClientRelay implements Listener<SocketAnswer> {
   private retriesLeft: number;
   /** What the client has sent outside a stream since it was last answered. */
   private unanswered: Buffer[] = [];
+  /** DuckDB writes each frame in several pieces, and waking the process for each would cost more than a small call. */
+  private readonly splitter = new FrameSplitter((frame) => this.unsent.push(frame));
+  private unsent: Frame[] = [];
   private openStream: SocketAnswer['openStream'];
   private scalarAnswerCount = 0;
   private isHandedOver = false;
@@ -47,6 +51,8 @@ export class ClientRelay implements Listener<SocketAnswer> {
     if (refusal) this.hangUp(refusal);
     else if (hasLeft) this.socket.destroy();
     else if (this.socket.writable) this.socket.write(bytes);
+    // A client may have sent its first batch before it could know that the stream was open.
+    if (this.unsent.length > 0) this.forwardIfDue();
   }
 
   onLost({ message, wasQuestionSeen }: ProcessLost): void {
@@ -67,10 +73,25 @@ export class ClientRelay implements Listener<SocketAnswer> {
     return !this.hasLeft;
   }
 
-  onData(bytes: Buffer): void {
+  onData(chunk: Buffer): void {
+    try {
+      if (this.socket.writable) this.splitter.push(chunk);
+    } catch (error) {
+      return void this.hangUp((error as Error).message);
+    }
+    this.forwardIfDue();
+  }
+
+  private forwardIfDue(): void {
+    const last = this.unsent.at(-1);
+    // Nothing is answered before the batch that follows a schema, or before the end of a request.
+    const isEarly = last?.kind === 'schema' || (last?.kind === 'batch' && !this.openStream);
+    if (!last || (isEarly && this.unsent.length < REQUEST_FRAMES)) return;
     const { socket, conversation } = this;
+    const parts = this.unsent.splice(0).map((frame) => frame.bytes);
+    const bytes = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
     if (!this.openStream) this.unanswered.push(bytes);
-    if (this.scalarAnswerCount < ANSWERS_BEFORE_HANDOVER || !socket.writable)
+    if (this.scalarAnswerCount < ANSWERS_BEFORE_HANDOVER || !socket.writable || !this.splitter.isBetweenFrames)
       return void conversation.say('data', bytes);
     this.isHandedOver = true;
     stopReading(socket);
