@@ -258,11 +258,18 @@ export function bindMatch<TShape extends Shape>(
 
   const rowConstants = inputs.filter(({ parameter }) => parameter.isConstant);
   const bound: BoundAs = {
-    ...surroundings,
-    ...{ name, shape, definition, spec, args, types, table, rowConstants },
+    name,
+    shape,
+    definition,
+    spec,
+    args,
+    types,
+    table,
+    rowConstants,
     inputs: inputs.filter(({ parameter }) => !parameter.isConstant),
     columnCount: sent.length,
     trimTable: match.trimTable ?? ((batch) => batch),
+    ...surroundings,
   };
   return bound as Bound<TShape>;
 }
