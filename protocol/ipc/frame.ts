@@ -11,10 +11,11 @@ export interface MessageFrame {
   readonly header: Header;
 }
 
-export type Frame = MessageFrame | { readonly kind: 'end'; readonly bytes: Buffer };
+export type Frame = MessageFrame | { readonly kind: 'end'; readonly bytes: Buffer; readonly header?: undefined };
 
 export const END_OF_STREAM = Buffer.from([255, 255, 255, 255, 0, 0, 0, 0]);
-export const END: Frame = { kind: 'end', bytes: END_OF_STREAM };
+/** It has the fields of any other frame, or meeting it would throw away the optimized code of the loops that read frames. */
+export const END: Frame = { kind: 'end', bytes: END_OF_STREAM, header: undefined };
 
 /**
  * How many bytes the header that starts at `start` needs, as far as the bytes up to `end` tell. The answer is final

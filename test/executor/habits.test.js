@@ -44,3 +44,9 @@ await t.test('a near miss is told how to write it', async (t) => {
   t.throws(() => constant(INTEGER, 5), /\{ default: 5 \}/);
   t.throws(() => constant(INTEGER, { phase: 'bind' }), /one of 'all', 'update', 'finalize'/);
 });
+
+await t.test('arguments that a function keeps are not overwritten by later batches', async (t) => {
+  const distinct = (call) => db.value(`SELECT list(DISTINCT ${call}) FROM range(7, 10000) t(i)`);
+  t.strictSame(await distinct('first_kept_in_rows(i::VARCHAR::BLOB, [i])'), ['7 7']);
+  t.strictSame(await distinct('first_kept_in_batches(i)'), [7n]);
+});
