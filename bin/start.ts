@@ -12,6 +12,14 @@ interface Bundle {
 /** Each kind of process runs other functions, and so has bytecode of its own. */
 const ROLES: Readonly<Record<string, string>> = { '--moved-stdio': 'worker', '--pool-process': 'pool' };
 const role = ROLES[process.argv[2] ?? ''] ?? 'command';
+
+/**
+ * The first process may have run little, and what it left out would be compiled at every start. So this share of later
+ * ones add what they have run. Finding out whether there is anything to add takes too long for all of them to do it.
+ */
+const TOP_UP_SHARE = 1 / 8;
+const WORTHWHILE_GROWTH = 1.01;
+
 const parts = new Map<string, object>();
 
 /** The `require` of the bundle, whose parts load each other with it. */
@@ -31,8 +39,14 @@ function loadPart(filename: string): object {
   const key = `${digest}-${hash(Buffer.from(filename))}-${role}-${process.version}-${process.arch}.v8`;
   const cachedData = cache.read(key);
   const script = new Script(source, { filename, cachedData });
-  // At exit, because the bytecode then includes the functions that were compiled on first call.
-  if (!cachedData || script.cachedDataRejected) process.once('exit', () => cache.write(key, script.createCachedData()));
+  const cachedBytes = script.cachedDataRejected ? 0 : (cachedData?.length ?? 0);
+  if (cachedBytes === 0 || Math.random() < TOP_UP_SHARE) {
+    // At exit, because the bytecode then includes the functions that were compiled on first call.
+    process.once('exit', () => {
+      const bytecode = script.createCachedData();
+      if (bytecode.length > cachedBytes * WORTHWHILE_GROWTH) cache.write(key, bytecode);
+    });
+  }
   const exports = {};
   script.runInThisContext()(exports, requireFromBundle, filename);
   return exports;

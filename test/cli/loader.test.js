@@ -15,6 +15,7 @@ import { pathToFileURL } from 'node:url';
 import t from 'tap';
 import { openCache } from '#lib/cache';
 import { codeSource } from '#lib/loader/code-source';
+import { eventually } from '../support/eventually.js';
 import { open, projectPath, temporaryDirectory } from '../support/sql.js';
 import { project } from './binary.js';
 
@@ -289,6 +290,25 @@ t.test('the cache is private, is reused, and heals', async (t) => {
       t.equal(readFileSync(entry, 'latin1'), whole);
     }
   }
+});
+
+t.test('later workers add to the bytecode that the first one left', async (t) => {
+  const { path } = project({ 'f.ts': returning('same', 'text') });
+  const db = await open(t, path('f.ts'), { transport: 'stdio', env: { VGI_WORKER_CACHE_DIR: path('cache') } });
+  const bytecodeBytes = () =>
+    readdirSync(path('cache'))
+      .filter((name) => name.endsWith('.v8'))
+      .reduce((most, name) => Math.max(most, statSync(path(`cache/${name}`)).size), 0);
+  const endWorkers = () => db.value('FROM vgi_worker_pool_flush()');
+  await endWorkers();
+  await eventually(bytecodeBytes);
+  const atFirst = bytecodeBytes();
+  for (let starts = 0; starts < 150 && bytecodeBytes() === atFirst; starts++) {
+    await db.value("SELECT same('v')");
+    await endWorkers();
+  }
+  t.ok(bytecodeBytes() > atFirst);
+  t.equal(await db.value("SELECT same('v')"), 'v');
 });
 
 t.test('without a cache, code still runs and errors still name the line', async (t) => {
