@@ -52,7 +52,10 @@ async function storeResult(pipeline: Pipeline, query: Query): Promise<Compiled> 
   const triesParallel = query.hasParallelSource && !pipeline.mayCallFunctions;
   // However a trial fails, the serial scan will find out whether that is a mistake.
   const trial = `SELECT system.count(*) > 0 FROM (${query.statement(result, 'trial')})`;
-  if (triesParallel && (await query.value(trial).catch(() => false))) {
+  const isParallel = triesParallel && (await query.value(trial).catch(() => false));
+  const redraft = await query.redraft();
+  if (redraft) return storeResult(pipeline, redraft);
+  if (isParallel) {
     try {
       return await store('parallel');
     } catch (error) {

@@ -49,8 +49,29 @@ export class Query {
 
   private readonly subqueries: { sql(scan: Scan): string; place?: Place }[] = [];
   private names = 0;
+  private readonly guesses: Promise<boolean>[] = [];
 
-  constructor(readonly options: QueryOptions) {}
+  /** `answers` are what an earlier draft of the query found out. */
+  constructor(
+    readonly options: QueryOptions,
+    private readonly answers = new Map<string, boolean>(),
+  ) {}
+
+  /** The answer to a slow question, if it is known. Otherwise guesses no, and asks while the SQL is being written. */
+  guess(question: string, ask: () => Promise<boolean>): boolean {
+    const known = this.answers.get(question);
+    if (known !== undefined) return known;
+    // If the file cannot be read, the query will say why.
+    const asked = ask().catch(() => true);
+    this.guesses.push(asked);
+    void asked.then((answer) => this.answers.set(question, answer));
+    return false;
+  }
+
+  /** If a guess was wrong, a query to write in place of this one. */
+  async redraft(): Promise<Query | undefined> {
+    return (await Promise.all(this.guesses)).includes(true) ? new Query(this.options, this.answers) : undefined;
+  }
 
   /** A quoted name for a column or a subquery, unlike any other in the statement. */
   newName(label: string): string {

@@ -6,7 +6,7 @@ import { stringify } from 'yaml';
 import { openEngine } from '#lib/duckdb/engine';
 import { compile } from '#lib/pipeline/compile';
 import { readPipeline } from '#lib/pipeline/definition/pipeline';
-import { chain, folderWith, group, limit, openRunner, sort } from './support.js';
+import { chain, filter, folderWith, group, limit, openRunner, sort } from './support.js';
 
 const { connection, print, lines, message, notices } = await openRunner(t, { threads: '4' });
 
@@ -67,7 +67,6 @@ t.test('what the sample does not show', async (t) => {
     'p.yaml': stringify({ nodes, edges }),
   });
   t.equal(await print(join(folder, 'p.yaml')), 'name\nK\nZ\nY', 'late groups after a join');
-  t.equal(await lines(file('k0,"two\nlines",1,0.00\n'), [sums]), SUMS, 'a quoted line end');
   t.match(await message(Buffer.from(file(row('\xe9', 1, '1.00')), 'latin1'), [sums]), 'encoding: windows-1252');
   const total = group([], { groups: ['count', '*'] });
   t.equal(await lines(file(row('k0 ', 1, ' 1.00')), [sums, total]), '7', 'spaces');
@@ -75,7 +74,17 @@ t.test('what the sample does not show', async (t) => {
   t.equal(await lines(file(row('k0', 1, '0.00').replace('\n', '\r\n')), [sums]), SUMS, 'another line end');
   t.match(await message(file(row('k0', 1, 'N/A')), [sums]), 'column "price" of data.csv has "N/A"');
   t.match(await message(file('k0,x\n'), [sums]), 'row 3712 of data.csv has 2 values');
-  t.match(await message(file('k0,"a,1,1.00\nk0,b",1,1.00\n'), [sums]), 'makes one value of several rows');
+  t.equal(await lines(file(row('k0 ', 1, '1.00')), [sums, filter("k = 'k0'")]), 'k0,301.00', 'spaces before a filter');
+});
+
+t.test('a quote that the sample does not show', async (t) => {
+  const stray = file(`k0,"a,1,1.00\n${row('k0', 1, '1.00')}k0,a 24 inch screen",1,1.00\n`);
+  t.match(await message(stray, [sums]), 'makes one value of several rows');
+  t.match(await message(gzipSync(stray), [sums], { path: 'a.csv.gz' }), 'makes one value of several rows', 'gzip');
+  const path = join(folderWith({ 'a.csv': stray, 'p.yaml': chain({ path: 'a.csv' }, [sums]) }), 'p.yaml');
+  await t.rejects(compile(readPipeline(path), { connection }), /makes one value of several rows/, 'in a view');
+  const scans = await fullScans(async () => t.equal(await lines(file('k0,"two\nlines",1,0.00\n'), [sums]), SUMS));
+  t.equal(scans.length, 1, 'a value of two lines costs no more passes');
 });
 
 t.test('a subtotal that the sample does not show, in any language', async (t) => {

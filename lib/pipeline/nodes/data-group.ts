@@ -53,7 +53,9 @@ async function group(
   }
   // The count drops the one group that SQL makes of no rows, and keeps DuckDB from running the checks on every row.
   const having = `CASE WHEN system.count(*) > 0 THEN ${checks.join(' AND ') || 'true'} END`;
-  const grouping = `GROUP BY (${outputs.map(({ sql }) => sql).join(', ')})\n  HAVING ${having}`;
+  // A later filter must not drop a group before it is checked, and DuckDB moves no filter past an OFFSET.
+  const barrier = checks.length > 0 ? ' OFFSET 0' : '';
+  const grouping = `GROUP BY (${outputs.map(({ sql }) => sql).join(', ')})\n  HAVING ${having}${barrier}`;
   for (const { name, compile } of aggregations) outputs.push({ ...(await compile({ find, perRow, position })), name });
 
   const { from } = aggregations.some(({ followsOrder }) => followsOrder) ? withoutTies(input, query) : input;

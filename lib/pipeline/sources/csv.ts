@@ -7,7 +7,7 @@ import { isWorkerError } from '../../../protocol/errors.js';
 import { sqlString } from '../../quote.js';
 import { excerpt } from '../mistake.js';
 import { isMisfit, type Query } from '../query.js';
-import { fileLiteral } from '../sql.js';
+import { exactly, fileLiteral } from '../sql.js';
 import { CsvParser, type Row } from './csv-parser.js';
 import { type FileTable, type Reader, SAMPLE_ROWS } from './file-table.js';
 import { findHeader, type Header } from './header.js';
@@ -127,13 +127,16 @@ class DelimitedFile {
   /** Gives nothing if the file is not regular. Unless the query may rely on samples, DuckDB checks every row now. */
   private async readBySample({ scan, later, notices }: Sample): Promise<FileTable | undefined> {
     const { query } = this;
-    const { hasMultilineRows } = scan;
-    const from = query.options.usesSamples ? this.reader(scan, { hasMultilineRows }) : await this.provenReader(scan);
-    if (!from) return undefined;
+    const search = (): Promise<boolean> => this.hasQuotedLineEnd();
+    const question = `multiline ${this.quotes} ${this.delimiter} ${this.file.path}`;
+    const { usesSamples } = query.options;
+    const hasMultilineRows = scan.hasMultilineRows || (usesSamples ? query.guess(question, search) : await search());
+    const from = this.reader(scan, { hasMultilineRows });
+    if (!usesSamples && !(await this.isSound(from))) return undefined;
     query.notices.push(...notices);
     const table = { columns: columnsOf(this.header, scan), from };
     const numbered = this.oneLineRowsAtStart();
-    if (!query.options.usesSamples || numbered === 0) return table;
+    if (!usesSamples || numbered === 0) return table;
 
     const brief = this.reader(scan, { hasMultilineRows, isBrief: true });
     const first = (limit: number): string => `(FROM ${brief} LIMIT ${limit})`;
@@ -221,14 +224,19 @@ class DelimitedFile {
     return found.at(-1)?.length ? found.flat().map((row) => ({ ...row, line: Number.MAX_SAFE_INTEGER })) : undefined;
   }
 
-  /** A reader that gets through the whole file, if there is one. */
-  private async provenReader(scan: TableScan): Promise<string | undefined> {
+  /** Whether a reader gets through the whole file. */
+  private async isSound(from: string): Promise<boolean> {
     await this.text.check();
-    for (const hasMultilineRows of new Set([scan.hasMultilineRows, true])) {
-      const from = this.reader(scan, { hasMultilineRows });
-      if ((await this.countRows(from)) !== undefined) return from;
-    }
-    return undefined;
+    return (await this.countRows(from)) !== undefined;
+  }
+
+  /** Whether a quote may open a cell and not close on its line. DuckDB would let it swallow rows. */
+  private async hasQuotedLineEnd(): Promise<boolean> {
+    if (this.quotes === 'none') return false;
+    const delimiter = exactly(Buffer.from(this.delimiter).toString('latin1'));
+    const unclosed = new RegExp(`"(?<=(?:^|${delimiter}) *")[^"\\r\\n]*(?:""[^"\\r\\n]*)*[\\r\\n]`, 'm');
+    for await (const lines of this.text.linesNear('"')) if (unclosed.test(lines)) return true;
+    return false;
   }
 
   private newParser(): CsvParser {
@@ -286,8 +294,7 @@ class DelimitedFile {
       `auto_detect = false, hive_partitioning = false, header = false, skip = ${this.topRows + skip}, ${this.text.compression}`,
       `delim = ${sqlString(delimiter)}, quote = ${quote}, escape = ${quote}, ${textColumns(this.header.names.length)}`,
     ];
-    // With padding, DuckDB fails at a line end inside quotes. So a stray quote cannot swallow rows, and it costs nothing.
-    // A missing cell is then NULL, and an empty one is ''.
+    // With padding, a missing cell is NULL, and an empty one is ''. But DuckDB may then fail at a line end inside quotes.
     if (!hasMultilineRows) parameters.push('null_padding = true, nullstr = system.chr(10)');
     if (isBrief) parameters.push('buffer_size = 2097152');
     const condition = this.check.condition(file, scan, { delimiter, hasMultilineRows });

@@ -7,6 +7,9 @@ import { hasCode } from '../../system.js';
 import type { SourceFile } from './source.js';
 
 const CHUNK_BYTES = 1 << 18;
+const SEARCH_BYTES = 1 << 20;
+const LINE_FEED = 10;
+const CARRIAGE_RETURN = 13;
 
 /** A decoder for text that starts with these bytes. A byte-order mark wins over `label`. */
 export function decoderFor(start: Uint8Array, label = 'utf-8'): InstanceType<typeof TextDecoder> {
@@ -60,6 +63,34 @@ export class TextFile {
       return buffer.toString('utf8', 0, bytesRead);
     };
     return Promise.all(Array.from({ length: count }, (_, at) => read(at))).finally(() => handle.close());
+  }
+
+  /** Runs of lines of a UTF-8 file, with a character for each byte. Among them is every whole line that has `mark`. */
+  async *linesNear(mark: string): AsyncGenerator<string> {
+    let unfinished = '';
+    for await (const bytes of this.bytes()) {
+      if (bytes.includes(mark) || unfinished.includes(mark)) yield unfinished + bytes.toString('latin1');
+      const end = bytes.lastIndexOf(LINE_FEED) + 1 || bytes.lastIndexOf(CARRIAGE_RETURN) + 1;
+      unfinished = (end > 0 ? '' : unfinished) + bytes.toString('latin1', end);
+    }
+  }
+
+  /** Each piece may be overwritten by the next, which spares the garbage collector. */
+  private async *bytes(): AsyncGenerator<Buffer> {
+    if (this.isGzipped) {
+      for await (const chunk of this.chunks()) yield Buffer.from(chunk);
+      return;
+    }
+    const handle = await open(this.file.path);
+    try {
+      const buffer = Buffer.alloc(SEARCH_BYTES);
+      for (let read = await handle.read(buffer); read.bytesRead > 0; read = await handle.read(buffer)) {
+        this.signal?.throwIfAborted();
+        yield buffer.subarray(0, read.bytesRead);
+      }
+    } finally {
+      await handle.close();
+    }
   }
 
   /** The text, from the start. Reading it to the end proves that it is whole, which DuckDB does not check of gzip. */

@@ -185,12 +185,10 @@ export function required<Found extends object>(outcome: Found | Refusal, place: 
 
 /** A cell without the spaces around it, or NULL if it is blank, and with accents composed: macOS writes them apart. */
 export const tidied: Expression = (text) => {
-  // `trim` is slow, so it is kept for the cells that may need it. ASCII has no accents, and no other space to look for.
-  const hasPlainEnds = `${text} >= '!' AND NOT system.suffix(${text}, ' ') AND NOT system.suffix(${text}, system.chr(9))`;
-  const isAscii = `system.strlen(${text}) = system.length(${text})`;
-  const isPlain = `${hasPlainEnds} AND NOT system.contains(${text}, system.chr(160))`;
-  return `CASE WHEN ${isAscii} AND ${hasPlainEnds} THEN ${text}
-    ELSE system.nfc_normalize(CASE WHEN ${isPlain} THEN ${text} ELSE ${trimmed(text)} END) END`;
+  // `trim` is slow, so it is kept for the cells that may need it.
+  const ends = ["' '", 'system.chr(9)', 'system.chr(160)'].map((space) => `NOT system.suffix(${text}, ${space})`);
+  const isPlain = [`${text} >= '!'`, `NOT system.prefix(${text}, system.chr(160))`, ...ends].join(' AND ');
+  return `system.nfc_normalize(CASE WHEN ${isPlain} THEN ${text} ELSE ${trimmed(text)} END)`;
 };
 
 export const trimmed: Expression = (text) =>
