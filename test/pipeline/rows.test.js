@@ -51,6 +51,7 @@ t.test('what is plainly not data is left out, with a notice', async (t) => {
     ['# exported / k,amount / a,10.50 / # checked / a,5 / b,7 / # end', '# checked'],
     [`\`\`\`csv / ${NARROW} / \`\`\``, '```csv'],
     [WIDE.replace('amount', 'amount / ,,€'), '€'],
+    [WIDE.replace('amount', 'amount / ,-,€'), '€'],
     [WIDE.replace('amount', 'amount / January sales,,'), 'January sales'],
     [`Sales report,January 2026, / ${WIDE}`, 'above the header: row 1'],
     [`Account,123 / From,2026-01-01 / To,2026-01-31 /  / ${WIDE}`, 'Account,123'],

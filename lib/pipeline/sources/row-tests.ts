@@ -94,7 +94,9 @@ export function isNote(filled: FilledRow, table: TableProfile, place: 'top' | 'm
 function isUnits(row: FilledRow, table: TableProfile, blanks: number): boolean {
   const strays = strayCount(row, table);
   const isOverAmounts = row.kinds[table.columns.findLastIndex(({ holdsAmounts }) => holdsAmounts)] === 'text';
-  return !row.kinds.some(isTyped) && (strays > 1 || (isOverAmounts && blanks > 0 && !!displacedKind(row, table)));
+  // A column with no unit may have a dash.
+  const named = { ...row, cells: row.cells.map((cell, at) => (row.kinds[at] === 'placeholder' ? '' : cell)) };
+  return !row.kinds.some(isTyped) && (strays > 1 || (isOverAmounts && blanks > 0 && !!displacedKind(named, table)));
 }
 
 /** Files joined end to end repeat their header, and may have a byte-order mark before its quotes. */
