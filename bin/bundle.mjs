@@ -97,6 +97,7 @@ function linkParts(name, partOf, exportNames) {
     setup(builder) {
       builder.onResolve({ filter: /^exports:/ }, ({ path }) => ({ path: path.split(':')[1], namespace: 'exports' }));
       builder.onLoad({ filter: /./, namespace: 'exports' }, ({ path }) => {
+        if (/^export let /m.test(readFileSync(path, 'utf8'))) throw new Error(`${path} must not export a variable`);
         const members = exportNames.get(path).map((one) => `${one}: all.${one}`);
         return { contents: `import * as all from './${path}'; module.exports = { ${members} };`, resolveDir: '.' };
       });
