@@ -31,7 +31,7 @@ export interface LoanTerms {
   /** Only a request with a single reply may be accepted. The first that is not ends the loan. */
   accepts(request: Request): boolean;
   /** The client may not get the reply to a call that has had its effect, and would then send it again. */
-  onReplyLost(): void;
+  onReplyLost(request: Request): void;
 }
 
 export interface Loan {

@@ -1,5 +1,5 @@
 // The borrower's side of protocol/pipes.ts. Linux lets a process open the pipes of another through /proc.
-import { closeSync, constants, fstatSync, openSync, statSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { Call } from '../../protocol/call.js';
 import { dispatch } from '../../protocol/dispatch.js';
@@ -11,7 +11,7 @@ import { parseRequest, REQUEST_FRAMES, type Request } from '../../protocol/reque
 import type { Service } from '../../protocol/service.js';
 import { readDescriptor, writeAll } from './descriptors.js';
 
-/** Pipes that have no request for this long go back, because the client may discard a lender that it is not using. */
+/** Pipes that have had no request for this long go back, so that their next one does not wait on this process. */
 const UNUSED_MS = 100;
 
 /** Gives undefined unless both descriptors are pipes that another process could open. */
@@ -25,22 +25,62 @@ export function addressOf(input: number, output: number): PipeAddress | undefine
   };
 }
 
-export function borrowPipes(service: Service, address: PipeAddress, terms: LoanTerms): Loan | undefined {
-  const opened: number[] = [];
-  const open = ({ descriptor, inode }: PipeEnd, flags: number): number => {
-    const path = `/proc/${address.pid}/fd/${descriptor}`;
-    // In another container, the same pid is another process.
-    const stats = statSync(path);
-    if (!stats.isFIFO() || stats.ino !== inode) throw new Error('it is another file');
-    opened.push(openSync(path, flags));
-    return opened.at(-1) as number;
-  };
-  try {
-    const input = open(address.input, constants.O_RDONLY | constants.O_NONBLOCK);
-    return new PipeLoan(service, terms, address.pid, input, open(address.output, constants.O_WRONLY));
-  } catch {
-    for (const descriptor of opened) closeSync(descriptor);
-    return undefined;
+/**
+ * The pipes that this process has borrowed. DuckDB takes it for idle while it answers on them, and may discard it. So it
+ * keeps the pids of the lenders that it is working for in a file. The launcher spares it while one of them lives.
+ */
+export class BorrowedPipes {
+  isEnding = false;
+  private readonly working: PipeLoan[] = [];
+  private lendersFile: number | undefined;
+
+  constructor(
+    readonly service: Service,
+    private readonly lendersPath: string,
+  ) {}
+
+  borrow(address: PipeAddress, terms: LoanTerms): Loan | undefined {
+    const opened: number[] = [];
+    const open = ({ descriptor, inode }: PipeEnd, flags: number): number => {
+      const path = `/proc/${address.pid}/fd/${descriptor}`;
+      // In another container, the same pid is another process.
+      const stats = statSync(path);
+      if (!stats.isFIFO() || stats.ino !== inode) throw new Error('it is another file');
+      opened.push(openSync(path, flags));
+      return opened.at(-1) as number;
+    };
+    try {
+      if (this.lendersFile === undefined) {
+        this.lendersFile = openSync(this.lendersPath, 'wx', 0o600);
+        process.once('exit', () => rmSync(this.lendersPath, { force: true }));
+      }
+      const input = open(address.input, constants.O_RDONLY | constants.O_NONBLOCK);
+      return new PipeLoan(this, terms, address.pid, input, open(address.output, constants.O_WRONLY));
+    } catch {
+      for (const descriptor of opened) closeSync(descriptor);
+      return undefined;
+    }
+  }
+
+  /** For the end of the process. Takes no more calls, and settles when those that are open have been answered. */
+  finish(): Promise<unknown> {
+    this.isEnding = true;
+    for (const loan of this.working) loan.end();
+    return Promise.all(this.working.map(({ ended }) => ended));
+  }
+
+  noteWork(loan: PipeLoan, isWorking: boolean): void {
+    const { working } = this;
+    if (isWorking) working.push(loan);
+    else working.splice(working.indexOf(loan), 1);
+    let line = '';
+    for (const { lenderPid } of working) line += `${lenderPid} `;
+    try {
+      // What is left of a longer text lies past the first line, where the launcher does not read.
+      writeSync(this.lendersFile as number, `${line}\n`, 0);
+    } catch {
+      // The launcher may then end a long call, which fails its query.
+    }
   }
 }
 
@@ -53,44 +93,43 @@ class PipeLoan implements Loan {
   /** What has been read of the next request, as it came and as frames. */
   private chunks: Buffer[] = [];
   private frames: Frame[] = [];
-  private call: Call | undefined;
+  private open: { readonly request: Request; readonly call: Call } | undefined;
   private isEnding = false;
   private servedCount = 0;
 
   constructor(
-    private readonly service: Service,
+    private readonly borrower: BorrowedPipes,
     private readonly terms: LoanTerms,
-    private readonly lenderPid: number,
+    readonly lenderPid: number,
     input: number,
     private readonly output: number,
   ) {
     this.ended = new Promise((resolve) => {
       this.onEnded = resolve;
     });
+    // The lender meets the same end of input, or the same bad bytes, and knows what to do about them.
+    const end = (): void => this.end();
+    const onData = (chunk: Buffer, length: number): void => this.read(chunk, length);
+    this.reader = readDescriptor(input, { onData, onEnd: end, onError: end });
     let countBefore = -1;
     this.unusedTimer = setInterval(() => {
       if (this.servedCount === countBefore) this.end();
       countBefore = this.servedCount;
     }, UNUSED_MS);
-    // The lender meets the same end of input, or the same bad bytes, and knows what to do about them.
-    const end = (): void => this.end();
-    this.reader = readDescriptor(input, {
-      onData: (chunk, length) => this.read(chunk, length),
-      onEnd: end,
-      onError: end,
-    });
   }
 
   end(): void {
     this.isEnding = true;
-    if (!this.call) this.close();
+    if (!this.open) this.close();
   }
 
   abandon(): void {
-    const { call } = this;
-    this.call = undefined;
-    call?.abort();
-    if (call) this.terms.onReplyLost();
+    const { open } = this;
+    if (open) {
+      this.endCall();
+      open.call.abort();
+      this.terms.onReplyLost(open.request);
+    }
     this.close();
   }
 
@@ -99,36 +138,45 @@ class PipeLoan implements Loan {
     this.splitter.push(chunk, length);
     if (this.frames.length < REQUEST_FRAMES) return;
     const isWhole = this.frames.length === REQUEST_FRAMES && this.frames.at(-1)?.kind === 'end';
-    const request = isWhole && !this.call && this.splitter.isBetweenFrames && parseRequest(this.frames);
-    if (!request || !this.terms.accepts(request)) return void this.end();
+    const request = isWhole && !this.open && this.splitter.isBetweenFrames && parseRequest(this.frames);
+    if (!request || this.borrower.isEnding || !this.terms.accepts(request)) return void this.end();
     this.chunks = [];
     this.frames = [];
     void this.serve(request);
   }
 
   private async serve(request: Request): Promise<void> {
+    const { service } = this.borrower;
     const call = new Call();
     call.isBorrowed = true;
-    this.call = call;
+    this.open = { request, call };
+    this.borrower.noteWork(this, true);
     let frames: readonly Buffer[];
     try {
-      ({ frames } = await dispatch(this.service, request, call));
+      ({ frames } = await dispatch(service, request, call));
     } catch (error) {
-      frames = failureFrames(REPLY, toFailure(error, this.service.describeError), call);
+      frames = failureFrames(REPLY, toFailure(error, service.describeError), call);
     }
-    if (this.call === call) {
-      try {
-        writeAll(this.output, frames);
-        // A client that has seen the lender die no longer reads its pipe, though we hold that open.
-        process.kill(this.lenderPid, 0);
-        this.call = undefined;
-        this.servedCount++;
-        if (this.isEnding) this.close();
-      } catch {
-        this.abandon();
-      }
-    }
+    if (this.open) this.reply(frames);
     call.markReplied();
+  }
+
+  private reply(frames: readonly Buffer[]): void {
+    try {
+      writeAll(this.output, frames);
+      // A client that has seen the lender die no longer reads its pipe, though we hold that open.
+      process.kill(this.lenderPid, 0);
+    } catch {
+      return void this.abandon();
+    }
+    this.endCall();
+    this.servedCount++;
+    if (this.isEnding) this.close();
+  }
+
+  private endCall(): void {
+    this.open = undefined;
+    this.borrower.noteWork(this, false);
   }
 
   private close(): void {

@@ -14,6 +14,8 @@ export const OUT_OF_MEMORY =
 export interface Guarded {
   /** Fails every open call at once. */
   failNow(error: unknown): void;
+  /** Settles when the work that this process does for others has ended. No limit applies to that. */
+  finishFirst?(): Promise<unknown> | undefined;
   /** Fires the calls' signals, and settles when all clean-up has run. */
   shutdown(): Promise<void>;
 }
@@ -43,21 +45,22 @@ export function guardProcess(work: Guarded, onEnding?: () => void): Stop {
     return true;
   }
 
-  function exitAfterCleanUp(status: number): void {
+  async function exitAfterCleanUp(status: number): Promise<void> {
     const exit = (): never => process.exit(status);
+    await work.finishFirst?.();
     setTimeout(exit, CLEAN_UP_LIMIT_MS);
     work.shutdown().then(exit, exit);
   }
 
   process.stderr.on('error', () => {});
   process.on('uncaughtException', (error) => {
-    if (beginEnding(attribute(error, 'an error was not caught'), true)) exitAfterCleanUp(1);
+    if (beginEnding(attribute(error, 'an error was not caught'), true)) void exitAfterCleanUp(1);
   });
   process.on('exit', (status) => {
     const reason = new Error(`a function ended the worker with process.exit(${status})`);
     if (beginEnding(reason, true)) process.exitCode = status || 1;
   });
   return (status, reason) => {
-    if (beginEnding(reason, false)) exitAfterCleanUp(status);
+    if (beginEnding(reason, false)) void exitAfterCleanUp(status);
   };
 }

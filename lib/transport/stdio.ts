@@ -9,7 +9,7 @@ import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
 import { bindHistory } from './bind-history.js';
 import { readDescriptor, writeAll } from './descriptors.js';
-import { addressOf, borrowPipes } from './pipe-loan.js';
+import { addressOf, BorrowedPipes } from './pipe-loan.js';
 import { guardProcess, OUT_OF_MEMORY, STOP_SIGNALS } from './process-guard.js';
 
 const STALL_CHECK_MS = 200;
@@ -36,7 +36,8 @@ export interface StdioOptions {
 
 /** Serves one client on a pair of descriptors, and ends the process when that client leaves. */
 export function serveStdio(service: Service, { input, output, recorder }: StdioOptions): void {
-  const failureFile = process.env.VGI_WORKER_FAILURE_FILE;
+  const { VGI_WORKER_FAILURE_FILE: failureFile, VGI_WORKER_LENDERS_FILE: lendersFile } = process.env;
+  const borrowed = lendersFile ? new BorrowedPipes(service, lendersFile) : undefined;
   let hasAnswered = false;
   let inputHasEnded = false;
   let hasRefused = false;
@@ -52,10 +53,11 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
     onExpectation: failureFile ? leaveFailure(failureFile) : undefined,
     bindHistory,
-    pipes: { lend, borrow: (address, terms) => borrowPipes(service, address, terms) },
+    pipes: { lend, borrow: (address, terms) => borrowed?.borrow(address, terms) },
   });
   const stop = guardProcess({
     failNow: (error) => connection.failForExit(error),
+    finishFirst: () => borrowed?.finish(),
     shutdown: () => connection.abandon().then(() => service.shutdown()),
   });
   for (const signal of STOP_SIGNALS)

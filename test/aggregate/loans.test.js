@@ -1,19 +1,24 @@
 // An owner answers on the pipes of its peers. SQL cannot choose which process is called, so these speak the protocol.
+import { existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { tableFromIPC } from 'apache-arrow';
 import t from 'tap';
 import { AGGREGATE_METHODS } from '#protocol/messages/aggregates';
-import { isRunning, needsProc } from '../faults/support.js';
+import { isRunning, needsProc, procFile } from '../faults/support.js';
 import { eventually } from '../support/eventually.js';
 import { projectPath, temporaryDirectory } from '../support/files.js';
 import { wireClient } from '../support/wire-client.js';
 import { batch, bigints } from './workers.js';
 
-/** Starts three workers on pipes. The first owns an execution of `name`. */
-async function startWorkers(t, name) {
+const parentOf = (pid) => Number(/PPid:\s+(\d+)/.exec(procFile(pid, 'status'))[1]);
+
+/** Starts three workers on pipes. The first owns an execution of `witness`. */
+async function startWorkers(t) {
   const env = { VGI_WORKER_STATE_DIR: temporaryDirectory() };
   const functions = projectPath('fixtures/aggregate/witness.ts');
   const clients = [0, 1, 2].map(() => wireClient(t, functions, env, { onPipes: true }));
-  const site = { function_name: name, arguments: Buffer.alloc(0), input_schema: batch({ n: bigints([0]) }) };
+  const site = { function_name: 'witness', arguments: Buffer.alloc(0), input_schema: batch({ n: bigints([0]) }) };
   async function send(client, method, fields) {
     const { request, reply } = AGGREGATE_METHODS[method];
     const { metadata, columns } = await client.call(method, { request: request.encode(fields) });
@@ -45,11 +50,11 @@ async function startWorkers(t, name) {
   owner.pid = await owner.finalizer();
   peer.pid = await peer.finalizer();
   const untilLent = () => eventually(async () => (await owner.finalizer()) === (await peer.finalizer()));
-  return { owner, peer, spare, untilLent, newId: () => ++lastId };
+  return { owner, peer, spare, untilLent, newId: () => ++lastId, blocked: join(env.VGI_WORKER_STATE_DIR, 'blocked') };
 }
 
 await t.test('a peer lends its pipes, and takes them back for other work', needsProc, async (t) => {
-  const { owner, peer, untilLent, newId } = await startWorkers(t, 'flat');
+  const { owner, peer, untilLent, newId } = await startWorkers(t);
   t.not(peer.pid, owner.pid);
   await untilLent();
   const id = newId();
@@ -62,29 +67,59 @@ await t.test('a peer lends its pipes, and takes them back for other work', needs
 });
 
 await t.test('a call whose lender was killed is not counted twice', needsProc, async (t) => {
-  const { owner, peer, spare, untilLent, newId } = await startWorkers(t, 'flat');
+  const { owner, peer, spare, untilLent, newId } = await startWorkers(t);
   await spare.finalizer();
   await untilLent();
   const id = newId();
   peer.update(id, [5, -peer.pid]).catch(() => {});
   await eventually(() => !isRunning(peer.pid));
-  await t.rejects(spare.update(id, [5]), /flat: a worker process ended/);
+  await t.rejects(spare.update(id, [5]), /witness: a worker process ended/);
   t.type(await owner.finalizer(), 'number', 'later ids are unharmed');
 });
 
 await t.test('a borrower that dies in a call does not leave its client waiting', needsProc, async (t) => {
-  const { owner, peer, spare, untilLent, newId } = await startWorkers(t, 'flat');
+  const { owner, peer, spare, untilLent, newId } = await startWorkers(t);
   await untilLent();
   const id = newId();
   await t.rejects(peer.update(id, [5, -owner.pid]));
-  await t.rejects(spare.finalize(id), /flat: a worker process ended/);
+  await t.rejects(spare.finalize(id), /witness: a worker process ended/);
 });
 
-await t.test('a state that may be large is finalized by the process that was called', needsProc, async (t) => {
-  const { peer, untilLent, newId } = await startWorkers(t, 'growing');
+await t.test('a borrower that is discarded in a long call finishes it, and hands over', needsProc, async (t) => {
+  const { owner, peer, untilLent, newId, blocked } = await startWorkers(t);
   await untilLent();
   const id = newId();
-  const values = Array(2000).fill(1);
-  for (let count = 0; count < 30; count++) await peer.update(id, values);
-  t.strictSame(await peer.finalize(id), { result: 60_000, pid: peer.pid });
+  const answered = peer.update(id, [5, 0]);
+  await eventually(() => existsSync(blocked));
+  // DuckDB signals the launcher, and kills it if it has not ended in two seconds.
+  const launcher = parentOf(owner.pid);
+  process.kill(launcher, 'SIGTERM');
+  await sleep(2000);
+  process.kill(launcher, 'SIGKILL');
+  rmSync(blocked);
+  await answered;
+  await eventually(() => !isRunning(owner.pid));
+  t.equal((await peer.finalize(id)).result, 5);
+});
+
+await t.test('a lender that is discarded leaves a busy owner alone', needsProc, async (t) => {
+  const { owner, peer, untilLent, newId, blocked } = await startWorkers(t);
+  await untilLent();
+  const id = newId();
+  const answered = owner.update(id, [5, 0]);
+  await eventually(() => existsSync(blocked));
+  process.kill(peer.pid, 'SIGTERM');
+  await eventually(() => !isRunning(peer.pid));
+  rmSync(blocked);
+  await answered;
+  t.equal((await owner.finalize(id)).result, 5);
+});
+
+await t.test('a borrower that is stuck in a cancelled call is killed', needsProc, async (t) => {
+  const { owner, peer, untilLent, newId, blocked } = await startWorkers(t);
+  await untilLent();
+  peer.update(newId(), [0]).catch(() => {});
+  await eventually(() => existsSync(blocked));
+  process.kill(peer.pid, 'SIGTERM');
+  await t.resolves(eventually(() => !isRunning(owner.pid)));
 });

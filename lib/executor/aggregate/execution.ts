@@ -157,7 +157,7 @@ export class AggregateExecution<Held extends Holdings> {
     if (!this.remote) return;
     const { link, owner } = this.remote;
     link.end();
-    if (!link.isWaiting) return;
+    if (!link.isAsking) return;
     const isStuck = await Promise.race([link.closed, sleep(STUCK_MS, true, { ref: false })]);
     const pid = pidOfMaker(owner);
     if (isStuck && pid !== process.pid) process.kill(pid, 'SIGKILL');

@@ -58,11 +58,7 @@ export class GroupCalls {
     return this.execution.serve(
       call,
       named,
-      (groups) => {
-        const take = (from: number): Promise<Taken> =>
-          groups.take(from === 0 ? named.ids : named.ids.subarray(from), call);
-        return groups.onStates('finalize', call, () => this.finish(groups.aggregation, named, call, take));
-      },
+      (groups) => this.finish(groups.aggregation, named, call, (from) => groups.take(named.ids.subarray(from), call)),
       async () => {
         const aggregation = await this.execution.aggregation(call);
         return this.finish(aggregation, named, call, (from) => this.takeFromOwner(aggregation, named, from, call));

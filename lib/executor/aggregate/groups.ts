@@ -9,18 +9,13 @@ import { type GroupedRows, type GroupPairs, type IdRange, readGroupedRows, readG
 import { GroupTable } from './group-table.js';
 import type { Reply, Request } from './link.js';
 import type { Holdings, Host } from './owner.js';
-import { Brevity, MemoryGauge, Pacer, WORKING_BYTES } from './pacing.js';
+import { MemoryGauge, Pacer, WORKING_BYTES } from './pacing.js';
 import { Segment, writeSegment } from './segment.js';
 import type { SpilledGroups, SpillIndex } from './spilled-groups.js';
 
 /** Rows are kept in place of states once a spill has written this much for each row and for each group. */
 const LARGE_STATES = { bytesPerRow: 256, bytesPerGroup: 2048 };
 const ROWS_PER_LOOK = 16;
-/** No state is large while the groups hold fewer rows than this. */
-const FEW_ROWS = 50_000;
-
-/** The work whose time can grow with a state. */
-type StateWork = 'combine' | 'finalize';
 
 /** The groups of one run, which all have the same constants. */
 interface Run {
@@ -35,8 +30,6 @@ interface Run {
   spilled: SpilledGroups | undefined;
   gauge: MemoryGauge;
   rowsSinceSpill: number;
-  /** At most this many rows have gone into the partials. */
-  heldRows: number;
 }
 
 interface SavedRun extends Pick<Run, 'constants' | 'highestFilledId'> {
@@ -56,7 +49,6 @@ export class Groups implements Holdings {
   private run: Run | undefined;
   /** Set while a call is waiting for the store, when no other may touch the groups. */
   private busy: Promise<unknown> | undefined;
-  private readonly brevity = { combine: new Brevity(), finalize: new Brevity() };
 
   constructor(
     readonly aggregation: Aggregation,
@@ -66,23 +58,6 @@ export class Groups implements Holdings {
   get isEmpty(): boolean {
     const { run } = this;
     return !run || (run.partials.size === 0 && !run.spilled);
-  }
-
-  mayBorrowFor(method: string): boolean {
-    if (method === 'aggregate_combine') return this.isBrief('combine');
-    if (method === 'aggregate_finalize') return this.isBrief('finalize');
-    return method === 'aggregate_update' || method === 'aggregate_destructor';
-  }
-
-  /** Does the work of a combine or a finalize. Any borrowed pipes go back first, unless it is sure to be brief. */
-  onStates<Result>(kind: StateWork, call: Call, work: () => Promise<Result>): Promise<Result> {
-    const timed = async (): Promise<Result> => {
-      const started = performance.now();
-      const result = await work();
-      this.brevity[kind].note(performance.now() - started);
-      return result;
-    };
-    return call.isBorrowed || this.isBrief(kind) ? timed() : this.host.withoutLoans(timed);
   }
 
   async answer(request: Request, call: Call): Promise<Reply> {
@@ -116,7 +91,6 @@ export class Groups implements Holdings {
       if (run.backlog) fold.keepRows(run.backlog, ids, vectors, from, to);
       else fold.addRows(run.partials, ids, vectors, from, to);
       run.rowsSinceSpill += to - from;
-      run.heldRows += to - from;
     };
     let row = firstRow;
     while (row < ids.length && !(mayReturn && pacer.isSlow)) {
@@ -130,11 +104,7 @@ export class Groups implements Holdings {
   }
 
   /** Pairs are applied in order, since one's target may be a later one's source. Sources stay as they were. */
-  combine(pairs: GroupPairs, call: Call): Promise<void> {
-    return this.onStates('combine', call, () => this.combinePairs(pairs, call));
-  }
-
-  private async combinePairs({ sources, targets }: GroupPairs, call: Call): Promise<void> {
+  async combine({ sources, targets }: GroupPairs, call: Call): Promise<void> {
     const { run } = this;
     this.host.countReads(sources.ids.length);
     if (!run || sources.lowest > run.highestFilledId) return;
@@ -171,7 +141,6 @@ export class Groups implements Holdings {
           return taken;
         });
     this.host.countReads(partials.length);
-    if (run && this.isEmpty) run.heldRows = 0;
     return { fold: run?.fold, partials };
   }
 
@@ -188,19 +157,11 @@ export class Groups implements Holdings {
     const run = newRun(constants, await this.aggregation.foldWith(constants, call), highestFilledId);
     run.backlog = hasBacklog ? new GroupTable() : undefined;
     run.spilled = await this.openSpilled(run, index);
-    run.heldRows = Infinity;
     this.run = run;
   }
 
   clear(): void {
     this.run = undefined;
-  }
-
-  /** Earlier calls say nothing of the next if its state may be far larger than theirs. */
-  private isBrief(kind: StateWork): boolean {
-    const { run } = this;
-    if (!run || !this.brevity[kind].isProven) return false;
-    return run.heldRows < FEW_ROWS || (run.fold.hasStates && run.fold.states.areFlat);
   }
 
   /** The current run, if rows with these constants belong to it. */
@@ -227,7 +188,6 @@ export class Groups implements Holdings {
   private merge(run: Run, ids: readonly number[], bytes: Uint8Array, call: Call): Promise<void> {
     return this.exclusively(async () => {
       this.enter(call);
-      run.heldRows = Infinity;
       const segment = new Segment(bytes, run.fold.partials);
       for (const [slot, id] of ids.entries()) append(run, id, segment.read(slot));
       if (run.gauge.isFull()) await this.spill(run);
@@ -291,7 +251,6 @@ function newRun(constants: Constants, fold: Fold, highestFilledId: number): Run 
     spilled: undefined,
     gauge: new MemoryGauge(),
     rowsSinceSpill: 0,
-    heldRows: 0,
   };
 }
 

@@ -50,10 +50,11 @@ export function describedError(description: string): Error {
   return Object.assign(new Error(description), { stack: '' });
 }
 
-/** A peer's end of the connection. It keeps the process alive only while a request is open. */
+/** A peer's end of the connection. It keeps the process alive only while a request or a loan is open. */
 export class Link {
   private readonly waiting = new Map<number, (outcome: Outcome | undefined) => void>();
   private requestCount = 0;
+  private askingCount = 0;
   readonly closed: Promise<void>;
 
   private constructor(private readonly socket: Socket) {
@@ -83,8 +84,9 @@ export class Link {
     return this.socket.writable;
   }
 
-  get isWaiting(): boolean {
-    return this.waiting.size > 0;
+  /** Whether a request is open. A loan is not one. */
+  get isAsking(): boolean {
+    return this.askingCount > 0;
   }
 
   /** Gives undefined if the connection closes first. What the owner logged goes to `call`. */
@@ -92,7 +94,9 @@ export class Link {
     const number = this.requestCount++;
     const answered = this.outcomeOf(number);
     writeMessage(this.socket, [number, task, lowest, highest] satisfies RequestHead, body);
+    this.askingCount++;
     const outcome = await answered;
+    this.askingCount--;
     for (const { level, message } of outcome?.logs ?? []) call.log(level, message);
     if (outcome?.failure !== undefined) throw describedError(outcome.failure);
     return outcome;
@@ -118,7 +122,7 @@ export class Link {
   private settle(number: number, outcome: Outcome | undefined): void {
     this.waiting.get(number)?.(outcome);
     this.waiting.delete(number);
-    if (!this.isWaiting) this.socket.unref();
+    if (this.waiting.size === 0) this.socket.unref();
   }
 }
 

@@ -4,7 +4,7 @@ import { createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Call } from '../../../protocol/call.js';
 import type { Pipes } from '../../../protocol/pipes.js';
-import { executionIdOf } from '../../../protocol/request.js';
+import { type Request as ClientRequest, executionIdOf } from '../../../protocol/request.js';
 import { attribute, describeError } from '../../errors.js';
 import { storeNameOf } from '../../state/execution-id.js';
 import type { Claim, Ownership } from '../../state/local/ownership.js';
@@ -25,6 +25,8 @@ const UNUSED_MS = 4000;
 /** How long it waits after a run that looks finished, in case the destructor overtook another thread's call. */
 const FINISHED_MS = 100;
 const SAVED = 'saved';
+/** The calls that an owner answers on a peer's pipes. */
+const BORROWED_METHODS = ['aggregate_update', 'aggregate_combine', 'aggregate_finalize', 'aggregate_destructor'];
 
 const PROCESS_ENDED =
   'a worker process ended while it was working on this query, so rows may have been lost or counted twice. ' +
@@ -37,8 +39,6 @@ export const processCalls = { open: 0, lastEndedAt: 0 };
 export interface Holdings {
   /** Whether nothing would be lost by {@link clear}. */
   readonly isEmpty: boolean;
-  /** Whether a call may be answered on a peer's pipes. It must not block the process for long. */
-  mayBorrowFor(method: string): boolean;
   answer(request: Request, call: Call): Promise<Reply>;
   /** Spills what is large, and gives the rest as plain data for the next owner's {@link restore}. */
   save(): Promise<unknown>;
@@ -51,8 +51,6 @@ export interface Host {
   /** The execution's place in the store. It is made on first use, and removed when the holdings are cleared. */
   lists(): Promise<ExecutionStore>;
   countReads(count: number): void;
-  /** For work that may block the process, when it could not give a peer its pipes back. */
-  withoutLoans<Result>(work: () => Promise<Result>): Promise<Result>;
   /** Clears the holdings. From now on, a call that names an id up to `highestId` fails with `reason`. */
   drop(highestId: number, reason: unknown): void;
 }
@@ -60,16 +58,11 @@ export interface Host {
 export class Owner<Held extends Holdings> implements Host {
   private static readonly all = new Set<Owner<Holdings>>();
   private static readonly borrower = new Borrower({
-    accepts(request) {
-      const id = executionIdOf(request);
-      if (!id || hasSlowWork()) return false;
-      for (const { aggregation, holdings, isServing } of Owner.all) {
-        if (isServing && aggregation.executionId.equals(id)) return holdings.mayBorrowFor(request.method);
-      }
-      return false;
-    },
-    onReplyLost() {
-      for (const owner of Owner.all) if (owner.isServing) owner.drop(owner.progress.highestId, PROCESS_ENDED);
+    accepts: (request) =>
+      BORROWED_METHODS.includes(request.method) && !hasSlowWork() && Owner.of(request) !== undefined,
+    onReplyLost(request) {
+      const owner = Owner.of(request);
+      owner?.drop(owner.progress.highestId, PROCESS_ENDED);
     },
   });
   static {
@@ -143,6 +136,13 @@ export class Owner<Held extends Holdings> implements Host {
     }
   }
 
+  /** The one that is serving a request's execution. */
+  private static of(request: ClientRequest): Owner<Holdings> | undefined {
+    const id = executionIdOf(request);
+    for (const owner of Owner.all) if (owner.isServing && id?.equals(owner.aggregation.executionId)) return owner;
+    return undefined;
+  }
+
   /** Whether this process is the owner of any execution. */
   static get hasAny(): boolean {
     return Owner.all.size > 0;
@@ -173,15 +173,11 @@ export class Owner<Held extends Holdings> implements Host {
 
   /** Starts no more work, and leaves the execution to the next process that is called. */
   release(): Promise<void> {
-    return this.withoutLoans(() => {
+    return Owner.borrower.withoutLoans(() => {
       this.state = 'releasing';
       this.onWorkDone();
       return this.released;
     });
-  }
-
-  withoutLoans<Result>(work: () => Promise<Result>): Promise<Result> {
-    return Owner.borrower.withoutLoans(work);
   }
 
   lists(): Promise<ExecutionStore> {

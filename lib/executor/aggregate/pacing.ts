@@ -15,12 +15,13 @@ const EVIDENCE = { slices: 4, ms: 5 };
 const MEMORY_BYTES = Math.min(160 << 20, getHeapStatistics().heap_size_limit / 6);
 /** How much it may add on top of that for partials that are passing through. */
 export const WORKING_BYTES = MEMORY_BYTES / 5;
-const BRIEF = { ms: 50, calls: 2, callsAfterLongOne: 16 };
 const MESSAGE_BYTES = 4 << 20;
 const MAX_PORTION = 2048;
 
 /** Work counts as slow for this long after a pacer last found it so. */
 const SLOW_FOR_MS = 200;
+/** One such burst is evidence enough for that, since to wait for more would cost too much. */
+const LONG_BURST_MS = 100;
 
 let lastSlowAt = -Infinity;
 
@@ -55,7 +56,7 @@ export class Pacer {
       this.note(to - row, now - before);
       row = to;
     }
-    if (this.isSlow) lastSlowAt = now;
+    if (this.isSlow || now - started > LONG_BURST_MS) lastSlowAt = now;
     return row;
   }
 
@@ -97,18 +98,5 @@ export class Portion {
   note(count: number, bytes: number): void {
     const fitting = Math.floor((MESSAGE_BYTES * count) / (bytes + 1));
     this.count = Math.max(1, Math.min(fitting, MAX_PORTION, 8 * this.count));
-  }
-}
-
-/** Tells whether calls of one kind have been brief. None is taken to be, until some have been seen. */
-export class Brevity {
-  private untilProven = BRIEF.calls;
-
-  get isProven(): boolean {
-    return this.untilProven <= 0;
-  }
-
-  note(ms: number): void {
-    this.untilProven = ms < BRIEF.ms ? this.untilProven - 1 : BRIEF.callsAfterLongOne;
   }
 }

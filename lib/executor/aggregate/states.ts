@@ -48,8 +48,6 @@ export function inPhase(bound: BoundAggregate, phase: Phase): BoundAggregate {
 /** The states of one call of an aggregate. */
 export class States implements Partials {
   readonly isPlain: boolean;
-  /** Whether every state that was copied or checked has been flat, and so cannot have grown with its rows. */
-  areFlat: boolean;
   private readonly spec: AggregateSpec;
   private readonly context: Context;
   private readonly finalizeContext: Context;
@@ -64,7 +62,6 @@ export class States implements Partials {
   ) {
     this.spec = bound.spec;
     this.isPlain = !bound.spec.codec;
-    this.areFlat = this.isPlain;
     this.context = this.contextOf(bound);
     this.finalizeContext = this.contextOf(inPhase(bound, 'finalize'));
   }
@@ -172,11 +169,8 @@ export class States implements Partials {
 
   /** Most states are a counter or a record of counters, which need no walk to be checked or copied. */
   private looksFlat(state: unknown): boolean {
-    if (!isFlat(state)) {
-      this.areFlat = false;
-      return false;
-    }
-    if (typeof state !== 'object') return true;
+    if (!isPlainObject(state)) return isSimple(state);
+    for (const key in state) if (!isSimple(state[key])) return false;
     if (this.glancesLeft-- > 0) return true;
     this.glancesLeft = GLANCES_PER_CHECK;
     return false;
@@ -194,12 +188,6 @@ export class States implements Partials {
 
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
-}
-
-function isFlat(state: unknown): boolean {
-  if (!isPlainObject(state)) return isSimple(state);
-  for (const key in state) if (!isSimple(state[key])) return false;
-  return true;
 }
 
 function isSimple(value: unknown): boolean {

@@ -41,10 +41,6 @@ export class StreamingSession implements Holdings {
     return this.progress === undefined;
   }
 
-  mayBorrowFor(): boolean {
-    return false;
-  }
-
   async answer({ task, body = NO_BYTES }: Request, call: Call): Promise<Reply> {
     if (task.kind === 'chunk') return this.advance(body, call);
     if (task.kind !== 'close') throw badRequest('a streaming session has no groups');
