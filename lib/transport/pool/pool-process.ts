@@ -19,9 +19,6 @@ const PINGS_OF_GRACE = 3;
 /** A process that is told to stop gets this long for its clean-up. */
 const STOP_MS = 1500;
 
-/** By default, V8 lets garbage grow to several times what is in use. In a server that takes hours, and looks like a leak. */
-const HEAP_GROWTH = '--heap-growing-percent=50';
-
 const KILLED = 'the worker process was killed or crashed before it had finished';
 const STUCK = 'the worker process was replaced, because a callback went on blocking it after its own query had gone';
 
@@ -97,7 +94,7 @@ export class PoolProcess<Question, Answer> {
     private readonly options: ProcessOptions,
     private readonly onRetiring: () => void,
   ) {
-    this.child = spawn(process.execPath, [HEAP_GROWTH, process.argv[1] as string, '--pool-process'], {
+    this.child = spawn(process.execPath, [process.argv[1] as string, '--pool-process'], {
       env: { ...process.env, [OPTIONS_VARIABLE]: JSON.stringify({ ...options.processOptions, serial }) },
       stdio: ['ignore', 'inherit', 'inherit', 'pipe', 'pipe', 'ipc'],
       // Out of reach of a terminal's Ctrl-C, so that only the supervisor decides when it stops.
