@@ -8,16 +8,17 @@ const PARTITION = { ...EXECUTION, partition_id: i64 };
 const Results = record({ result_batch: bin });
 
 const CHANGES_STATE = { affinity: 'owner', replay: 'cookie' } as const;
+const ON_GROUPS = { ...CHANGES_STATE, isBorrowable: true } as const;
 /** A state may hold what its author would show to no caller. */
 const MOVES_STATES = { ...CHANGES_STATE, isLocal: true } as const;
 const REPEATABLE = { affinity: 'owner', replay: 'safe' } as const;
 
 export const AGGREGATE_METHODS = {
   aggregate_bind: wrapped(CALL_SITE, record({ output_schema: bin, execution_id: executionId }), STATELESS),
-  aggregate_update: wrapped({ ...EXECUTION, input_batch: bin }, NO_FIELDS, CHANGES_STATE),
-  aggregate_combine: wrapped({ ...EXECUTION, merge_batch: bin }, NO_FIELDS, CHANGES_STATE),
-  aggregate_finalize: wrapped({ ...EXECUTION, group_ids_batch: bin }, Results, CHANGES_STATE),
-  aggregate_destructor: wrapped(EXECUTION, NO_FIELDS, { ...REPEATABLE, endsExecution: true }),
+  aggregate_update: wrapped({ ...EXECUTION, input_batch: bin }, NO_FIELDS, ON_GROUPS),
+  aggregate_combine: wrapped({ ...EXECUTION, merge_batch: bin }, NO_FIELDS, ON_GROUPS),
+  aggregate_finalize: wrapped({ ...EXECUTION, group_ids_batch: bin }, Results, ON_GROUPS),
+  aggregate_destructor: wrapped(EXECUTION, NO_FIELDS, { ...REPEATABLE, endsExecution: true, isBorrowable: true }),
   aggregate_window_init: wrapped(
     { ...PARTITION, row_count: i64, partition_batch: bin, filter_mask: bin },
     NO_FIELDS,

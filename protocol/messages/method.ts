@@ -25,6 +25,8 @@ export interface Routing {
    * no answer from the process that is ending, and is asked again: by DuckDB on stdio, and elsewhere by the supervisor.
    */
   readonly isResumable?: true;
+  /** Set if the process that holds the execution may answer it on the pipes of another. See protocol/pipes.ts. */
+  readonly isBorrowable?: true;
 }
 
 /** For a method that any process may serve, any number of times. */

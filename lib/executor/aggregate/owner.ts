@@ -4,7 +4,7 @@ import { createServer, type Server, type Socket } from 'node:net';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Call } from '../../../protocol/call.js';
 import type { Pipes } from '../../../protocol/pipes.js';
-import { type Request as ClientRequest, executionIdOf } from '../../../protocol/request.js';
+import { type Request as ClientRequest, executionIdOf, routingOf } from '../../../protocol/request.js';
 import { attribute, describeError } from '../../errors.js';
 import { storeNameOf } from '../../state/execution-id.js';
 import type { Claim, Ownership } from '../../state/local/ownership.js';
@@ -25,8 +25,6 @@ const UNUSED_MS = 4000;
 /** How long it waits after a run that looks finished, in case the destructor overtook another thread's call. */
 const FINISHED_MS = 100;
 const SAVED = 'saved';
-/** The calls that an owner answers on a peer's pipes. */
-const BORROWED_METHODS = ['aggregate_update', 'aggregate_combine', 'aggregate_finalize', 'aggregate_destructor'];
 
 const PROCESS_ENDED =
   'a worker process ended while it was working on this query, so rows may have been lost or counted twice. ' +
@@ -58,8 +56,7 @@ export interface Host {
 export class Owner<Held extends Holdings> implements Host {
   private static readonly all = new Set<Owner<Holdings>>();
   private static readonly borrower = new Borrower({
-    accepts: (request) =>
-      BORROWED_METHODS.includes(request.method) && !hasSlowWork() && Owner.of(request) !== undefined,
+    accepts: (request) => routingOf(request).isBorrowable === true && !hasSlowWork() && Owner.of(request) !== undefined,
     onReplyLost(request) {
       const owner = Owner.of(request);
       owner?.drop(owner.progress.highestId, PROCESS_ENDED);
