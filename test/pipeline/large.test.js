@@ -88,7 +88,7 @@ t.test('a quote that the sample does not show', async (t) => {
 });
 
 t.test('a subtotal that the sample does not show, in any language', async (t) => {
-  t.equal(await lines(file('Zbir,,,1113.00\n'), [sums]), SUMS, 'an unknown label');
+  t.equal(await lines(file('Blorp,,,1113.00\n'), [sums]), SUMS, 'an unknown label');
   t.match(notices[0], 'row 3712');
   t.equal(await lines(file('k0,Zwischensumme,7,1113.00\n'), [sums]), SUMS, 'in a later column');
   t.match(await message(file(row('小計', 7, '0.60')), [sums]), 'totals_row', 'of a few rows');
@@ -99,7 +99,7 @@ t.test('a total at the end is checked without going through the rows', async (t)
   const scans = await fullScans(async () => t.equal(await lines(data, [sums]), SUMS));
   t.match(scans, { length: 2, 0: /fsum/, 1: /UNION ALL/ });
   t.match(notices, { length: 3, 0: 'row 1 "Sales"', 1: 'row 7005 "Exported', 2: 'row 7003 "Yhteensä' });
-  t.match(await message(file('', row('Zbir', 5, '2100.00')), [sums]), 'row 7002 of data.csv may sum up');
+  t.match(await message(file('', row('Blorp', 5, '2100.00')), [sums]), 'row 7002 of data.csv may sum up');
   t.equal(await lines(file('', row('k0', 5, '7.00')), [sums]), SUMS.replace('300', '307'), 'a large amount is data');
 });
 

@@ -18,7 +18,7 @@ t.test('what is plainly not data is left out, with a notice', async (t) => {
     [`${NARROW} / Total,22.50`, 'Total,22.50'],
     [`${NARROW} / ** TOTAL **,"$22.50"`, 'TOTAL'],
     [`${NARROW} / Total for January,22.50`, 'Total for January'],
-    ...['Gesamt', 'Yhteensä', 'Итого', '合計', 'Totaal', 'Razem', 'Toplam'].map((word) => [
+    ...['Gesamt', 'Yhteensä', 'Итого', '合計', 'Totaal', 'Razem', 'Toplam', 'Zbir', 'Σ'].map((word) => [
       `${NARROW} / ${word},22.50`,
       word,
     ]),
@@ -79,12 +79,17 @@ t.test('a row that may be a total is refused, and totals_row decides it', async 
     [WIDE, ',3,22.50'],
     [WIDE, 'Loppusaldo,,122.50'],
     [LONG, 'Ìsodipúpọ̀,1399.27'],
-    ['k,amount / a,514.47 / b,176.50', 'Zbir,690.97'],
+    ['k,amount / a,514.47 / b,176.50', 'Blorp,690.97'],
     ['k,amount / a,61.3 / b,48.2 / c,45.9', 'England,155.4'],
     ['k,amount / a,44 / b,9', ',53'],
-    ['id,amount / 1,4 / 2,27', 'Zbir,31'],
-    ['id,k,amount / 1,a,4 / 2,b,26', 'Zbir,,30'],
-    ['region,k,amount / N,a,34 / N,b,64', 'Zbir,,98'],
+    ['k,amount / a,44 / b,9', 'Blorp,53'],
+    ['k,amount / Q1,44 / Q2,9', 'H1,53'],
+    ['k,amount / F,51447 / M,17650', 'T,69097'],
+    ['k,amount / Ann,514.47 / Bob,176.50', 'Eve,690.97'],
+    ['k,amount / a,12 / b,33 / c,87 / d,45 / e,31 / f,18 / g,50 / h,7', 'i,283'],
+    ['id,amount / 1,4 / 2,27', 'Blorp,31'],
+    ['id,k,amount / 1,a,4 / 2,b,26', 'Blorp,,30'],
+    ['region,k,amount / N,a,34 / N,b,64', 'Blorp,,98'],
     ['date,k,amount / 2026-01-02,a,36', ',,36'],
     ['date,k,amount / 2026-01-02,a,514.47 / 2026-01-03,b,176.50', '2026-01-31,,690.97'],
   ];
@@ -103,8 +108,9 @@ t.test('a row that may be a total is refused, and totals_row decides it', async 
     LONG.replace('amount', 'amount / England,1399.27'),
     'k,amount / a,120.15 / a,33.10 / Tol,153.25 / b,871.99 / b,45.00 / Tol,916.99',
     'region,k,amount / N,a,10.50 / N,b,5 / N,,15.50 / S,a,7 / S,,7',
+    'region,k,amount / N,a,120.15 / N,b,33.10 / N,,153.25 / ,,153.25',
     `${NARROW} / Total,22.50 / Average,7.50`,
-    `${NARROW} /  / Zbir,22.50`,
+    `${NARROW} /  / Blorp,22.50`,
     'date,k,amount / 2026-01-02,a,18 / ,,28 / 2026-01-03,b,10 / 2026-01-04,c,3 / 2026-01-05,d,15',
     'k,amount / Total,10 / Shell,7 / BP,5.50 / Total,22.50',
   ];
@@ -123,6 +129,17 @@ t.test('a clean file keeps every row', async (t) => {
     `${WIDE} / ,c,4`,
     `${WIDE} / N/A,c,4`,
     `${WIDE} / 2026-01-05,,`,
+    'k,amount / a,1234.56 / b,2345.67 / c,100.10 / d,3680.33',
+    'k,amount / a,514.47 / b,176.50 / c,690.97',
+    'k,amount / Store 9,514.47 / Store 10,176.50 / Store 11,690.97',
+    'k,amount / Store 1,514.47 / Store 2,176.50 / Other,690.97',
+    'k,amount / Ann,514.47 / Bob,176.50 / Ann,690.97',
+    'k,amount / January,514.47 / February,176.50 / March,690.97',
+    'k,amount / North,514.47 / South,176.50 / West,690.97',
+    'day,amount / 2026-01-02,514.47 / 2026-01-03,176.50 / 2026-01-04,690.97',
+    'k,note,amount / a,late,514.47 / b,paid,176.50 / c,,690.97',
+    'k,amount / a,10 / b,5 / Café,15',
+    'k,amount / Ann,120.50 / Bob,79.25 / Eve,199.75',
     'k,amount / a,120.50 / b,79.25 / c,199.75',
     'k,amount / Gross,3250.75 / Tax,712.33 / Net,2538.42',
     'k,amount / a,9.99 / b,5.00 / c,10.00 / d,24.99',
@@ -228,7 +245,7 @@ t.test('a random clean table keeps every row, and a total that is added to it is
   };
   const property = fc.property(fc.array(row, { minLength: 2, maxLength: 25, size: 'max' }), (rows) => {
     const sum = rows.reduce((total, cells) => total + Number(cells[3]), 0).toFixed(2);
-    const withTotals = ['Total', 'Zbir', ''].map((label) => countOf([...rows, [label, '', '', sum]]) ?? rows.length);
+    const withTotals = ['Total', 'Blorp', ''].map((label) => countOf([...rows, [label, '', '', sum]]) ?? rows.length);
     return [countOf(rows), ...withTotals].every((count) => count === rows.length);
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 15, numRuns: 300, unbiased: true, endOnFailure: true }));

@@ -118,8 +118,7 @@ export function rarityOf({ amounts }: Sum, rest: Sum, steps: readonly number[]):
   for (const [at, amount] of amounts.entries()) {
     const [sum = 0, size = 0, count = 0] = [rest.amounts[at], rest.sizes[at], rest.counts[at]];
     if (isZero ? count > 1 && Math.abs(sum) < ROUNDING : isSum(amount, sum)) {
-      const inSteps = String(Math.round(size / (steps[at] ?? 1))).length;
-      if (count > 1) digits += Math.max(inSteps, Math.min(digitsOf(amount), 2));
+      if (count > 1) digits += String(Math.round(size / (steps[at] ?? 1))).length;
       rows = Math.max(rows, 1, Math.round((count * Math.abs(amount)) / size));
     } else if (amount !== 0) others++;
   }

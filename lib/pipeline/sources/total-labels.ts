@@ -16,14 +16,16 @@ const WORDS = [
   'gesamt|insgesamt|ergebnis|résultat|i alt|ialt|yhteensä|samtals|kokku|kopā|iš viso|viso|razem|ogółem|łącznie|celkem',
   'součet|spolu|celkom|skupaj|ukupno|összesen|összeg|toplam|jumlah|jumla|kabuuan|tổng|tổng cộng|cộng|overall',
   'zbroj|gjithsej|guztira|cyfanswm|iomlán|cəmi|вкупно|барлығы|ընդամենը|სულ|एकूण|மொத்தம்|మొత్తం|ጠቅላላ',
+  'zbir|sveukupno|skupno|súčet|celkově|kopsumma|jami|totalen|totalsum|samlet|sumă|tot\\.|ttl|ytd|Σ|∑',
+  'нийт|жалпы|жами|бардыгы|разам|усяго|сума|збир|ჯამი|کل|कुल योग|जम्मा|કુલ|ਕੁੱਲ|ಒಟ್ಟು|ആകെ|එකතුව|ยอดรวม|ລວມ|សរុប|စုစုပေါင်း',
   'итого?|всего|сумма|разом|всього|усього|общо|укупно|σύνολο|סה["״]כ|סך הכל|المجموع|الإجمالي|مجموع|جمع|कुल|योग|মোট|รวม',
   '[合总總総]\\p{Zs}*[計计数數]|計|集計|汇总|[합총] ?계|계',
 ].join('|');
 
 const CERTAIN = [
-  '(grand|sub|page|running|report)[- ]?totals?|totals? (for|of|pour|für|voor|para)\\s.+|sous-total|total g[ée]n[ée]ral',
+  '(grand|sub|page|running|report)[- ]?totals?|totals? (for|of|pour|für|voor|para)\\s.+|sous[- ]total|total g[ée]n[ée]ral',
   'total geral|subtotaa?le?s?|eindtotaal|totale (generale|complessivo)|(zwischen|gesamt|end|teil)(summe|ergebnis)',
-  'gesamtbetrag|del(summa|sum)|välisumma|mezisoučet|végösszeg|(ara|genel) toplam|suma końcowa|(общий|промежуточный) итог',
+  'gesamt(betrag|wert)|jumlah besar|tổng số|del(summa|sum)|välisumma|mezisoučet|végösszeg|(ara|genel) toplam|suma końcowa|(общий|промежуточный) итог',
   '小\\p{Zs}*[計计]|소 ?계',
 ].join('|');
 
@@ -36,11 +38,12 @@ const BALANCE = [
 ].join('|');
 
 const COMPANY = /\b(ltd|limited|inc|llc|plc|corp|gmbh|s\.a|s\.?p\.?a|s\.?r\.?l|b\.v|pty)\.?$/i;
+const REMAINDER = /^((all )?others?|misc\.?|miscellaneous|rest|unknown|sonstiges?|andere|autres?|otros|outros|altri)\b/i;
 /** Among the data these are ordinary words. They label a figure only in a row that stands out. */
 const FIGURE =
   /^(balance|saldo|solde|kontostand|average|avg|mean|median|count|minimum|maximum|anzahl|durchschnitt|mittelwert|moyenne|promedio):?$/i;
 /** These may start the label of a total, but are as likely to start a name. */
-const WEAK_WORDS = 'all|alle|tous|todos|tutti|combined|ensemble|net|gross';
+const WEAK_WORDS = 'all|entire|whole|full year|alle|tous|todos|tutti|combined|ensemble|net|gross';
 
 /** What people put around a label to make it stand out. */
 const MARKS = '[*=>:：\\s-]*';
@@ -69,6 +72,11 @@ export function labelOf(cell: string, above = ''): Label | undefined {
   if (IS_WORD.test(text)) return text === cell ? 'word' : 'certain';
   const rest = text.replace(above, '').replace(/^[\s:-]+|[\s:-]+$/g, '');
   return IS_WORD.test(rest) || IS_CERTAIN.test(rest) ? 'certain' : 'phrase';
+}
+
+/** Whether the cell names a company or a remainder, and so no total. */
+export function namesData(cell: string): boolean {
+  return COMPANY.test(cell) || REMAINDER.test(cell);
 }
 
 /** Whether the cell could label a balance or a statistic. */

@@ -7,6 +7,7 @@
  */
 import { amountOf, type CellKind, type ColumnProfile, isTyped, kindOf } from './cells.js';
 import type { Row } from './csv-parser.js';
+import { type Kinship, kinshipOf } from './kinship.js';
 import { addTo, emptySum, isSum, type Match, matchSums, rarityOf, type Sum, sumOfRow } from './sums.js';
 import { LABEL_CELLS, type Label, labelOf, namesFigure } from './total-labels.js';
 
@@ -31,6 +32,8 @@ const FEW_ROWS = 3;
 const COMMON = 500;
 /** At most this many figures, such as the tax and the amount due, follow a table's total. */
 const CLOSING_ROWS = 3;
+/** This many rows show how a table names its rows. */
+const EXAMPLES = 50;
 
 interface Shape {
   readonly label: Label | undefined;
@@ -44,6 +47,8 @@ interface Shape {
 
 interface Candidate extends Sum, Shape {
   readonly row: Row;
+  /** Trimmed. */
+  readonly cells: readonly string[];
   /** Whether it has a date, a name or an id that the row above does not, as a row of data would. */
   readonly hasOwnDetails: boolean;
   readonly followsBreak: boolean;
@@ -64,6 +69,7 @@ export class TotalsFinder {
   private readonly groups = new Map<string, Group>();
   private readonly commonShapes = new Set<string>();
   private readonly amountColumns: number[];
+  private readonly examples: Candidate[] = [];
   /** The largest amounts of the rows that do not look like totals. */
   private readonly largest: number[];
   /** For each column, how many rows have nothing in it. */
@@ -76,7 +82,7 @@ export class TotalsFinder {
   private hasBreak = false;
   private count = 0;
   /** The latest row. It is not placed until the next shows that it is not the last. */
-  private latest: (Candidate & { readonly cells: readonly string[] }) | undefined;
+  private latest: Candidate | undefined;
 
   constructor(private readonly columns: readonly ColumnProfile[]) {
     this.amountColumns = columns.flatMap(({ holdsAmounts }, at) => (holdsAmounts ? [at] : []));
@@ -137,6 +143,7 @@ export class TotalsFinder {
       followsBreak: this.hasBreak && above !== undefined,
       isApart,
     };
+    if (this.examples.length < EXAMPLES) this.examples.push(this.latest);
     if (this.hasBreak) this.startSection();
   }
 
@@ -306,7 +313,9 @@ export class TotalsFinder {
     if (label === 'balance') return displaces === 'date' || (isBare && displaces) ? 'totals' : 'doubtful';
 
     // A payment that settles some purchases equals their sum too. Only the sum of all the rows makes such a row suspect.
-    const areEntries = !label && !displaces && group.every((row) => row.blanks === 0 && row.hasOwnDetails);
+    const isEntry = (row: Candidate): boolean =>
+      (row.blanks === 0 && row.hasOwnDetails) || (group.length === 1 && this.kinshipOf(row) === 'sibling');
+    const areEntries = !label && !displaces && group.every(isEntry);
     const sums = areEntries ? [] : directions;
     // Totals of parts come several at a time, so one row that only lacks a cell must sum up all before it, or the table.
     const isLone = group.length === 1 && isBare && !label && !displaces;
@@ -328,11 +337,14 @@ export class TotalsFinder {
     const isGrandTotal = (row: Candidate): boolean => {
       const parts = row.index === 0 ? this.parts.toReversed() : this.parts;
       const found = [...sums, matchSums(parts, new Set([row]))].flatMap((matches) => evidenceIn(matches, row));
-      const isOutsize = this.count > MANY_ROWS && this.dwarfsTheRest(row);
+      const evidence = Math.max(-1, ...found);
+      if (evidence > 0 && this.count > MANY_ROWS && this.dwarfsTheRest(row)) return true;
+      const kinship = this.kinshipOf(row);
+      if (kinship === 'sibling') return false;
       const standsOut = row.isApart || (isLabelled && !verdict);
-      return Math.max(-1, ...found) >= (isOutsize ? 1 : standsOut ? FAIR : isBare && !verdict ? LIKELY : STRONG);
+      return evidence >= (standsOut ? FAIR : isBare && !verdict ? LIKELY : STRONG) || this.sumsUpTheRest(row, kinship);
     };
-    if (edges.some((row) => isGrandTotal(row) || this.sumsUpTheRest(row))) return 'doubtful';
+    if (edges.some(isGrandTotal)) return 'doubtful';
     if (verdict) return verdict;
     if (evidences.length * 2 > group.length && total(evidences) >= (isLabelled ? FAIR : label ? GOOD : STRONG))
       return 'doubtful';
@@ -340,15 +352,25 @@ export class TotalsFinder {
   }
 
   /** Whether a row is the sum of all the others, and chance is no likely cause. The odder the row, the less that takes. */
-  private sumsUpTheRest(row: Candidate): boolean {
+  private sumsUpTheRest(row: Candidate, kinship: Kinship | undefined): boolean {
     const oddities = this.odditiesOf(row);
     const steps = this.amountColumns.map((at) => this.columns[at]?.step ?? 1);
     const rarity = rarityOf(row, this.restOf(row), steps) - this.priceDoubt(row);
     if (row.isBare) return rarity >= (oddities > 1 ? 0 : oddities > 0 || row.blanks > 1 ? SLIGHT : FAIR);
+    if (kinship === 'stranger') return rarity >= (row.label ? 0 : row.index > 0 ? SLIGHT : FAIR);
     // A payment may settle all the rows above it.
     if (oddities === 0 && row.hasOwnDetails) return false;
     // A list often starts with its largest amount, and a payslip with the sum of the tax and the rest.
     return row.index > 0 ? rarity >= LIKELY : rarity >= GOOD && this.count > FEW_ROWS;
+  }
+
+  private kinshipOf(row: Candidate): Kinship | undefined {
+    const details = ({ cells }: Candidate): string[] =>
+      this.columns.flatMap(({ holdsAmounts }, at) => (holdsAmounts ? [] : [cells[at] ?? '']));
+    // A subtotal must not pass for data because the grand total lacks the same cell.
+    const others = this.examples.filter((other) => other !== row && other.blanks <= row.blanks);
+    const kinship = kinshipOf(details(row), others.map(details));
+    return kinship === 'sibling' && (row.label || row.isApart) ? undefined : kinship;
   }
 
   /** For a row that has only its sum to set it apart. */
