@@ -307,6 +307,16 @@ t.test('workbooks', async (t) => {
     ],
   });
   t.match(await message(uncomputed, over('sum'), asXlsx), 'a formula that has no value yet');
+  const formulas = readFileSync(projectPath('fixtures/pipeline/formulas.xlsx'));
+  const sumOf = (sheet) => message(formulas, over('sum'), { ...asXlsx, sheet });
+  t.equal(await sumOf('Sum'), 'no error, but: 7', 'a formula shows a total that has no known label');
+  t.equal(await sumOf('Running'), 'no error, but: 7', 'a running sum of another column is data');
+  t.match(await sumOf('Average'), 'may sum up other rows: "Typical,3.5"');
+  t.match(await sumOf('Zeros'), 'B4 of a.xlsx has a formula that has no value yet');
+
+  const typedAsText = (...values) => workbook({ Sheet1: [['rate', 'v'], ...values.map((value) => [0.5, value])] });
+  t.equal(await lines(await typedAsText('12,50', '1.250,00'), over('sum'), asXlsx), '1262.50');
+  t.match(await message(await typedAsText('1.000', 400), over('sum'), asXlsx), 'decimals or thousands');
   const broken = readFileSync(projectPath('fixtures/pipeline/error-cell.xlsx'));
   t.match(await message(broken, over('sum'), asXlsx), '"#REF!", which is not a number');
 });

@@ -27,6 +27,15 @@ t.test('what is plainly not data is left out, with a notice', async (t) => {
     ['k,amount / a,10.50 / a,5 / Total,15.50 / b,7 / Total,7 / Total,22.50', 'row 7'],
     ['k,amount / a,10.50 / a,5 / a Total,15.50 / b,7 / b Total,7 / Grand Total,22.50', 'b Total'],
     ['k,amount / a,10.50 / a,5 / a Ergebnis,15.50 / b,7 / b Ergebnis,7 / Gesamtergebnis,22.50', 'a Ergebnis'],
+    ['k,amount / a,10.50 / a,5 / a Result,15.50 / b,7 / b Result,7 / Total Result,22.50', 'a Result'],
+    ['g,k,amount / N,a,10.50 / ,b,5 / N Total,,15.50 / S,a,7 / S Total,,7', 'N Total'],
+    ['a,b,c,k,amount / x,y,z,a,10.50 / x,y,z,a,5 / x,y,z,Total,15.50 / x,y,z,b,7 / x,y,z,Total,7', 'z,Total'],
+    [`${NARROW} / Total: all shops,22.50`, 'all shops'],
+    [
+      'date,k,amount,balance / 2026-01-01,Opening balance,,1 / 2026-01-02,a,10.50,11.50 / 2026-01-03,a,5,16.50 / 2026-01-04,b,7,23.50',
+      'Opening balance',
+    ],
+    ['id,k,amount / 1,a,10.50 / 2,a,5 / 3,b,7 / TRAILER,3,', 'TRAILER'],
     ['k,amount / Total a,15.50 / a,10.50 / a,5 / Total b,7 / b,7', 'Total b'],
     ['region,k,amount / N,a,10.50 / N,b,5 / N,Total,15.50 / S,a,7 / S,Total,7', 'S,Total'],
     ['id,k,amount / 1,a,10.50 / 2,a,5 / 3,b,7 / ,Total,22.50', 'Total'],
@@ -52,6 +61,7 @@ t.test('what is plainly not data is left out, with a notice', async (t) => {
     [`\`\`\`csv / ${NARROW} / \`\`\``, '```csv'],
     [WIDE.replace('amount', 'amount / ,,€'), '€'],
     [WIDE.replace('amount', 'amount / ,-,€'), '€'],
+    [WIDE.replace('amount', 'amount / ,,-'), 'row 2'],
     [WIDE.replace('amount', 'amount / January sales,,'), 'January sales'],
     [`Sales report,January 2026, / ${WIDE}`, 'above the header: row 1'],
     [`Account,123 / From,2026-01-01 / To,2026-01-31 /  / ${WIDE}`, 'Account,123'],
@@ -70,6 +80,9 @@ t.test('a row that may be a total is refused, and totals_row decides it', async 
     [NARROW, 'Total sales,22.50'],
     [NARROW, 'Closing balance,122.50'],
     [NARROW, ',22.50'],
+    [NARROW, 'Average,7.50'],
+    [NARROW, 'b Count,1'],
+    [NARROW, 'Number of records:,3'],
     [NARROW, 'All regions,22.50'],
     [WIDE, ',Saldo,122.50'],
     [WIDE, '2026-01-31,Total,22.50'],
@@ -108,6 +121,7 @@ t.test('a row that may be a total is refused, and totals_row decides it', async 
     LONG.replace('amount', 'amount / England,1399.27'),
     'k,amount / a,120.15 / a,33.10 / Tol,153.25 / b,871.99 / b,45.00 / Tol,916.99',
     'region,k,amount / N,a,10.50 / N,b,5 / N,,15.50 / S,a,7 / S,,7',
+    'region,k,amount / N,a,120 / N,b,80 / N,,200 / S,a,55 / S,,55 / ,,255',
     'region,k,amount / N,a,120.15 / N,b,33.10 / N,,153.25 / ,,153.25',
     `${NARROW} / Total,22.50 / Average,7.50`,
     `${NARROW} /  / Blorp,22.50`,
@@ -160,6 +174,8 @@ t.test('a clean file keeps every row', async (t) => {
     `${NARROW} / Total Wine,40`,
     'k,amount / New Balance,10 / Sum Ting,7 / Totally Nuts,17',
     'k,amount / Total,5 / Max,3 / Allianz,8 / All Saints,4',
+    'k,amount / Best,12 / Good,30 / Fair,41 / Average,22',
+    'k,note,amount / Unknown,, / a,x,1 / -,-, / b,y,2',
     'k,amount / Good,10 / Poor,4 / Average,7',
     'size,amount / 8,1 / 10,5 / 12,2 / XL,4',
     'year,amount / Before,40 / 2024,5 / 2025,7',
@@ -210,6 +226,8 @@ t.test('exports of real kinds', async (t) => {
   const refused = {
     'a pivot table with each total above its rows':
       'k,amount / North,970.01 / a,850.25 / b,119.76 / South,583.49 / a,53.49 / b,530.00',
+    'a pivot table of round amounts':
+      'k,amount / North,1500 / a,1000 / b,500 / South,53.5 / a,50 / b,3.5 / Grand Total,1553.50',
     'the tax on an invoice':
       'k,price,amount / a,850.25,850.25 / b,119.76,119.76 / c,53.49,53.49 / d,265,530 / ,Subtotal,1553.50 / ,VAT,310.70',
     'a profit and loss account':
@@ -219,8 +237,16 @@ t.test('exports of real kinds', async (t) => {
   };
   for (const [kind, text] of Object.entries(refused)) {
     t.match(await message(file(text), overall), 'totals_row', kind);
-    t.match(await lines(file(text), overall, { totals_row: 'skip' }), /^1553.50,/, 'skip');
+    t.match(await lines(file(text), overall, { totals_row: 'skip' }), /^1553.50?,/, 'skip');
   }
+
+  const drawn = {
+    'a Markdown table': '| k | amount | / |:--|--:| / | a | 1 | / | b | 2 |',
+    mysql: '+---+--------+ / | k | amount | / +---+--------+ / | a |      1 | / | b |      2 | / +---+--------+',
+    sqlcmd: 'k,amount / -,------ / a,1 / b,2 /  / (2 rows affected)',
+    'one column from psql': 'amount / 1 / 2 / (2 rows)',
+  };
+  for (const [kind, text] of Object.entries(drawn)) t.equal(await lines(file(text), overall), '3,2', kind);
 });
 
 t.test('a random clean table keeps every row, and a total that is added to it is never data', async (t) => {

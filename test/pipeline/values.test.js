@@ -1,6 +1,6 @@
 // How text is read as numbers and dates.
 import t from 'tap';
-import { group, openRunner, sort } from './support.js';
+import { filter, group, openRunner, sort } from './support.js';
 
 const { lines, json, message, notices } = await openRunner(t);
 
@@ -48,6 +48,8 @@ t.test('a number is read if it has one reading', async (t) => {
     '1.250,50 | 7.000': '8250.50',
     '1,250,000 | 1,250': '1251250',
     '1.250.000 | 1.250': '1251250',
+    '1.255 | 2': '3.255',
+    '1.250 | 2 | 0.125': '3.375',
     '0,125 | 1,250': '1.375',
     '1 250,5 | 1\u00a0000 | 2\u202f000': '4250.5',
     "1'250.50 | 1’000": '2250.50',
@@ -75,6 +77,7 @@ t.test('a number is read if it has one reading', async (t) => {
 t.test('a number with no one reading is refused, and no advice would drop it', async (t) => {
   const cases = {
     '1,250 | 7,000': 'set decimal_separator: "," for decimals, or decimal_separator: "." for thousands',
+    '1.250 | 400': 'whose point may mark decimals or thousands',
     '1.250 € | 7 €': 'whose point may mark decimals or thousands',
     '1,5 | 1.5': 'Give the column one decimal separator',
     '$1 | €2': 'different currencies',
@@ -127,6 +130,16 @@ t.test('settings for values', async (t) => {
     '2026-01-31',
     "a spreadsheet's serial date",
   );
+});
+
+t.test('a warning names values that may not be what they seem', async (t) => {
+  t.equal(await lines(column('paid', 'PAID'), [filter("v = 'paid'"), group(['v'])]), 'paid');
+  t.strictSame(notices.length, 1);
+  t.match(notices[0], '"PAID" and "paid" in column "v" are different keys');
+  t.equal(await lines('sold_on\n46053\n46027\n', [sort('sold_on')]), '46027 / 46053');
+  t.match(notices[0], 'types: {sold_on: date}');
+  await lines(column(46053, 46027), [sort('v')]);
+  t.strictSame(notices, []);
 });
 
 t.test('values compare by their meaning', async (t) => {
@@ -188,6 +201,9 @@ t.test('dates that cannot be read are never compared as text', async (t) => {
     ['8 Rhagfyr 2022', '10 Ionawr 2023'],
     ['2026-01-01 10:00 EST', '2026-01-01 09:00 PST'],
     ['31/01/2026', '2026-02-01'],
+    ['W52 2025', 'W01 2026'],
+    ['Q4 FY25', 'Q1 FY26'],
+    ['9 thg 1 2026', '21 thg 3 2026'],
   ];
   for (const dates of hopeless)
     t.match(await message(column(...dates), over('max')), /^bad_pipeline[^%]*date_format[^%]*$/, dates[0]);

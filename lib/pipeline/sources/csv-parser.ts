@@ -11,6 +11,8 @@ export interface Row {
   readonly isMultiline?: boolean;
   /** Whether the file ends within it, with no line end. */
   readonly isUnfinished?: boolean;
+  /** Whether a formula in it sums up cells of its own column. */
+  readonly sumsUp?: boolean;
 }
 
 const QUOTE_OR_ESCAPE = { doubled: /""?/g, backslash: /\\["\\]|"/g };

@@ -13,8 +13,8 @@ const NAMED_SERIES = [
   /^(mon|tue|wed|thu|fri|sat|sun)(\.?|[a-z]*day)\b/i,
   /^((north|south|east|west)(ern)?[- ]?|central)+$/i,
 ];
-/** Statistics give a total such a code, as in `F`, `M`, `T`. */
-const TOTAL_CODE = /^(0+|9+|T)$/;
+/** Statistics and the trailers of batch files give a total such a code, as in `F`, `M`, `T`. */
+const TOTAL_CODE = /^(99+|T|TRL|TRAILER)$/;
 /** Stands for what varies within a series. */
 const VARIES = '\0';
 
@@ -26,7 +26,7 @@ export function kinshipOf(row: readonly string[], others: readonly (readonly str
   const hasKin = (cell: string, at: number): boolean => namesData(cell) || formsAt(at).includes(formOf(cell));
 
   const name = row[key] ?? '';
-  if (TOTAL_CODE.test(name)) return undefined;
+  if (TOTAL_CODE.test(name)) return 'stranger';
   if (!hasKin(name, key)) {
     const [form = '', ...rest] = formsAt(key).filter(Boolean);
     const isSeries = form.includes(VARIES) && rest.length > 0 && rest.every((other) => other === form);

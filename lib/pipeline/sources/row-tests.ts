@@ -14,6 +14,9 @@ const NOTE = new RegExp(
   'iu',
 );
 const ROW_COUNT = /^\(?\d+ \p{L}/u;
+const RULE = /^([=_*]{3,}|[=+:]*-[-=+:]*)?$/;
+/** All that can be told from data in a table of one column. */
+const PLAIN_NOTE = /^```|^\(\d+ rows?( affected)?\)$/;
 
 /** What is usual in a table. */
 export interface TableProfile {
@@ -53,9 +56,15 @@ function strayCount({ kinds }: FilledRow, { columns }: TableProfile): number {
   return columns.filter(({ kind, hasWords }, at) => isTyped(kind) && !hasWords && kinds[at] === 'text').length;
 }
 
+/** Whether the cells draw a line across the table. One or two dashes alone may stand for a missing value. */
+export function isRule(cells: readonly string[], { names }: TableProfile): boolean {
+  const areMarks = names.length > 1 && cells.every((cell) => RULE.test(cell));
+  return areMarks && cells.some((cell) => cell.length > 2);
+}
+
 /** For a row with no amounts: whether anything else is odd about it. */
 export function mayBeNote(row: FilledRow, table: TableProfile): boolean {
-  if (table.names.length === 1) return row.cells[0]?.startsWith('```') === true;
+  if (table.names.length === 1) return PLAIN_NOTE.test(row.cells[0] ?? '');
   return row.isApart || row.cells.length < table.neededCells || filledCount(row) === 1 || !!displacedKind(row, table);
 }
 
@@ -65,7 +74,7 @@ export function isNote(filled: FilledRow, table: TableProfile, place: 'top' | 'm
   const at = cells.findIndex(Boolean);
   const first = cells[at] ?? '';
   const isShort = cells.length < table.neededCells;
-  if (first.startsWith('```') || (isShort && COMMENT.test(first))) return true;
+  if (PLAIN_NOTE.test(first) || (isShort && COMMENT.test(first))) return true;
   const blanks = table.columns.filter(({ isUsuallyFilled }, column) => isUsuallyFilled && !cells[column]).length;
   if (place === 'top' && !isShort && isUnits(filled, table, blanks)) return true;
   if (!/\p{L}/u.test(first)) return false;
@@ -96,6 +105,7 @@ function isUnits(row: FilledRow, table: TableProfile, blanks: number): boolean {
   const isOverAmounts = row.kinds[table.columns.findLastIndex(({ holdsAmounts }) => holdsAmounts)] === 'text';
   // A column with no unit may have a dash.
   const named = { ...row, cells: row.cells.map((cell, at) => (row.kinds[at] === 'placeholder' ? '' : cell)) };
+  if (blanks > 0 && /^-+$/.test(row.cells.join(''))) return true;
   return !row.kinds.some(isTyped) && (strays > 1 || (isOverAmounts && blanks > 0 && !!displacedKind(named, table)));
 }
 

@@ -6,6 +6,7 @@ import {
   type FilledRow,
   hasAmounts,
   isNote,
+  isRule,
   mayBeNote,
   repeatsHeader,
   startsTable,
@@ -22,8 +23,6 @@ const PROFILED_ROWS = 500;
 /** More rows without amounts than this are no footer. */
 const MAX_FOOTER_ROWS = 200;
 const LISTED_ROWS = 5;
-/** A line drawn across a table. */
-const RULE = /^[-=_*][-=_*+]{2,}$/;
 /** DOS programs end a file with it. */
 const END_MARK = '\x1a';
 
@@ -132,7 +131,7 @@ export class TableScan {
   private place(row: Row): void {
     const { profile, undecided } = this;
     const cells = row.cells.map((cell) => cell.trim());
-    if (cells.every((cell) => cell === '' || cell === END_MARK || (profile.names.length > 1 && RULE.test(cell)))) {
+    if (isRule(cells, profile) || cells.every((cell) => cell === '' || cell === END_MARK)) {
       if (row.cells.length > 1 || row.cells[0] !== '') this.isRegular = false;
       this.isAfterBlank = true;
       this.totals.addBreak();
@@ -187,7 +186,7 @@ export class TableScan {
     } else {
       if (cells.length > names.length) this.isRegular = false;
       if (totalsRow !== 'keep' && names.length > 1)
-        this.totals.add(row, cells, kinds, isSkipped ? 'certain' : undefined);
+        this.totals.add(row, cells, kinds, isSkipped || row.sumsUp ? 'certain' : undefined);
       this.reach = Math.max(this.reach, reach);
       this.fewestCells = Math.min(this.fewestCells, cells.length);
       this.count++;

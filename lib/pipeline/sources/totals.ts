@@ -9,7 +9,7 @@ import { amountOf, type CellKind, type ColumnProfile, isTyped, kindOf } from './
 import type { Row } from './csv-parser.js';
 import { type Kinship, kinshipOf } from './kinship.js';
 import { addTo, emptySum, isSum, type Match, matchSums, rarityOf, type Sum, sumOfRow } from './sums.js';
-import { LABEL_CELLS, type Label, labelOf, namesFigure } from './total-labels.js';
+import { LABEL_CELLS, type Label, labelOf, namesFigure, wordLabelOf } from './total-labels.js';
 
 /** Levels of evidence, as sums.ts counts it: two rows that make 53, 15.5 or 690.97, three 553.49, four 1399.27. */
 const SLIGHT = 2;
@@ -74,6 +74,8 @@ export class TotalsFinder {
   private readonly largest: number[];
   /** For each column, how many rows have nothing in it. */
   private readonly gaps: number[];
+  /** For each column, its latest name, date or code. */
+  private readonly latestDetails: string[] = [];
   /** The rows since the last that equalled their sum. */
   private section: { readonly sum: Sum; readonly largest: number[] };
   /** Where totals stand above their rows: the latest that may be one, and the rows since. */
@@ -121,8 +123,10 @@ export class TotalsFinder {
       if (isMissing || (kind === 'number' && !this.holdsIds(at))) continue;
       if (cell !== above?.cells[at]) newCells++;
       if (kind !== 'text') details++;
-      else if (texts++ < LABEL_CELLS)
-        label ??= standsOut && namesFigure(cell) ? 'balance' : labelOf(cell, above?.cells[at]);
+      else if (texts++ >= LABEL_CELLS) label ??= wordLabelOf(cell);
+      else if (namesFigure(cell) && (standsOut || this.isAverage(amounts))) label ??= 'balance';
+      else label ??= labelOf(cell, this.latestDetails[at]);
+      this.latestDetails[at] = cell;
     }
     const isBare = (lacksDetail || (blanks > 0 && texts > 0) || displaces !== undefined) && details === 0 && texts <= 1;
     const index = this.count++;
@@ -203,6 +207,14 @@ export class TotalsFinder {
       else break;
     }
     return figures.slice(0, count);
+  }
+
+  /** Whether an amount is the average of the section so far. */
+  private isAverage(amounts: readonly number[]): boolean {
+    const { rows, amounts: sums } = this.section.sum;
+    return (
+      rows >= FEW_ROWS && amounts.some((amount, at) => amount && Math.abs(amount - (sums[at] ?? 0) / rows) < 0.051)
+    );
   }
 
   /** A number in a column of words is a count, as a spreadsheet puts under one. */
@@ -310,7 +322,10 @@ export class TotalsFinder {
     if (!first) return 'data';
     const { label, isBare, displaces } = first;
     if (label === 'word' && isBare && displaces && !group.some(({ amounts }) => amounts.some(Boolean))) return 'totals';
-    if (label === 'balance') return displaces === 'date' || (isBare && displaces) ? 'totals' : 'doubtful';
+    if (label === 'balance') {
+      const isPlain = displaces === 'date' || (isBare && displaces) || group.every((row) => this.hasOnlyBalance(row));
+      return isPlain ? 'totals' : 'doubtful';
+    }
 
     // A payment that settles some purchases equals their sum too. Only the sum of all the rows makes such a row suspect.
     const isEntry = (row: Candidate): boolean =>
@@ -330,7 +345,7 @@ export class TotalsFinder {
       .sort((a, b) => b.length - a.length || total(b) - total(a));
     const verdict = evidences.length === group.length ? verdictOnSums(group, first, total(evidences)) : undefined;
     if (verdict && verdict !== 'data') return verdict;
-    if (label === 'certain') return 'doubtful';
+    if (label === 'certain' || (verdict && this.addsUpToTotal(group))) return 'doubtful';
 
     const isLabelled = label === 'word' || displaces !== undefined;
     const edges = group.filter((row) => this.isAtEdge(row));
@@ -351,13 +366,30 @@ export class TotalsFinder {
     return group.length <= 2 && this.mayBeStale(first, group.length === 1 && edges.length === 1) ? 'doubtful' : 'data';
   }
 
+  /** Whether a row lacks an amount, and has only those that no row lacks, as a statement's running balance. */
+  private hasOnlyBalance({ amounts, blanks }: Candidate): boolean {
+    const gaps = this.amountColumns.map((at) => this.gaps[at] ?? 0);
+    return blanks > 0 && gaps.some(Boolean) && amounts.every((amount, at) => (amount === 0) === (gaps[at] !== 0));
+  }
+
+  /** Whether a last row that looks like a total is the sum of just these rows, which then stand for all the others. */
+  private addsUpToTotal(group: Group): boolean {
+    const { latest } = this;
+    if (!latest?.amounts.some(Boolean) || group.includes(latest)) return false;
+    const isRollup = group.length > 1 && group.every(({ isBare, blanks }) => isBare && blanks < latest.blanks);
+    if (!isRollup && (latest.label ?? 'phrase') === 'phrase') return false;
+    const sum = this.emptySum();
+    for (const row of group) addTo(sum, row);
+    return latest.amounts.every((amount, at) => amount === 0 || isSum(amount, sum.amounts[at] ?? 0));
+  }
+
   /** Whether a row is the sum of all the others, and chance is no likely cause. The odder the row, the less that takes. */
   private sumsUpTheRest(row: Candidate, kinship: Kinship | undefined): boolean {
     const oddities = this.odditiesOf(row);
     const steps = this.amountColumns.map((at) => this.columns[at]?.step ?? 1);
     const rarity = rarityOf(row, this.restOf(row), steps) - this.priceDoubt(row);
     if (row.isBare) return rarity >= (oddities > 1 ? 0 : oddities > 0 || row.blanks > 1 ? SLIGHT : FAIR);
-    if (kinship === 'stranger') return rarity >= (row.label ? 0 : row.index > 0 ? SLIGHT : FAIR);
+    if (kinship === 'stranger') return rarity >= (row.label === 'word' ? 0 : row.index > 0 ? SLIGHT : FAIR);
     // A payment may settle all the rows above it.
     if (oddities === 0 && row.hasOwnDetails) return false;
     // A list often starts with its largest amount, and a payslip with the sum of the tax and the rest.

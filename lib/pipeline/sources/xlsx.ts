@@ -21,6 +21,8 @@ const MAX_BYTES = 10_000_000;
 /** A spreadsheet shows no more, and what lies beyond is the noise of binary fractions. */
 const SHOWN_DIGITS = 15;
 const DAYS_FROM_1900_TO_1904 = 1462;
+/** Formulas come in R1C1 notation, in which a `C` with no number is the cell's own column. */
+const SUMS_UP = /^(SUM|SUBTOTAL|AVERAGE|MEDIAN|MIN|MAX|COUNTA?)\((\d+, ?)?R[-\d[\]]+C:R[-\d[\]]+C\)$/;
 
 /** A sheet of a workbook. Its cells become text, so that from there on it is read as a delimited file is. */
 export const readXlsx: Reader = async (file, fields, query) => {
@@ -33,6 +35,7 @@ export const readXlsx: Reader = async (file, fields, query) => {
   const nativeImport = createRequire(import.meta.url)(packagePath('dist/import.cjs'));
   const { convertBinary }: typeof XlsxConvert = await nativeImport('@borgar/xlsx-convert');
   const workbook = await convertBinary(await readFile(file.path), file.name, { skipStyledEmptyCells: true });
+  if (workbook.calculationProperties?.fullCalcOnLoad) for (const sheet of workbook.sheets) clearPlaceholders(sheet);
   const sheets = new Map(chooseSheets(file, workbook).map((sheet) => [sheet, rowsOf(sheet, workbook, file)]));
   const header = findHeader(file, sheets, fields, 'fields');
   const sheet = header.layout;
@@ -48,9 +51,15 @@ export const readXlsx: Reader = async (file, fields, query) => {
   checkFormulas(file, sheet, header.line, sheets.get(sheet) ?? []);
   const table = await readRows(file, query, { header, delimiter: ',', rows: [sheets.get(sheet) ?? []] });
   // A number that the sheet holds as a number must not be taken for one with a point between thousands.
-  const hasFractions = Object.values(sheet.cells).some(({ v }) => typeof v === 'number' && !Number.isInteger(v));
-  return { ...table, spelling: hasFractions && !writesDecimalComma(file) ? { decimalSeparator: '.' } : undefined };
+  const looksGrouped = Object.values(sheet.cells).some(({ v }) => typeof v === 'number' && /\.\d{3}$/.test(`${v}`));
+  return { ...table, spelling: looksGrouped && !writesDecimalComma(file) ? { decimalSeparator: '.' } : undefined };
 };
+
+/** Some programs save 0 as the value of every formula, and leave it to the spreadsheet to compute them. */
+function clearPlaceholders({ cells }: Sheet): void {
+  const formulas = Object.values(cells).filter(({ f }) => f !== undefined);
+  if (formulas.every(({ v }) => !v)) for (const cell of formulas) cell.v = undefined;
+}
 
 /** A program that writes a formula seldom computes it. Below the data, such a formula is only a missing total. */
 function checkFormulas(file: SourceFile, { cells }: Sheet, headerLine: number, rows: readonly Row[]): void {
@@ -79,6 +88,7 @@ function chooseSheets({ sheet: setting, name }: SourceFile, { sheets }: Workbook
 /** The rows that have values, all of one width, with a blank row for each gap between them. */
 function rowsOf(sheet: Sheet, workbook: Workbook, file: SourceFile): Row[] {
   const texts = new Map<number, string[]>();
+  const sumLines = new Set<number>();
   let [left, right] = [Number.POSITIVE_INFINITY, 0];
   for (const [address, cell] of Object.entries(sheet.cells)) {
     const text = textOf(cell, workbook, file);
@@ -87,6 +97,7 @@ function rowsOf(sheet: Sheet, workbook: Workbook, file: SourceFile): Row[] {
     const cells = texts.get(line) ?? [];
     cells[column] = text;
     texts.set(line, cells);
+    if (typeof cell.f === 'number' && SUMS_UP.test(workbook.formulas?.[cell.f] ?? '')) sumLines.add(line);
     [left, right] = [Math.min(left, column), Math.max(right, column)];
   }
   // A name that is merged down over several rows belongs to each of them. An amount would be counted again.
@@ -104,7 +115,8 @@ function rowsOf(sheet: Sheet, workbook: Workbook, file: SourceFile): Row[] {
   return [...texts]
     .sort(([a], [b]) => a - b)
     .flatMap(([line, cells], index) => {
-      const row = { line, cells: Array.from({ length: right - left + 1 }, (_, at) => cells[left + at] ?? '') };
+      const padded = Array.from({ length: right - left + 1 }, (_, at) => cells[left + at] ?? '');
+      const row = { line, cells: padded, sumsUp: sumLines.has(line) };
       return index === 0 || texts.has(line - 1) ? [row] : [{ line: line - 1, cells: [''] }, row];
     });
 }

@@ -169,6 +169,7 @@ export async function asOperand(column: Column, field: Place, use: Use): Promise
   }
 
   const meaning = await meaningOf(text);
+  if (meaning.kind === 'words' && use === 'identity') await noteLookalikes(text);
   if (meaning.kind === 'words' || (meaning.kind === 'numbers' && use === 'identity')) return key;
   if (meaning.kind === 'numbers' && use === 'date') {
     const fix = `set date_format: "%Y%m%d" for dates such as 20260131, or types: {${key.name}: date} for a spreadsheet's 46053`;
@@ -229,11 +230,23 @@ async function noteLookalikes(text: TextColumn): Promise<void> {
     const twin = seen.get(plain);
     seen.set(plain, key);
     if (twin === undefined) continue;
-    const { fileName, name } = text.origin;
-    const problem = `"${excerpt(twin)}" and "${excerpt(key)}" in column "${name}" are different keys`;
-    text.query.notices.push(`${fileName}: warning: ${problem}. If they are the same, make them so with data.map`);
+    const problem = `"${excerpt(twin)}" and "${excerpt(key)}" in column "${text.origin.name}" are different keys`;
+    warn(text, `${problem}. If they are the same, make them so with data.map`);
     return;
   }
+}
+
+/** Only its name tells a column of dates that have lost their format, as `46053` has, from one of other numbers. */
+async function noteSerialDates(text: TextColumn): Promise<void> {
+  const { name } = text.origin;
+  const isNamedAsDates = /(^|[ _])(date|datum|day)([ _]|$)|[ _](on|at)$/i.test(name);
+  if (!isNamedAsDates || !(await text.every((value) => matches(value, '[34]\\d{4}(\\.\\d+)?')))) return;
+  warn(text, `column "${name}" is read as numbers. If they are a spreadsheet's dates, set types: {${name}: date}`);
+}
+
+function warn({ origin, query }: TextColumn, problem: string): void {
+  const notice = `${origin.fileName}: warning: ${problem}`;
+  if (!query.notices.includes(notice)) query.notices.push(notice);
 }
 
 async function isWholeDates({ text, type }: Column): Promise<boolean> {
@@ -245,6 +258,7 @@ async function isWholeDates({ text, type }: Column): Promise<boolean> {
 async function meaningOf(text: TextColumn): Promise<Meaning> {
   if (!(await text.some((value) => matches(value, '.*[0-9０-９].*')))) return { kind: 'words' };
   if (await text.every((value) => matches(value, '[-+]?\\d*[.,]?\\d+'))) {
+    await noteSerialDates(text);
     return { kind: 'numbers', parser: await numberParser(text) };
   }
   const dates = await chronologicalParser(text);

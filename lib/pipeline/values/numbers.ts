@@ -103,9 +103,8 @@ export async function findStyle(column: TextColumn): Promise<NumberStyle | Refus
 
   const stated = statedStyle(spelling);
   const isStated = spelling.decimalSeparator !== undefined || spelling.thousandsSeparator !== undefined;
-  const mayCountThousands = async (): Promise<boolean> =>
-    !isStated && spelling.commaMayBeDecimal === true && column.some((text) => `system.contains(${text}, '.')`);
-  if ((await column.every(isNumber(stated))) && !(await mayCountThousands())) return stated;
+  const isPointDoubtful = !isStated && (await pointMayGroup(column));
+  if (!isPointDoubtful && (await column.every(isNumber(stated)))) return stated;
 
   const units = await unitsOf(column);
   const [unit = '', otherUnit] = units;
@@ -126,16 +125,27 @@ export async function findStyle(column: TextColumn): Promise<NumberStyle | Refus
   }
   const [style, rival] = fitting;
   if (!style) return notNumbers(column, styles);
-  return rival ? chooseBetween(column, style) : style;
+  return rival ? chooseBetween(column, style, isPointDoubtful) : style;
+}
+
+/** Whether `1.250` may be a whole number. Whoever pads decimals with a zero does not write a bare `400` beside them. */
+async function pointMayGroup(column: TextColumn): Promise<boolean> {
+  if (column.origin.spelling.commaMayBeDecimal) return column.some((text) => `system.contains(${text}, '.')`);
+  const has = (pattern: string): Promise<boolean> => column.some((text) => matches(text, pattern));
+  return (await has('-?\\d+\\.\\d\\d0')) && has('-?[1-9]\\d*');
 }
 
 /** Both a point and a comma could be the decimal separator, as where every mark has three digits after it. */
-async function chooseBetween(column: TextColumn, withPoint: NumberStyle): Promise<NumberStyle | Refusal> {
+async function chooseBetween(
+  column: TextColumn,
+  withPoint: NumberStyle,
+  isPointDoubtful: boolean,
+): Promise<NumberStyle | Refusal> {
   const { unit = '' } = withPoint;
   // Those who write $, £, ¥ or ₹ before an amount write a decimal point.
   if (/^(US)?[$£¥₹]$/.test(unit) && !column.origin.spelling.commaMayBeDecimal) return withPoint;
-  const pointIsDoubtful = column.origin.spelling.commaMayBeDecimal || (unit !== '' && unit !== '%');
-  const example = await column.find((text) => matches(text, pointIsDoubtful ? '.*\\d[.,]\\d.*' : '.*\\d,\\d.*'));
+  const marks = isPointDoubtful || (unit !== '' && unit !== '%') ? '[.,]' : ',';
+  const example = await column.find((text) => matches(text, `.*\\d${marks}\\d.*`));
   if (example === undefined) return withPoint;
   const [mark, decimals, thousands] = /\d,\d/.test(example) ? ['comma', ',', '.'] : ['point', '.', ','];
   return column.refusal(
