@@ -1,10 +1,13 @@
 import { execFileSync } from 'node:child_process';
+import { hash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
 import { scalar, VARCHAR } from 'vgi-worker';
 import { runScalar, runSql } from 'vgi-worker/testing';
+import { encodeState } from '#lib/state/codec';
 import { openDatabase } from '#lib/state/local/sqlite';
+import { Memo } from '#lib/state/memo/memo';
 import { eventually } from '../support/eventually.js';
 import { open, projectPath } from '../support/sql.js';
 import { FUNCTIONS, keysTable, startApi } from './api.js';
@@ -167,6 +170,46 @@ t.test('old, damaged and surplus results are computed again', async (t) => {
   });
   command(api, 'clear');
   await db.same(t, query('fns.in_bulk'), query('upper'));
+});
+
+t.test('a query with many hits gets the same results once they are preloaded', async (t) => {
+  const api = await startApi(t);
+  const query = (f) => `SELECT sum(hash(i, ${f}(repeat('é', CASE WHEN i % 999 = 0 THEN 2000 ELSE 1 END) || i)))
+    FROM (FROM range(13000) r(i) ORDER BY hash(i))`;
+  await (await openOn(t, api)).run(query('fns.same'));
+  await (await openOn(t, api, { env: { MEMO_ONLY: '1' } })).same(t, query('fns.same'), query(''));
+});
+
+t.test('preloaded results are held to the same rules as those on disk', async (t) => {
+  const api = await startApi(t);
+  const memo = new Memo('api', folderOf(api));
+  const keyOf = (value) => hash('sha256', value, 'binary');
+  const store = (...values) =>
+    memo.store(
+      values.map((value) => [keyOf(value), encodeState(value)]),
+      Infinity,
+    );
+  const lookUp = async (values, oldest = 1) => (await memo.lookUp(values.map(keyOf), oldest)).map((one) => one?.value);
+  const many = Array.from({ length: 12_000 }, (_, index) => `result ${index}`);
+  const large = 'large'.repeat(1000);
+  await store('old', ...many, large, 'damaged', 'new');
+  await inMemo(api, 'UPDATE results SET stored_at = 1000 WHERE rowid = 1');
+  await inMemo(api, "UPDATE results SET value = unhex(replace(hex(value), hex('damaged'), hex('damages')))");
+  t.strictSame(await lookUp(many), many);
+
+  await store('later');
+  t.strictSame(await lookUp([large, 'damaged', 'later', 'never', 'old']), [
+    large,
+    undefined,
+    'later',
+    undefined,
+    'old',
+  ]);
+  await inMemo(api, 'DELETE FROM results');
+  t.strictSame(await lookUp(many), many, 'they come from memory');
+  t.strictSame(await lookUp(['old', 'new'], 2000), [undefined, 'new'], 'an expired one is not used');
+  command(api, 'clear');
+  t.strictSame(await lookUp(['new']), [undefined], 'nor any of a memo that was cleared');
 });
 
 t.test('tests neither read nor write memos', async (t) => {

@@ -14,9 +14,9 @@ import type { Task } from './task.js';
 
 const DEFAULT_MEGABYTES = 1024;
 const HOLDS_SECRET = 'a result contains a field of a secret, so it is not memoized and will be computed again';
-const KEYS_IN_LOOK_UP = 256;
+const KEYS_IN_LOOK_UP = 512;
 /** How much of the memo one call keeps in memory, counting each result as its bytes, its arguments and this overhead. */
-const CACHE = { bytes: 8 << 20, bytesPerResult: 150 };
+const CACHE = { bytes: 4 << 20, bytesPerResult: 150 };
 /** A full cache is given up after this many times its size in misses, since searching it then costs more than it saves. */
 const USELESS_AFTER = 4;
 const POLL_MS = { first: 10, longest: 250, growth: 1.2 };

@@ -28,9 +28,15 @@ export class SharedDatabase {
     this.file = join(folder, DATABASE_FILE);
   }
 
-  async query<Row>(sql: string, ...parameters: Parameter[]): Promise<Row[]> {
+  /** It is undefined if the file has not been opened yet, or has since been deleted. */
+  get connection(): Database | undefined {
     const { current } = this;
-    if (current && current.inode === this.inode()) return current.database.query(sql, ...parameters);
+    return current && current.inode === this.inode() ? current.database : undefined;
+  }
+
+  async query<Row>(sql: string, ...parameters: Parameter[]): Promise<Row[]> {
+    const { connection } = this;
+    if (connection) return connection.query(sql, ...parameters);
     this.opening ??= this.reopen().finally(() => {
       this.opening = undefined;
     });

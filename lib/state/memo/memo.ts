@@ -3,18 +3,26 @@ import { dirname, join } from 'node:path';
 import { isWorkerError } from '../../../protocol/errors.js';
 import { isMakerRunning, newProcessFileName } from '../local/processes.js';
 import { SharedDatabase } from '../local/shared-database.js';
-import type { Parameter } from '../local/sqlite.js';
+import type { Database, Parameter } from '../local/sqlite.js';
 import { storeFailure } from '../store.js';
 import { memoDirectory, prepareMemoDirectory } from './directory.js';
-import { idOf, type Result, readResult, writeResult } from './stored-result.js';
+import { Preloaded } from './preloaded.js';
+import { idOf, type Result, resultReader, writeResult } from './stored-result.js';
 
 /** Rows of `results` are in order of age. See stored-result.ts for `id` and `value`. */
 const TABLES = `CREATE TABLE results (id INTEGER NOT NULL UNIQUE, value BLOB NOT NULL, stored_at INTEGER NOT NULL);
   CREATE TABLE claims (id INTEGER PRIMARY KEY, claimant TEXT NOT NULL)`;
 /** Ids are hashes, so each look-up touches another page of the index. A mapped page costs no system call. */
-const SETTINGS = 'PRAGMA mmap_size = 67108864; PRAGMA cache_size = -10240';
-/** A process that stores results spends its time computing them, so there the mapping would only take memory. */
+const SETTINGS = 'PRAGMA mmap_size = 67108864';
+/** The mapping would only take memory in a process that has preloaded the results, or spends its time computing more. */
 const UNMAP = 'PRAGMA mmap_size = 0';
+const CACHE_FOR_WRITING = 'PRAGMA cache_size = -10240';
+/** Finding one result takes as long as preloading this much of the file. */
+const BYTES_PER_HIT = 1000;
+/** Fewer hits than this take too little time to be worth saving. */
+const FEWEST_HITS = 10_000;
+/** How long preloaded results are kept after the last look-up. */
+const KEPT_MS = 5000;
 const RELEASE_RETRY_MS = 1000;
 
 // Each statement takes its ids as JSON and gives few rows, because the addon is slow for each row and value.
@@ -41,6 +49,14 @@ export interface Claim {
   release(): Promise<void>;
 }
 
+/** Look-ups that follow one another closely, in one file. */
+interface Reading {
+  readonly connection: Database | undefined;
+  hits: number;
+  fileBytes?: number;
+  preloaded?: Promise<Preloaded>;
+}
+
 const openMemos = new Map<string, Memo>();
 
 export function openMemo(name: string): Memo {
@@ -56,6 +72,10 @@ export class Memo {
   private nextWrite: { readonly values: Map<number, string>; readonly done: Promise<void> } | undefined;
   private lastWrite: Promise<unknown> = Promise.resolve();
   private bytesSinceTrim = Infinity;
+  private reading: Reading | undefined;
+  private readonly idleTimer = setTimeout(() => {
+    this.reading = undefined;
+  }, KEPT_MS).unref();
 
   constructor(
     private readonly name: string,
@@ -66,20 +86,16 @@ export class Memo {
 
   /** Results stored before `oldest` are not found. Damaged ones are removed. */
   async lookUp(keys: readonly string[], oldest: number): Promise<(Result | undefined)[]> {
-    type Row = { lengths: string; bytes: Buffer | null };
-    const [row] = (await this.query<Row>(LOOK_UP, idsOf(keys), oldest)) as [Row];
-    const bytes = row.bytes ?? Buffer.alloc(0);
-    const damaged: string[] = [];
-    let end = 0;
-    const results = (JSON.parse(row.lengths) as number[]).map((length, index) => {
-      if (length === 0) return undefined;
-      end += length;
-      const result = readResult(keys[index] as string, bytes, end - length, end);
-      if (!result) damaged.push(keys[index] as string);
-      return result;
-    });
-    if (damaged.length > 0) await this.query(DROP, idsOf(damaged));
-    return results;
+    const reading = this.currentReading();
+    const known = (await reading.preloaded)?.lookUp(keys, oldest) ?? keys.map(() => undefined);
+    const others = keys.filter((_, at) => !known[at]);
+    if (others.length === 0) return known;
+
+    const found = await this.search(others, oldest);
+    reading.hits += found.filter(Boolean).length;
+    if (reading.hits >= FEWEST_HITS && !reading.preloaded) await this.preloadIfDue(reading);
+    let next = 0;
+    return known.map((result) => result ?? found[next++]);
   }
 
   /** Claims the keys that have no result since `oldest`, unless a living process is computing them. */
@@ -124,16 +140,63 @@ export class Memo {
     return (await this.query<never>(sql))[0] as never;
   }
 
+  /** A memo that has been cleared has another connection, so nothing preloaded outlives it. */
+  private currentReading(): Reading {
+    const { connection } = this.database;
+    if (!connection || this.reading?.connection !== connection) this.reading = { connection, hits: 0 };
+    this.idleTimer.refresh();
+    return this.reading;
+  }
+
+  private async search(keys: readonly string[], oldest: number): Promise<(Result | undefined)[]> {
+    type Row = { lengths: string; bytes: Buffer | null };
+    const [row] = (await this.query<Row>(LOOK_UP, idsOf(keys), oldest)) as [Row];
+    const read = resultReader(row.bytes ?? Buffer.alloc(0));
+    const damaged: string[] = [];
+    let end = 0;
+    const results = (JSON.parse(row.lengths) as number[]).map((length, index) => {
+      if (length === 0) return undefined;
+      end += length;
+      const result = read(keys[index] as string, end - length, end);
+      if (!result) damaged.push(keys[index] as string);
+      return result;
+    });
+    if (damaged.length > 0) await this.query(DROP, idsOf(damaged));
+    return results;
+  }
+
+  /** It is due once the searches have taken as long as it will, so at worst it doubles their time. */
+  private async preloadIfDue(reading: Reading): Promise<void> {
+    reading.fileBytes ??= await this.usedBytes();
+    if (reading.hits * BYTES_PER_HIT < reading.fileBytes) return;
+    reading.preloaded ??= this.preload();
+    await reading.preloaded;
+  }
+
+  private async preload(): Promise<Preloaded> {
+    try {
+      await this.query(UNMAP);
+      return await Preloaded.read(this.query.bind(this), await this.usedBytes());
+    } catch (error) {
+      this.reading = undefined;
+      throw error;
+    }
+  }
+
+  private async usedBytes(): Promise<number> {
+    return (await this.query<{ bytes: number }>(USED_BYTES))[0]?.bytes ?? 0;
+  }
+
   private async write(values: ReadonlyMap<number, string>, maxBytes: number): Promise<void> {
     this.nextWrite = undefined;
     const json = JSON.stringify([...values]);
     await this.query(UNMAP);
+    await this.query(CACHE_FOR_WRITING);
     await this.query(STORE, json, Date.now());
     this.bytesSinceTrim += json.length;
     if (this.bytesSinceTrim < maxBytes / 100) return;
     this.bytesSinceTrim = 0;
-    const usedBytes = async (): Promise<number> => (await this.query<{ bytes: number }>(USED_BYTES))[0]?.bytes ?? 0;
-    while ((await usedBytes()) > maxBytes) await this.query(DROP_OLDEST);
+    while ((await this.usedBytes()) > maxBytes) await this.query(DROP_OLDEST);
   }
 
   private query<Row>(sql: string, ...parameters: Parameter[]): Promise<Row[]> {

@@ -31,12 +31,16 @@ export function writeResult(key: string, result: Uint8Array): Buffer {
   return value;
 }
 
-/** Reads the value between `start` and `end`. Gives undefined unless it is whole, and is this key's. */
-export function readResult(key: string, bytes: Buffer, start: number, end: number): Result | undefined {
-  const resultStart = start + HEAD_BYTES;
-  if (end <= resultStart || end > bytes.length) return undefined;
-  for (let at = 0; at < REST_BYTES; at++) if (bytes[start + at] !== key.charCodeAt(ID_BYTES + at)) return undefined;
-  const result = new Uint8Array(bytes.buffer, bytes.byteOffset + resultStart, end - resultStart);
-  if (bytes.readUInt32LE(start + REST_BYTES) !== crc32(result)) return undefined;
-  return { value: decodeState(bytes, { start: resultStart, end }), byteLength: result.length };
+/** Its function reads the value between `start` and `end`, and gives undefined unless that is whole, and is this key's. */
+export function resultReader(bytes: Buffer): (key: string, start: number, end: number) => Result | undefined {
+  const { buffer, byteOffset, length } = bytes;
+  return (key, start, end) => {
+    const resultStart = start + HEAD_BYTES;
+    if (end <= resultStart || end > length) return undefined;
+    for (let at = 0; at < REST_BYTES; at++) if (bytes[start + at] !== key.charCodeAt(ID_BYTES + at)) return undefined;
+    const byteLength = end - resultStart;
+    const checksum = crc32(new Uint8Array(buffer, byteOffset + resultStart, byteLength));
+    if (bytes.readUInt32LE(start + REST_BYTES) !== checksum) return undefined;
+    return { value: decodeState(bytes, { start: resultStart, end }), byteLength };
+  };
 }
