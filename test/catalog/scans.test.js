@@ -76,6 +76,15 @@ await t.test('a row that changes between the two scans', async (t) => {
   t.equal((await prepared.run()).rowCount, 2, 'a row may go between two queries');
 });
 
+await t.test('a first scan whose record is lost', async (t) => {
+  const prepared = await db.connection.prepare('FROM late ORDER BY rank LIMIT 3');
+  for (const table of ['late_forgotten', 'late_wiped']) {
+    await db.fails(t, `FROM ${table} ORDER BY rank LIMIT 3`, 'state is gone from the store');
+  }
+  t.equal((await prepared.run()).rowCount, 3, 'a plan that had not begun is unharmed');
+  t.equal(await db.value('SELECT body FROM late WHERE rowid = 3'), 'body 1');
+});
+
 await t.test('files that DuckDB reads', async (t) => {
   t.equal(await db.value('SELECT count(*) FROM listed'), 0n, 'no files yet');
   await db.run(`COPY (SELECT i AS id, 'north' AS region FROM range(3) r(i)) TO '${FILES}/a.parquet'`);

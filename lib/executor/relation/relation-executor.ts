@@ -8,7 +8,6 @@ import { BindRequest } from '../../../protocol/messages/functions.js';
 import type { Handlers, Stream } from '../../../protocol/service.js';
 import { attributed } from '../../errors.js';
 import { isDefinition } from '../../functions/definition.js';
-import { newExecutionId } from '../../state/execution-id.js';
 import { fromField } from '../../types/arrow.js';
 import type { NamedType } from '../../types/sql-type.js';
 import { relationSchema } from '../batches/output-table.js';
@@ -34,7 +33,9 @@ export function relationExecutor<TShape extends RelationShape>(
       const statistics =
         hasStatistics && (await (await loadStatistics()).planStatistics(bound, columns, attachment, call));
       const mayScanTwice = scanned?.spec.lateMaterialization === true && isDuckDB(attachment, call.version);
-      const planned = mayScanTwice ? { ...statistics, scans_id: newExecutionId() } : statistics;
+      const planned = mayScanTwice
+        ? { ...statistics, scans_id: await (await import('./scan-ledger.js')).planScans(store) }
+        : statistics;
       return {
         output_schema: encodeSchema(withPartitionMarks(bound, relationSchema(withAdded(bound, columns)))),
         opaque_data: planned ? Planned.encode(planned) : null,

@@ -12,6 +12,7 @@ import type { QueryFilters } from '../../filters/query-filters.js';
 import { NO_PUSHDOWN } from '../../functions/pushdown.js';
 import { mapKey } from '../../hash.js';
 import { newExecutionId } from '../../state/execution-id.js';
+import { stateGone } from '../../state/store.js';
 import type { ColumnCheck } from '../../statistics/check.js';
 import { columnReader } from '../../types/columns/read.js';
 import { ANY, type NamedType } from '../../types/sql-type.js';
@@ -20,6 +21,7 @@ import { type Execution, startExecution } from '../execution/execution.js';
 import { argumentsText } from '../remote/keys.js';
 import { checkedAndFiltered, pushedFilters } from './check-and-filter.js';
 import { checkedRowId, type RelationInit, type RelationShape } from './relation.js';
+import { LedgerEntry } from './scan-ledger.js';
 
 const FIRST_SCAN = 'first scan';
 
@@ -62,15 +64,22 @@ export async function scanWithRowIds<TShape extends RelationShape>(
     hasHints: request.order_by_column_name !== null || request.tablesample_percentage !== null,
     list: newExecutionId().toString('hex'),
   };
+  const onId = filters.onlyOn(scan.names[0]);
+  const mayBeSecond = !scan.hasHints && onId.predicates.length > 0;
+  const ledger = new LedgerEntry(store, scansId);
   const shared = startExecution(store, { id: scansId });
   return shared.setUp(async () => {
     const first = (await shared.internal.get(FIRST_SCAN)) as Scan | undefined;
+    if (!first && mayBeSecond && (await ledger.get()) !== 'no scan') throw stateGone();
+    // From here the record is used up, or replaced, or removed by a failure.
+    if (first) await ledger.set('no scan');
     if (!first || !follows(scan, first)) {
       await shared.internal.put(FIRST_SCAN, scan);
-      return recorded(await checkedAndFiltered(init, checks, open), table, scan, shared);
+      const stream = await checkedAndFiltered(init, checks, open);
+      await ledger.set('first scan');
+      return recorded(stream, table, scan, shared);
     }
     // A join further on may add filters. They are applied after the check, or the rows that they drop would look deleted.
-    const onId = filters.onlyOn(scan.names[0]);
     const chosen = await chosenRows(table, first, onId, shared);
     const unfiltered = { ...bound, pushdown: { ...NO_PUSHDOWN, filters: onId } };
     const stream = await checkedAndFiltered(init, checks, async (inner) =>
