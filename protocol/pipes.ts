@@ -25,6 +25,11 @@ export interface Pipes {
   lend(lend: (address: PipeAddress) => Promise<Uint8Array | undefined>): void;
   /** Gives undefined if the pipes cannot be opened. */
   borrow(address: PipeAddress, terms: LoanTerms): Loan | undefined;
+  /**
+   * Keeps this process, which its own client takes for idle, alive for a call that another has forwarded. Gives the function
+   * that ends that, or undefined if this process is already ending.
+   */
+  beginCallFor(pid: number): (() => void) | undefined;
 }
 
 export interface LoanTerms {

@@ -1,5 +1,5 @@
 // The borrower's side of protocol/pipes.ts. Linux lets a process open the pipes of another through /proc.
-import { closeSync, constants, fstatSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
+import { closeSync, constants, fstatSync, openSync, statSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { Call } from '../../protocol/call.js';
 import { dispatch } from '../../protocol/dispatch.js';
@@ -10,6 +10,7 @@ import type { Loan, LoanTerms, PipeAddress, PipeEnd } from '../../protocol/pipes
 import { parseRequest, REQUEST_FRAMES, type Request } from '../../protocol/request.js';
 import type { Service } from '../../protocol/service.js';
 import { readDescriptor, writeAll } from './descriptors.js';
+import type { PeerCalls } from './peer-calls.js';
 
 /** Pipes that have had no request for this long go back, so that their next one does not wait on this process. */
 const UNUSED_MS = 100;
@@ -25,62 +26,29 @@ export function addressOf(input: number, output: number): PipeAddress | undefine
   };
 }
 
-/**
- * The pipes that this process has borrowed. DuckDB takes it for idle while it answers on them, and may discard it. So it
- * keeps the pids of the lenders that it is working for in a file. The launcher spares it while one of them lives.
- */
-export class BorrowedPipes {
-  isEnding = false;
-  private readonly working: PipeLoan[] = [];
-  private lendersFile: number | undefined;
+/** The process that answers on the pipes. */
+interface Borrower {
+  readonly service: Service;
+  readonly peerCalls: PeerCalls;
+}
 
-  constructor(
-    readonly service: Service,
-    private readonly lendersPath: string,
-  ) {}
-
-  borrow(address: PipeAddress, terms: LoanTerms): Loan | undefined {
-    const opened: number[] = [];
-    const open = ({ descriptor, inode }: PipeEnd, flags: number): number => {
-      const path = `/proc/${address.pid}/fd/${descriptor}`;
-      // In another container, the same pid is another process.
-      const stats = statSync(path);
-      if (!stats.isFIFO() || stats.ino !== inode) throw new Error('it is another file');
-      opened.push(openSync(path, flags));
-      return opened.at(-1) as number;
-    };
-    try {
-      if (this.lendersFile === undefined) {
-        this.lendersFile = openSync(this.lendersPath, 'wx', 0o600);
-        process.once('exit', () => rmSync(this.lendersPath, { force: true }));
-      }
-      const input = open(address.input, constants.O_RDONLY | constants.O_NONBLOCK);
-      return new PipeLoan(this, terms, address.pid, input, open(address.output, constants.O_WRONLY));
-    } catch {
-      for (const descriptor of opened) closeSync(descriptor);
-      return undefined;
-    }
-  }
-
-  /** For the end of the process. Takes no more calls, and settles when those that are open have been answered. */
-  finish(): Promise<unknown> {
-    this.isEnding = true;
-    for (const loan of this.working) loan.end();
-    return Promise.all(this.working.map(({ ended }) => ended));
-  }
-
-  noteWork(loan: PipeLoan, isWorking: boolean): void {
-    const { working } = this;
-    if (isWorking) working.push(loan);
-    else working.splice(working.indexOf(loan), 1);
-    let line = '';
-    for (const { lenderPid } of working) line += `${lenderPid} `;
-    try {
-      // What is left of a longer text lies past the first line, where the launcher does not read.
-      writeSync(this.lendersFile as number, `${line}\n`, 0);
-    } catch {
-      // The launcher may then end a long call, which fails its query.
-    }
+/** Gives undefined if the pipes cannot be opened. */
+export function borrowPipes(borrower: Borrower, address: PipeAddress, terms: LoanTerms): Loan | undefined {
+  const opened: number[] = [];
+  const open = ({ descriptor, inode }: PipeEnd, flags: number): number => {
+    const path = `/proc/${address.pid}/fd/${descriptor}`;
+    // In another container, the same pid is another process.
+    const stats = statSync(path);
+    if (!stats.isFIFO() || stats.ino !== inode) throw new Error('it is another file');
+    opened.push(openSync(path, flags));
+    return opened.at(-1) as number;
+  };
+  try {
+    const input = open(address.input, constants.O_RDONLY | constants.O_NONBLOCK);
+    return new PipeLoan(borrower, terms, address.pid, input, open(address.output, constants.O_WRONLY));
+  } catch {
+    for (const descriptor of opened) closeSync(descriptor);
+    return undefined;
   }
 }
 
@@ -93,14 +61,14 @@ class PipeLoan implements Loan {
   /** What has been read of the next request, as it came and as frames. */
   private chunks: Buffer[] = [];
   private frames: Frame[] = [];
-  private open: { readonly request: Request; readonly call: Call } | undefined;
+  private open: { readonly request: Request; readonly call: Call; end(): void } | undefined;
   private isEnding = false;
   private servedCount = 0;
 
   constructor(
-    private readonly borrower: BorrowedPipes,
+    private readonly borrower: Borrower,
     private readonly terms: LoanTerms,
-    readonly lenderPid: number,
+    private readonly lenderPid: number,
     input: number,
     private readonly output: number,
   ) {
@@ -139,18 +107,18 @@ class PipeLoan implements Loan {
     if (this.frames.length < REQUEST_FRAMES) return;
     const isWhole = this.frames.length === REQUEST_FRAMES && this.frames.at(-1)?.kind === 'end';
     const request = isWhole && !this.open && this.splitter.isBetweenFrames && parseRequest(this.frames);
-    if (!request || this.borrower.isEnding || !this.terms.accepts(request)) return void this.end();
+    const endCall = request && this.terms.accepts(request) && this.borrower.peerCalls.begin(this.lenderPid);
+    if (!endCall) return void this.end();
     this.chunks = [];
     this.frames = [];
-    void this.serve(request);
+    void this.serve(request, endCall);
   }
 
-  private async serve(request: Request): Promise<void> {
+  private async serve(request: Request, end: () => void): Promise<void> {
     const { service } = this.borrower;
     const call = new Call();
     call.isBorrowed = true;
-    this.open = { request, call };
-    this.borrower.noteWork(this, true);
+    this.open = { request, call, end };
     let frames: readonly Buffer[];
     try {
       ({ frames } = await dispatch(service, request, call));
@@ -175,8 +143,8 @@ class PipeLoan implements Loan {
   }
 
   private endCall(): void {
+    this.open?.end();
     this.open = undefined;
-    this.borrower.noteWork(this, false);
   }
 
   private close(): void {

@@ -9,7 +9,8 @@ import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
 import { bindHistory } from './bind-history.js';
 import { readDescriptor, writeAll } from './descriptors.js';
-import { addressOf, BorrowedPipes } from './pipe-loan.js';
+import { PeerCalls } from './peer-calls.js';
+import { addressOf, borrowPipes } from './pipe-loan.js';
 import { guardProcess, OUT_OF_MEMORY, STOP_SIGNALS } from './process-guard.js';
 
 const STALL_CHECK_MS = 200;
@@ -36,8 +37,8 @@ export interface StdioOptions {
 
 /** Serves one client on a pair of descriptors, and ends the process when that client leaves. */
 export function serveStdio(service: Service, { input, output, recorder }: StdioOptions): void {
-  const { VGI_WORKER_FAILURE_FILE: failureFile, VGI_WORKER_LENDERS_FILE: lendersFile } = process.env;
-  const borrowed = lendersFile ? new BorrowedPipes(service, lendersFile) : undefined;
+  const { VGI_WORKER_FAILURE_FILE: failureFile, VGI_WORKER_PEERS_FILE: peersFile } = process.env;
+  const peerCalls = new PeerCalls(peersFile);
   let hasAnswered = false;
   let inputHasEnded = false;
   let hasRefused = false;
@@ -53,11 +54,16 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
     onExpectation: failureFile ? leaveFailure(failureFile) : undefined,
     bindHistory,
-    pipes: { lend, borrow: (address, terms) => borrowed?.borrow(address, terms) },
+    pipes: {
+      lend,
+      // Only the launcher can end a borrower that is stuck in a cancelled call.
+      borrow: (address, terms) => (peersFile ? borrowPipes({ service, peerCalls }, address, terms) : undefined),
+      beginCallFor: (pid) => peerCalls.begin(pid),
+    },
   });
   const stop = guardProcess({
     failNow: (error) => connection.failForExit(error),
-    finishFirst: () => borrowed?.finish(),
+    finishFirst: () => peerCalls.finish(),
     shutdown: () => connection.abandon().then(() => service.shutdown()),
   });
   for (const signal of STOP_SIGNALS)

@@ -50,7 +50,23 @@ async function startWorkers(t) {
   owner.pid = await owner.finalizer();
   peer.pid = await peer.finalizer();
   const untilLent = () => eventually(async () => (await owner.finalizer()) === (await peer.finalizer()));
-  return { owner, peer, spare, untilLent, newId: () => ++lastId, blocked: join(env.VGI_WORKER_STATE_DIR, 'blocked') };
+  const newId = () => ++lastId;
+
+  /** Resolves once `caller` has given a new group these values, and the owner is blocked at their 0. */
+  async function block(caller, values) {
+    const [id, flag] = [newId(), join(env.VGI_WORKER_STATE_DIR, 'blocked')];
+    const answered = caller.update(id, values);
+    answered.catch(() => {});
+    await eventually(() => existsSync(flag));
+    return {
+      id,
+      unblock() {
+        rmSync(flag);
+        return answered;
+      },
+    };
+  }
+  return { owner, peer, spare, untilLent, newId, block };
 }
 
 await t.test('a peer lends its pipes, and takes them back for other work', needsProc, async (t) => {
@@ -85,41 +101,41 @@ await t.test('a borrower that dies in a call does not leave its client waiting',
   await t.rejects(spare.finalize(id), /witness: a worker process ended/);
 });
 
-await t.test('a borrower that is discarded in a long call finishes it, and hands over', needsProc, async (t) => {
-  const { owner, peer, untilLent, newId, blocked } = await startWorkers(t);
-  await untilLent();
-  const id = newId();
-  const answered = peer.update(id, [5, 0]);
-  await eventually(() => existsSync(blocked));
-  // DuckDB signals the launcher, and kills it if it has not ended in two seconds.
-  const launcher = parentOf(owner.pid);
-  process.kill(launcher, 'SIGTERM');
-  await sleep(2000);
-  process.kill(launcher, 'SIGKILL');
-  rmSync(blocked);
-  await answered;
-  await eventually(() => !isRunning(owner.pid));
-  t.equal((await peer.finalize(id)).result, 5);
-});
+await t.test(
+  'an owner that is discarded in a long call of a peer finishes it, and hands over',
+  needsProc,
+  async (t) => {
+    async function discardDuring(how) {
+      const { owner, peer, untilLent, block } = await startWorkers(t);
+      if (how === 'borrowed') await untilLent();
+      const call = await block(peer, [5, 0]);
+      // DuckDB signals the launcher, and kills it if it has not ended in two seconds.
+      const launcher = parentOf(owner.pid);
+      process.kill(launcher, 'SIGTERM');
+      await sleep(2000);
+      process.kill(launcher, 'SIGKILL');
+      await call.unblock();
+      await eventually(() => !isRunning(owner.pid));
+      t.equal((await peer.finalize(call.id)).result, 5, how);
+    }
+    await Promise.all(['borrowed', 'forwarded'].map(discardDuring));
+  },
+);
 
 await t.test('a lender that is discarded leaves a busy owner alone', needsProc, async (t) => {
-  const { owner, peer, untilLent, newId, blocked } = await startWorkers(t);
+  const { owner, peer, untilLent, block } = await startWorkers(t);
   await untilLent();
-  const id = newId();
-  const answered = owner.update(id, [5, 0]);
-  await eventually(() => existsSync(blocked));
+  const call = await block(owner, [5, 0]);
   process.kill(peer.pid, 'SIGTERM');
   await eventually(() => !isRunning(peer.pid));
-  rmSync(blocked);
-  await answered;
-  t.equal((await owner.finalize(id)).result, 5);
+  await call.unblock();
+  t.equal((await owner.finalize(call.id)).result, 5);
 });
 
 await t.test('a borrower that is stuck in a cancelled call is killed', needsProc, async (t) => {
-  const { owner, peer, untilLent, newId, blocked } = await startWorkers(t);
+  const { owner, peer, untilLent, block } = await startWorkers(t);
   await untilLent();
-  peer.update(newId(), [0]).catch(() => {});
-  await eventually(() => existsSync(blocked));
+  await block(peer, [0]);
   process.kill(peer.pid, 'SIGTERM');
   await t.resolves(eventually(() => !isRunning(owner.pid)));
 });

@@ -42,7 +42,7 @@ export interface Outcome extends Reply {
 }
 
 // A reply has its request's number.
-type RequestHead = readonly [number: number, task: Task, lowest: number, highest: number];
+type RequestHead = readonly [number: number, pid: number, task: Task, lowest: number, highest: number];
 type OutcomeHead = readonly [number: number, outcome: Omit<Outcome, 'body'>];
 
 /** An error that some process has described already, with its place and the author's lines. */
@@ -93,7 +93,7 @@ export class Link {
   async ask({ task, lowest, highest, body }: Request, call: Call): Promise<Reply | undefined> {
     const number = this.requestCount++;
     const answered = this.outcomeOf(number);
-    writeMessage(this.socket, [number, task, lowest, highest] satisfies RequestHead, body);
+    writeMessage(this.socket, [number, process.pid, task, lowest, highest] satisfies RequestHead, body);
     this.askingCount++;
     const outcome = await answered;
     this.askingCount--;
@@ -126,9 +126,12 @@ export class Link {
   }
 }
 
-export function receiveRequests(socket: Socket, onRequest: (number: number, request: Request) => void): void {
-  receiveMessages<RequestHead>(socket, ([number, task, lowest, highest], body) =>
-    onRequest(number, { task, lowest, highest, body }),
+export function receiveRequests(
+  socket: Socket,
+  onRequest: (number: number, pid: number, request: Request) => void,
+): void {
+  receiveMessages<RequestHead>(socket, ([number, pid, task, lowest, highest], body) =>
+    onRequest(number, pid, { task, lowest, highest, body }),
   );
 }
 

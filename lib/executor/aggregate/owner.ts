@@ -239,8 +239,10 @@ export class Owner<Held extends Holdings> implements Host {
     const checked = this.resumed.then(() => this.isServing && this.dropLostCalls());
     checked.catch(() => {});
 
-    receiveRequests(socket, async (number, request) => {
+    receiveRequests(socket, async (number, pid, request) => {
       if (!this.isServing) return;
+      const endCall = this.pipes?.beginCallFor(pid);
+      if (this.pipes && !endCall) return;
       const call = new Call();
       calls.add(call);
       // The work includes the sending, because a peer with no reply takes its request for one that was never started.
@@ -254,6 +256,7 @@ export class Owner<Held extends Holdings> implements Host {
       }
       await sendOutcome(socket, number, call.hasLogs ? { ...outcome, logs: call.takeLogs() } : outcome);
       calls.delete(call);
+      endCall?.();
       this.endWork();
     });
   }
@@ -279,22 +282,20 @@ export class Owner<Held extends Holdings> implements Host {
     try {
       await ready;
       this.requireIntact(ids);
-      let result: Result;
-      try {
-        progress.isDestructed = false;
-        if (ids.highest > progress.highestId) {
-          progress.highestId = ids.highest;
-          this.writeProgress();
-        }
-        result = await work(this.holdings);
-      } catch (error) {
-        this.requireIntact(ids);
-        this.drop(progress.highestId, error);
-        throw attribute(error, this.aggregation.name);
+      progress.isDestructed = false;
+      if (ids.highest > progress.highestId) {
+        progress.highestId = ids.highest;
+        this.writeProgress();
       }
+      const result = await work(this.holdings);
       // Other calls run while this one waits, and may have cleared the holdings under it.
       this.requireIntact(ids);
       return result;
+    } catch (error) {
+      // A call whose ids were dropped already fails for that reason, and harms no others.
+      this.requireIntact(ids);
+      this.drop(progress.highestId, error);
+      throw attribute(error, this.aggregation.name);
     } finally {
       this.endWork();
     }
