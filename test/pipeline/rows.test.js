@@ -228,6 +228,8 @@ t.test('exports of real kinds', async (t) => {
       'k,amount / North,970.01 / a,850.25 / b,119.76 / South,583.49 / a,53.49 / b,530.00',
     'a pivot table of round amounts':
       'k,amount / North,1500 / a,1000 / b,500 / South,53.5 / a,50 / b,3.5 / Grand Total,1553.50',
+    'subtotals and a total with one unknown label':
+      'k,amount / a,850.25 / a,119.76 / Tol,970.01 / b,53.49 / b,530 / Tol,583.49 / Tol,1553.50',
     'the tax on an invoice':
       'k,price,amount / a,850.25,850.25 / b,119.76,119.76 / c,53.49,53.49 / d,265,530 / ,Subtotal,1553.50 / ,VAT,310.70',
     'a profit and loss account':

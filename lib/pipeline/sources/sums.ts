@@ -108,9 +108,10 @@ function evidenceOf({ amounts }: Sum, from: Sum, to: Sum): number {
 
 /**
  * About how many digits chance would have to get right for a row to be the sum of all the `rest`, or -1 if it is not
- * their sum. `steps` are the amounts that each column counts in.
+ * their sum. `steps` are the amounts that each column counts in. Up to `ownDigits` of the sum's digits count
+ * whatever the step.
  */
-export function rarityOf({ amounts }: Sum, rest: Sum, steps: readonly number[]): number {
+export function rarityOf({ amounts }: Sum, rest: Sum, steps: readonly number[], ownDigits: number): number {
   const isZero = !amounts.some(Boolean);
   let digits = 0;
   let rows = 0;
@@ -118,7 +119,8 @@ export function rarityOf({ amounts }: Sum, rest: Sum, steps: readonly number[]):
   for (const [at, amount] of amounts.entries()) {
     const [sum = 0, size = 0, count = 0] = [rest.amounts[at], rest.sizes[at], rest.counts[at]];
     if (isZero ? count > 1 && Math.abs(sum) < ROUNDING : isSum(amount, sum)) {
-      if (count > 1) digits += String(Math.round(size / (steps[at] ?? 1))).length;
+      const inSteps = String(Math.round(size / (steps[at] ?? 1))).length;
+      if (count > 1) digits += Math.max(inSteps, Math.min(digitsOf(amount), ownDigits));
       rows = Math.max(rows, 1, Math.round((count * Math.abs(amount)) / size));
     } else if (amount !== 0) others++;
   }

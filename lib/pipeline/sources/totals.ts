@@ -23,6 +23,8 @@ const PART_DOUBT = 2;
 const PRICE_DOUBT = 3;
 /** A total of figures that were then rounded differs from their sum by less than this share. */
 const ROUNDED_SHARE = 0.002;
+/** An average may be rounded to one decimal. */
+const AVERAGE_ERROR = 0.051;
 
 /** Among this many rows, one that equals the sum of the rest and dwarfs them is no accident, however round it is. */
 const MANY_ROWS = 8;
@@ -173,10 +175,11 @@ export class TotalsFinder {
     const judged = (verdict: Verdict): Group => verdicts.flatMap(([group, given]) => (given === verdict ? group : []));
     const rowsOf = (group: Group): Row[] => group.map(({ row }) => row).sort((a, b) => a.line - b.line);
     const [totals, doubtful] = [judged('totals'), judged('doubtful')];
-    return {
-      totals: rowsOf(totals),
-      doubtful: rowsOf([...doubtful, ...this.closingFigures(new Set([...totals, ...doubtful]))]),
-    };
+    const found = [...totals, ...doubtful];
+    // The sum of several subtotals is a total, whatever its name.
+    const isGrandTotal = found.length > 1 && this.endsWithSumOf(found);
+    const closing = this.latest && isGrandTotal ? [this.latest] : this.closingFigures(new Set(found));
+    return { totals: rowsOf(totals), doubtful: rowsOf([...doubtful, ...closing]) };
   }
 
   /** In place of `finish`, for a sample of a table: whether any row would need its sums checked against the whole. */
@@ -212,9 +215,8 @@ export class TotalsFinder {
   /** Whether an amount is the average of the section so far. */
   private isAverage(amounts: readonly number[]): boolean {
     const { rows, amounts: sums } = this.section.sum;
-    return (
-      rows >= FEW_ROWS && amounts.some((amount, at) => amount && Math.abs(amount - (sums[at] ?? 0) / rows) < 0.051)
-    );
+    const isNear = (amount: number, at: number): boolean => Math.abs(amount - (sums[at] ?? 0) / rows) < AVERAGE_ERROR;
+    return rows >= FEW_ROWS && amounts.some((amount, at) => amount !== 0 && isNear(amount, at));
   }
 
   /** A number in a column of words is a count, as a spreadsheet puts under one. */
@@ -374,12 +376,16 @@ export class TotalsFinder {
 
   /** Whether a last row that looks like a total is the sum of just these rows, which then stand for all the others. */
   private addsUpToTotal(group: Group): boolean {
+    const { label = 'phrase', blanks = 0 } = this.latest ?? {};
+    const isRollup = group.length > 1 && group.every((row) => row.isBare && row.blanks < blanks);
+    return (isRollup || label !== 'phrase') && this.endsWithSumOf(group);
+  }
+
+  private endsWithSumOf(rows: Group): boolean {
     const { latest } = this;
-    if (!latest?.amounts.some(Boolean) || group.includes(latest)) return false;
-    const isRollup = group.length > 1 && group.every(({ isBare, blanks }) => isBare && blanks < latest.blanks);
-    if (!isRollup && (latest.label ?? 'phrase') === 'phrase') return false;
+    if (!latest?.amounts.some(Boolean) || rows.includes(latest)) return false;
     const sum = this.emptySum();
-    for (const row of group) addTo(sum, row);
+    for (const row of rows) addTo(sum, row);
     return latest.amounts.every((amount, at) => amount === 0 || isSum(amount, sum.amounts[at] ?? 0));
   }
 
@@ -387,7 +393,7 @@ export class TotalsFinder {
   private sumsUpTheRest(row: Candidate, kinship: Kinship | undefined): boolean {
     const oddities = this.odditiesOf(row);
     const steps = this.amountColumns.map((at) => this.columns[at]?.step ?? 1);
-    const rarity = rarityOf(row, this.restOf(row), steps) - this.priceDoubt(row);
+    const rarity = rarityOf(row, this.restOf(row), steps, row.isBare ? SLIGHT : 0) - this.priceDoubt(row);
     if (row.isBare) return rarity >= (oddities > 1 ? 0 : oddities > 0 || row.blanks > 1 ? SLIGHT : FAIR);
     if (kinship === 'stranger') return rarity >= (row.label === 'word' ? 0 : row.index > 0 ? SLIGHT : FAIR);
     // A payment may settle all the rows above it.
