@@ -21,6 +21,8 @@ export interface LoanTerms {
   readonly auth: Auth;
   readonly validUntil: number;
   readonly secret: string;
+  /** Whether the server had no other connection in use. */
+  readonly isAlone: boolean;
   /** Whether the connection's last request was part of no execution. */
   readonly isPlanning: boolean;
 }
@@ -123,8 +125,8 @@ export class Borrower {
     if (RESUMABLE_METHODS.includes(route)) return false;
     const named = owner ?? preferred;
     if (named) return named.replica === this.options.replica && named.serial === this.options.serial;
-    // An execution that opens straight after its planning competes with nothing here. Any other may be a second
-    // thread's, which should have a process of its own.
-    return !hasMoreTurns || (loan.isPlanning && !isParallel);
+    // Only the supervisor can give an execution a process of its own. One that a lone client opens straight after its
+    // planning competes with nothing here. Any other may be a second thread's, or another query's.
+    return !hasMoreTurns || (loan.terms.isAlone && loan.isPlanning && !isParallel);
   }
 }

@@ -123,9 +123,7 @@ export class Router {
     const { job, caller, owner, preferred, hasMoreTurns } = routed;
     const isElsewhere = owner && owner.replica !== this.replica;
     if (isElsewhere && this.relay) return this.relay.forward(owner.replica, job, caller);
-    const member = owner
-      ? this.find(owner)
-      : ((preferred && this.find(preferred)) ?? this.pool.pick(this.lastAsked.get(caller)));
+    const member = owner ? this.find(owner) : ((preferred && this.find(preferred)) ?? this.pick(routed));
     if (!member) throw ownerGone(owner && !isElsewhere ? this.fates.get(owner.serial) : undefined);
 
     const { body, ...question } = job;
@@ -142,6 +140,11 @@ export class Router {
     const { outcome, mark } = answer as JobAnswer;
     this.noteAnswer(member, answer as JobAnswer, hasMoreTurns);
     return { outcome, mark, body: replyBody };
+  }
+
+  private pick({ caller, hasMoreTurns }: Routed): Member {
+    const familiar = this.lastAsked.get(caller);
+    return hasMoreTurns ? this.pool.pickForTurns(familiar) : this.pool.pick(familiar);
   }
 
   private find({ replica, serial }: Owner): Member | undefined {

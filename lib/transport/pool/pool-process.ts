@@ -73,7 +73,7 @@ export class PoolProcess<Question, Answer> {
   /** As last reported, which a process does every second unless a callback is blocking it. */
   gauges: Gauges | undefined;
   /** When it last took part in a query that has further turns for it. The supervisor sets this. */
-  lastTurnAt = 0;
+  lastTurnAt = -BETWEEN_TURNS_MS;
   /** Why it has gone, once it has. */
   fate = KILLED;
   private readonly child: ChildProcess;
@@ -128,9 +128,18 @@ export class PoolProcess<Question, Answer> {
     return this.conversations.size === 0;
   }
 
+  /** Stands for how long a call would wait. */
   load(now: number): number {
-    const silence = this.isExpectedToSpeak ? Math.floor((now - this.silentSince) / SILENCE_MS) : 0;
-    return this.conversations.size - this.windingDown.size + silence + Number(now - this.lastTurnAt < BETWEEN_TURNS_MS);
+    return this.callCount + this.silences(now, SILENCE_MS) + Number(this.isBetweenTurns(now));
+  }
+
+  /** What is left of the load without one call that has only just begun, since that is most often a short one. */
+  backlog(now: number): number {
+    return Math.max(this.callCount - 1, 0) + this.silences(now, BETWEEN_TURNS_MS);
+  }
+
+  isBetweenTurns(now: number): boolean {
+    return now - this.lastTurnAt < BETWEEN_TURNS_MS;
   }
 
   /** Begins a conversation, which lasts until either side ends it. */
@@ -178,6 +187,14 @@ export class PoolProcess<Question, Answer> {
     this.input?.end();
     await this.exited;
     clearTimeout(timer);
+  }
+
+  private get callCount(): number {
+    return this.conversations.size - this.windingDown.size;
+  }
+
+  private silences(now: number, lengthMs: number): number {
+    return this.isExpectedToSpeak ? Math.floor((now - this.silentSince) / lengthMs) : 0;
   }
 
   private get isExpectedToSpeak(): boolean {

@@ -31,19 +31,35 @@ export class Pool<Question, Answer> {
 
   /** The process with the least to do, which is `familiar` if there is a tie. Throws once the pool has been stopped. */
   pick(familiar?: PoolProcess<Question, Answer>): PoolProcess<Question, Answer> {
-    if (this.isStopped) throw new Error('The server is stopping');
-    this.fill();
     const now = performance.now();
-    const idlest = this.processes.reduce((best, next) =>
-      (next.load(now) - best.load(now) || next.lastTurnAt - best.lastTurnAt) < 0 ? next : best,
-    );
-    return familiar && this.serving.has(familiar.serial) && familiar.load(now) <= idlest.load(now) ? familiar : idlest;
+    return this.least((member) => member.load(now), familiar);
+  }
+
+  /**
+   * As {@link pick}, for a query that will stay in its process for many turns. Nothing may say when such a query is over,
+   * so the process that has gone longest without a turn is the likeliest to be free.
+   */
+  pickForTurns(familiar?: PoolProcess<Question, Answer>): PoolProcess<Question, Answer> {
+    const now = performance.now();
+    return this.least((member) => member.backlog(now), familiar?.isBetweenTurns(now) ? undefined : familiar);
   }
 
   /** Fails what still runs, and settles when every process has gone. */
   async stop(): Promise<void> {
     this.isStopped = true;
     await Promise.all([...this.alive].map((member) => member.stop()));
+  }
+
+  private least(
+    measure: (member: PoolProcess<Question, Answer>) => number,
+    familiar: PoolProcess<Question, Answer> | undefined,
+  ): PoolProcess<Question, Answer> {
+    if (this.isStopped) throw new Error('The server is stopping');
+    this.fill();
+    const idlest = this.processes.reduce((best, next) =>
+      (measure(next) - measure(best) || next.lastTurnAt - best.lastTurnAt) < 0 ? next : best,
+    );
+    return familiar && this.serving.has(familiar.serial) && measure(familiar) <= measure(idlest) ? familiar : idlest;
   }
 
   private fill(): void {

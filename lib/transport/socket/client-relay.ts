@@ -47,7 +47,6 @@ export class ClientRelay implements Listener<SocketAnswer> {
     this.unanswered = [];
     this.openStream = openStream;
     this.scalarAnswerCount = openStream?.isScalar ? this.scalarAnswerCount + 1 : 0;
-    if (openStream) this.member.lastTurnAt = performance.now();
     if (refusal) this.hangUp(refusal);
     else if (hasLeft) this.socket.destroy();
     else if (this.socket.writable) this.socket.write(bytes);
