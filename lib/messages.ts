@@ -27,12 +27,11 @@ export function encodeMessage(head: object, body: readonly Uint8Array[]): Uint8A
 }
 
 /** Sends a message in one system call. `onSent` runs when its bytes have left this process, or never can. */
-export function writeMessage(stream: Writable, head: object, body?: Uint8Array, onSent?: () => void): void {
-  const [first, second] = encodeMessage(head, body ? [body] : []);
-  if (!second) return void stream.write(first, onSent);
+export function writeMessage(stream: Writable, head: object, body: readonly Uint8Array[] = [], onSent?: () => void): void {
+  const parts = encodeMessage(head, body);
+  if (parts.length === 1) return void stream.write(parts[0], onSent);
   stream.cork();
-  stream.write(first);
-  stream.write(second, onSent);
+  for (const [index, part] of parts.entries()) stream.write(part, index === parts.length - 1 ? onSent : undefined);
   stream.uncork();
 }
 

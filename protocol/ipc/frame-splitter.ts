@@ -5,6 +5,9 @@ import { type Header, headerAt, PREFIX_BYTES } from './header.js';
 /** The sizes of frame whose memory is worth using again. */
 const REUSED_BYTES = { min: 4096, max: 1 << 20 };
 
+/** Shared, because a server's connections often carry a single request. */
+let spare: ArrayBufferLike | undefined;
+
 /** Cuts a byte stream into frames, however it is chunked. Chunks are copied, so the caller may reuse them. */
 export class FrameSplitter {
   /** The frame being filled, sized to what is known of its length. */
@@ -12,7 +15,6 @@ export class FrameSplitter {
   private filled = 0;
   /** That frame's header, once it is whole. */
   private header: Header | undefined;
-  private spare: ArrayBufferLike | undefined;
 
   constructor(private readonly onFrame: (frame: Frame) => void) {}
 
@@ -43,7 +45,7 @@ export class FrameSplitter {
 
   /** Says that nothing views a frame any more. The next can then go where it was, which is far quicker than fresh memory. */
   recycle({ bytes, header }: MessageFrame): void {
-    if (header.bodyLength > 0 && isReusable(bytes.length)) this.spare = bytes.buffer;
+    if (header.bodyLength > 0 && isReusable(bytes.length)) spare = bytes.buffer;
   }
 
   /** Throws if the input stopped inside a frame. */
@@ -72,16 +74,9 @@ export class FrameSplitter {
 
   /** Goes on in a buffer of the size that the frame now turns out to need. */
   private restart(soFar: Buffer, size: number): void {
-    this.partial = this.allocate(size);
+    this.partial = allocate(size);
     this.partial.set(soFar);
     this.filled = soFar.length;
-  }
-
-  private allocate(size: number): Buffer {
-    const { spare } = this;
-    if (!isReusable(size)) return Buffer.allocUnsafe(size);
-    this.spare = undefined;
-    return spare && spare.byteLength >= size ? Buffer.from(spare, 0, size) : Buffer.allocUnsafeSlow(size);
   }
 
   private finish(frame: Frame): void {
@@ -90,6 +85,13 @@ export class FrameSplitter {
     this.filled = 0;
     this.onFrame(frame);
   }
+}
+
+function allocate(size: number): Buffer {
+  if (!isReusable(size)) return Buffer.allocUnsafe(size);
+  const memory = spare;
+  spare = undefined;
+  return memory && memory.byteLength >= size ? Buffer.from(memory, 0, size) : Buffer.allocUnsafeSlow(size);
 }
 
 function isReusable(size: number): boolean {

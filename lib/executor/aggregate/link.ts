@@ -93,7 +93,7 @@ export class Link {
   async ask({ task, lowest, highest, body }: Request, call: Call): Promise<Reply | undefined> {
     const number = this.requestCount++;
     const answered = this.outcomeOf(number);
-    writeMessage(this.socket, [number, process.pid, task, lowest, highest] satisfies RequestHead, body);
+    writeMessage(this.socket, [number, process.pid, task, lowest, highest] satisfies RequestHead, body && [body]);
     this.askingCount++;
     const outcome = await answered;
     this.askingCount--;
@@ -139,7 +139,7 @@ export function receiveRequests(
 export function sendOutcome(socket: Socket, number: number, outcome: Outcome): Promise<void> {
   const { count, constants, failure, logs, body } = outcome;
   const head: OutcomeHead = [number, { count, constants, failure, logs }];
-  return new Promise((resolve) => writeMessage(socket, head, body, () => resolve()));
+  return new Promise((resolve) => writeMessage(socket, head, body && [body], () => resolve()));
 }
 
 /** A broken connection shows only as the socket's closing. */

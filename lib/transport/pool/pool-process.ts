@@ -31,7 +31,7 @@ export interface Listener<Answer> {
 }
 
 export interface Conversation<Question> {
-  say(question: Question, body?: Buffer): void;
+  say(question: Question, body?: readonly Buffer[]): void;
   /** Says that only clean-up is left, so that the conversation no longer counts as work. */
   windDown(question: Question): void;
   /** Whether the process has answered all that was said. */
@@ -148,7 +148,7 @@ export class PoolProcess<Question, Answer> {
     const open: OpenConversation<Answer> = { listener, firstUnanswered: undefined, lastSaid: 0, hasSocket: false };
     if (!this.isExpectedToSpeak) this.silentSince = performance.now();
     this.conversations.set(id, open);
-    const say = (data: Question, body?: Buffer): void => {
+    const say = (data: Question, body?: readonly Buffer[]): void => {
       // If another call blocks the process, an unanswered ping will prove that this question has not been seen.
       if (this.sentCount === this.takenCount && this.mayBeRunningOtherThan(open)) this.send();
       open.lastSaid = this.send(id, data, body);
@@ -178,7 +178,7 @@ export class PoolProcess<Question, Answer> {
   /** A conversation of one question and one answer. Rejects with {@link ProcessLost} if the process dies first. */
   ask(question: Question, isAwaited: () => boolean, body?: Buffer): Promise<[answer: Answer, body: Buffer]> {
     return new Promise((resolve, onLost) => {
-      this.converse({ onAnswer: (...answer) => resolve(answer), onLost, isAwaited }).say(question, body);
+      this.converse({ onAnswer: (...answer) => resolve(answer), onLost, isAwaited }).say(question, body && [body]);
     });
   }
 
@@ -223,7 +223,7 @@ export class PoolProcess<Question, Answer> {
   }
 
   /** Gives the message's number. */
-  private send(id?: number, data?: Question, body?: Buffer): number {
+  private send(id?: number, data?: Question, body?: readonly Buffer[]): number {
     const { input, ended } = this;
     this.ended = undefined;
     if (input?.writable) writeMessage(input, { id, data, ended } satisfies ToProcess<Question>, body);

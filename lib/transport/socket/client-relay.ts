@@ -23,8 +23,10 @@ export class ClientRelay implements Listener<SocketAnswer> {
   /** What the client has sent outside a stream since it was last answered. */
   private unanswered: Buffer[] = [];
   /** DuckDB writes each frame in several pieces, and waking the process for each would cost more than a small call. */
-  private readonly splitter = new FrameSplitter((frame) => this.unsent.push(frame));
-  private unsent: Frame[] = [];
+  private readonly splitter = new FrameSplitter((frame) => this.onFrame(frame));
+  private unsent: Buffer[] = [];
+  /** The kind of each frame that those bytes complete. */
+  private unsentFrames: Frame['kind'][] = [];
   private openStream: SocketAnswer['openStream'];
   private scalarAnswerCount = 0;
   private isHandedOver = false;
@@ -51,7 +53,7 @@ export class ClientRelay implements Listener<SocketAnswer> {
     else if (hasLeft) this.socket.destroy();
     else if (this.socket.writable) this.socket.write(bytes);
     // A client may have sent its first batch before it could know that the stream was open.
-    if (this.unsent.length > 0) this.forwardIfDue();
+    this.forwardIfDue();
   }
 
   onLost({ message, wasQuestionSeen }: ProcessLost): void {
@@ -63,7 +65,7 @@ export class ClientRelay implements Listener<SocketAnswer> {
       return void this.hangUp(message);
     this.member = pool.pick();
     this.conversation = this.member.converse(this);
-    this.conversation.say('data', request);
+    this.conversation.say('data', [request]);
   }
 
   isAwaited(): boolean {
@@ -73,24 +75,31 @@ export class ClientRelay implements Listener<SocketAnswer> {
   }
 
   onData(chunk: Buffer): void {
+    if (!this.socket.writable) return;
+    this.unsent.push(chunk);
     try {
-      if (this.socket.writable) this.splitter.push(chunk);
+      this.splitter.push(chunk);
     } catch (error) {
       return void this.hangUp((error as Error).message);
     }
     this.forwardIfDue();
   }
 
+  private onFrame(frame: Frame): void {
+    this.unsentFrames.push(frame.kind);
+    if (frame.kind !== 'end') this.splitter.recycle(frame);
+  }
+
   private forwardIfDue(): void {
-    const last = this.unsent.at(-1);
+    const last = this.unsentFrames.at(-1);
     // Nothing is answered before the batch that follows a schema, or before the end of a request.
-    const isEarly = last?.kind === 'schema' || (last?.kind === 'batch' && !this.openStream);
-    if (!last || (isEarly && this.unsent.length < REQUEST_FRAMES)) return;
-    const { socket, conversation } = this;
-    const parts = this.unsent.splice(0).map((frame) => frame.bytes);
-    const bytes = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
-    if (!this.openStream) this.unanswered.push(bytes);
-    if (this.scalarAnswerCount < ANSWERS_BEFORE_HANDOVER || !socket.writable || !this.splitter.isBetweenFrames)
+    const isEarly = last === 'schema' || (last === 'batch' && !this.openStream);
+    if (!last || (isEarly && this.unsentFrames.length < REQUEST_FRAMES)) return;
+    const { socket, conversation, unsent: bytes } = this;
+    this.unsent = [];
+    this.unsentFrames = [];
+    if (!this.openStream) this.unanswered.push(...bytes);
+    if (this.scalarAnswerCount < ANSWERS_BEFORE_HANDOVER || !socket.writable)
       return void conversation.say('data', bytes);
     this.isHandedOver = true;
     stopReading(socket);
