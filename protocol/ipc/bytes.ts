@@ -5,6 +5,11 @@ export function bufferOf(bytes: Uint8Array, start = 0, length = bytes.length): B
   return Buffer.from(bytes.buffer, bytes.byteOffset + start, length);
 }
 
+/** A copy to keep. Any other small Buffer is a slice of a shared 8 kB one, all of which would be kept with it. */
+export function unpooledCopy(bytes: Uint8Array): Buffer {
+  return Buffer.alloc(bytes.length, bytes);
+}
+
 export function viewOf({ buffer, byteOffset, length }: Uint8Array): DataView {
   return new DataView(buffer, byteOffset, length);
 }

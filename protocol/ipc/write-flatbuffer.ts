@@ -1,4 +1,4 @@
-import { viewOf } from './bytes.js';
+import { unpooledCopy, viewOf } from './bytes.js';
 
 /** What a field of a table holds. A bigint is for a field of 64 bits, and a number for any narrower one. */
 export type Value = undefined | number | bigint | boolean | Reference;
@@ -20,7 +20,7 @@ export function writeFlatbuffer(root: Table, prefixBytes: number): Buffer {
   length = 0;
   link(reserve(prefixBytes + WORD) + prefixBytes, root);
   reserve(0, 8);
-  return Buffer.copyBytesFrom(bytes, 0, length);
+  return unpooledCopy(bytes.subarray(0, length));
 }
 
 /** Gives the start of `size` zeros. */
