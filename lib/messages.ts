@@ -27,7 +27,12 @@ export function encodeMessage(head: object, body: readonly Uint8Array[]): Uint8A
 }
 
 /** Sends a message in one system call. `onSent` runs when its bytes have left this process, or never can. */
-export function writeMessage(stream: Writable, head: object, body: readonly Uint8Array[] = [], onSent?: () => void): void {
+export function writeMessage(
+  stream: Writable,
+  head: object,
+  body: readonly Uint8Array[] = [],
+  onSent?: () => void,
+): void {
   const parts = encodeMessage(head, body);
   if (parts.length === 1) return void stream.write(parts[0], onSent);
   stream.cork();

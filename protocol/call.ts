@@ -34,6 +34,8 @@ export class Call {
   pipes: Pipes | undefined;
   /** Set if it came on the pipes of another process, so that the client does not know that this one is in use. */
   isBorrowed = false;
+  /** Set by a handler that has kept no view of its request, and has shown none to an author. */
+  forgetsRequest = false;
   private controller: AbortController | undefined;
   private logs: LogEntry[] = [];
   private replyListeners: (() => void)[] = [];

@@ -9,6 +9,7 @@ import { FrameSplitter } from './ipc/frame-splitter.js';
 import { encodeSchema } from './ipc/schema.js';
 import { StreamDecoder } from './ipc/stream.js';
 import type { Pipes } from './pipes.js';
+import { MAX_REMEMBERED_BYTES } from './repeated-requests.js';
 import { answerFrames } from './replies.js';
 import { isCancel, parseRequest, RESUMABLE_METHODS } from './request.js';
 import type { Service, Stream } from './service.js';
@@ -149,6 +150,7 @@ export class Connection {
         await this.serveStream(stream, call, frames);
         continue;
       }
+      if (call.forgetsRequest) this.recycle(request);
       const inputFollows = this.expected.part === 'scalar header';
       this.endCall(frames);
       call.markReplied();
@@ -173,6 +175,12 @@ export class Connection {
       return { frames: failureFrames(isPlanning ? REPLY : this.expected, this.describe(error), call) };
     } finally {
       this.resumableCall = undefined;
+    }
+  }
+
+  private recycle(request: readonly Frame[]): void {
+    for (const frame of request) {
+      if (frame.kind === 'batch' && frame.bytes.length > MAX_REMEMBERED_BYTES) this.splitter.recycle(frame);
     }
   }
 

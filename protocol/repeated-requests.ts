@@ -7,7 +7,9 @@ import type { Request } from './request.js';
 import { bin, type Fields } from './wire-types.js';
 
 /** When there are `count` patterns, all are forgotten. Each aggregate of a query sends requests with the same header. */
-const LIMITS = { count: 256, perHeader: 8, bytes: 8192 };
+const LIMITS = { count: 256, perHeader: 8 };
+/** A request's frame may be kept if it is no larger. */
+export const MAX_REMEMBERED_BYTES = 8192;
 
 /** A request with any rows cut out. */
 interface Pattern {
@@ -44,7 +46,7 @@ export function remember(frames: readonly Frame[], request: Request, types: Fiel
   const [{ header: schema }, { header, bytes }] = frames;
   const field = rowsFieldOf(types);
   const pattern = field ? withoutRows(schema, bytes, request, field) : { schema, before: bytes, request };
-  if (!pattern || pattern.before.length > LIMITS.bytes) return;
+  if (!pattern || pattern.before.length > MAX_REMEMBERED_BYTES) return;
   if (++patternCount % LIMITS.count === 0) patterns.clear();
   patterns.set(header, [pattern, ...(patterns.get(header) ?? [])].slice(0, LIMITS.perHeader));
 }
@@ -60,7 +62,7 @@ function withoutRows(schema: Header, bytes: Buffer, request: Request, field: str
   if (!id || rows?.buffer !== bytes.buffer) return undefined;
   const start = rows.byteOffset - bytes.byteOffset;
   const after = bytes.subarray(start + rows.length);
-  if (after.length > LIMITS.bytes) return undefined;
+  if (after.length > MAX_REMEMBERED_BYTES) return undefined;
   // Copies, because a view would keep the rows in memory.
   return {
     schema,

@@ -55,7 +55,9 @@ async function load(given: readonly string[]): Promise<Loaded> {
     const { loadPipelines } = await import('../pipeline/module.js');
     modules.push(...(await loadPipelines(paths.filter(isPipelineFile), { version, modules })));
   }
-  return { code: { version, modules }, sources };
+  // Each is looked at before most requests, and a file is usually listed both as given and as compiled.
+  const distinct = new Map(sources.map((source) => [`${source.hash} ${source.path}`, source]));
+  return { code: { version, modules }, sources: [...distinct.values()] };
 }
 
 /** The file that an argument of `--functions` stands for, given as an absolute path: itself, or a package's entry. */

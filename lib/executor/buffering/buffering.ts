@@ -79,6 +79,7 @@ export class BufferingExecutor {
       const { spec, trimTable } = sink.bound;
       const batchIndex = request.batch_index ?? undefined;
       if (!spec.process) await sink.spool.append(request.input_batch, batchIndex);
+      call.forgetsRequest = !spec.process;
       const batch = (spec.process || spec.combine) && trimTable(decodeStream(request.input_batch));
       if (!batch) return Buffer.from(sink.execution.key);
       const stateId = requireId(

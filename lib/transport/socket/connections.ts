@@ -73,6 +73,8 @@ class Client {
   private expected = REPLY;
   /** What the supervisor was last told. */
   private reported = REPLY;
+  /** A scalar's schema waits for its first answer, which saves a short query one pass through the supervisor. */
+  private heldSchema: readonly Buffer[] | undefined;
   private hasLastData = false;
   private isRefused = false;
 
@@ -109,11 +111,14 @@ class Client {
   }
 
   private send(frames: readonly Buffer[], isPartial: boolean): void {
-    const { id, socket, expected } = this;
+    const { id, socket, expected, reported, heldSchema } = this;
     if (socket) return void socket.write(frames.length === 1 ? (frames[0] as Buffer) : Buffer.concat(frames));
-    const data = expected === this.reported ? {} : { openStream: openStreamOf(expected) };
+    const isScalarSchema = isPartial && expected.schema && reported.part === 'scalar row' && !reported.schema;
+    this.heldSchema = isScalarSchema && !heldSchema ? frames : undefined;
+    if (this.heldSchema) return;
+    const data = expected === reported ? {} : { openStream: openStreamOf(expected) };
     this.reported = expected;
-    tellSupervisor<SocketAnswer>({ id, data, isPartial }, frames);
+    tellSupervisor<SocketAnswer>({ id, data, isPartial }, heldSchema ? [...heldSchema, ...frames] : frames);
   }
 
   private refuse(error: unknown): void {
