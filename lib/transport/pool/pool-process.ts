@@ -19,6 +19,12 @@ const PINGS_OF_GRACE = 3;
 /** A process that is told to stop gets this long for its clean-up. */
 const STOP_MS = 1500;
 
+/**
+ * The most that V8 would choose by itself. It counts the buffers of requests against a heap that is only a few batches
+ * large, and with less room it runs a full collection every few dozen of them.
+ */
+const HEAP_GROWTH = '--heap-growing-percent=300';
+
 const KILLED = 'the worker process was killed or crashed before it had finished';
 const STUCK = 'the worker process was replaced, because a callback went on blocking it after its own query had gone';
 
@@ -94,7 +100,7 @@ export class PoolProcess<Question, Answer> {
     private readonly options: ProcessOptions,
     private readonly onRetiring: () => void,
   ) {
-    this.child = spawn(process.execPath, [process.argv[1] as string, '--pool-process'], {
+    this.child = spawn(process.execPath, [HEAP_GROWTH, process.argv[1] as string, '--pool-process'], {
       env: { ...process.env, [OPTIONS_VARIABLE]: JSON.stringify({ ...options.processOptions, serial }) },
       stdio: ['ignore', 'inherit', 'inherit', 'pipe', 'pipe', 'ipc'],
       // Out of reach of a terminal's Ctrl-C, so that only the supervisor decides when it stops.
