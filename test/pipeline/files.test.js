@@ -153,6 +153,10 @@ t.test('a damaged file is refused', async (t) => {
     t.match(await message(zipped.subarray(0, -10), totals, { path }), `${path} is cut short`);
     t.match(await message(corrupt, totals, { path }), 'is not sound gzip data');
   }
+  const members = [gzipSync('k,v\na,1\n'), Buffer.alloc(512), gzipSync('b,2\n')];
+  t.match(await message(Buffer.concat(members), [], { path: 'a.csv.gz' }), 'a gap of zeros');
+  t.equal(await lines(Buffer.concat(members.slice(0, 2)), [], { path: 'a.csv.gz' }), 'a,1', 'padding at the end');
+  t.match(await message('[{"region":"N","amount":1,"amount":2}]', totals, { path: 'a.json' }), '"amount" twice');
   const damaged = {
     '[{"v":1},': 'cut short',
     '[{"v":1}': 'cut short',
@@ -162,6 +166,8 @@ t.test('a damaged file is refused', async (t) => {
     '[{"v":1},\n]': 'a comma after its last row',
     '// note\n[{"v":1}]': 'has a comment',
     '[1]': 'must hold an array of objects',
+    '{"k":{"0":"a","1":"b"},"v":{"0":1,"1":2}}': "orient='records'",
+    '{"k":["a","b"],"v":[1,2]}': "orient='records'",
   };
   for (const [text, cause] of Object.entries(damaged))
     t.match(await message(text, [], { path: 'a.json' }), cause, text);

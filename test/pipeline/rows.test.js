@@ -308,6 +308,12 @@ t.test('a header is told from details that name a field', async (t) => {
   t.equal(await lines(statement, count('Account'), { header_row: 3 }), 'a,1 / b,1');
 });
 
+t.test('the largest and the smallest amount under an average', async (t) => {
+  const statistics = file('k,amount / Ann,250 / Bob,30 / Eve,20 / Average,100 / Max,250 / Min,20');
+  t.equal(await lines(statistics, overall, { totals_row: 'skip' }), '300,3');
+  t.equal(await lines(file('k,amount / Ann,250 / Bob,30 / Max,250 / Min,20'), overall), '550,4', 'as names');
+});
+
 t.test('rows of another length', async (t) => {
   t.equal(await lines(file(NARROW.replace('amount', 'amount,Approve,Reject')), overall), '22.50,3', 'all are short');
   t.match(await message(file(`${NARROW} / c,1,5`), overall), 'row 5 of data.csv has 3 values, but the header has 2');

@@ -115,7 +115,14 @@ async function findWrapper(
     keys.filter((key) => isNestedIn(key, wanted) || wanted.some((field) => looseName(field) === looseName(key))).length;
   const filled = arrays.filter(({ keys }) => keys.length > 0);
   const [best, rival] = (filled.length > 0 ? filled : arrays).sort((a, b) => found(b.keys) - found(a.keys));
-  if (!best || !isObject(top)) return undefined;
+  if (!isObject(top)) return undefined;
+  if (!best && isKeyedTable(top) && !Object.keys(top).some((key) => isNestedIn(key, wanted))) {
+    throw file.place.mistake(
+      `${file.name} is one object with an entry for each column or each row. ` +
+        "Save it as an array of objects, which in pandas is to_json(orient='records')",
+    );
+  }
+  if (!best) return undefined;
   const foundAtTop = found(Object.keys(top));
   if (foundAtTop > found(best.keys)) return undefined;
   if (rival && filled.length > 1 && found(rival.keys) === found(best.keys)) {
@@ -137,6 +144,13 @@ function arraysIn(shape: object, path: readonly string[]): { path: string[]; key
       ? [{ path: [...path, key], keys: isObject(item) ? Object.keys(item) : [] }]
       : [];
   });
+}
+
+/** Whether a value of `json_structure` holds only arrays, or only objects that all have the same keys. */
+function isKeyedTable(shape: object): boolean {
+  const values: unknown[] = Object.values(shape);
+  const layouts = new Set(values.map((value) => (isObject(value) ? Object.keys(value).join() : Array.isArray(value))));
+  return layouts.size === 1 && !layouts.has(false);
 }
 
 function isObject(value: unknown): value is object {
@@ -177,6 +191,9 @@ async function fieldsOf(
     for (const [keys = [], types = []] of objects) {
       for (const [at, key] of keys.entries()) {
         const [name, pointer] = [parent ? `${parent.name}.${key}` : key, base + pointerTo([key])];
+        if (keys.indexOf(key) < at && wanted.some((field) => looseName(field) === looseName(name))) {
+          throw file.place.mistake(`${file.name} has an object with the key "${excerpt(name)}" twice. Remove one`);
+        }
         // Two spellings are one field, unless an object has both.
         const isSame = (other: Field): boolean =>
           looseName(other.name) === looseName(name) &&

@@ -97,8 +97,9 @@ export class TextFile {
   async *chunks(): AsyncGenerator<string> {
     const { path, name, place, encoding, size } = this.file;
     const stored = createReadStream(path, { highWaterMark: Math.min(CHUNK_BYTES, size + 1), signal: this.signal });
+    const gunzip = this.isGzipped ? createGunzip({ chunkSize: CHUNK_BYTES }) : undefined;
     // An error in either stream ends the loop below.
-    const bytes = this.isGzipped ? pipeline(stored, createGunzip({ chunkSize: CHUNK_BYTES }), () => {}) : stored;
+    const bytes = gunzip ? pipeline(stored, gunzip, () => {}) : stored;
     let decoder: InstanceType<typeof TextDecoder> | undefined;
     try {
       for await (const chunk of bytes) {
@@ -114,6 +115,15 @@ export class TextFile {
       if (!(error instanceof TypeError)) throw error;
       const usual = this.isUtf8 ? '. Excel often saves in Windows-1252, for which it is encoding: windows-1252' : '';
       throw place.mistake(`${name} is not ${decoder?.encoding} text. Set "encoding" on the file.source${usual}`);
+    }
+    if (gunzip) await this.requireOnlyPaddingFrom(gunzip.bytesWritten);
+  }
+
+  /** zlib takes zeros after a gzip member for the end of the file, even if more members follow. */
+  private async requireOnlyPaddingFrom(start: number): Promise<void> {
+    const { path, name, place } = this.file;
+    for await (const chunk of createReadStream(path, { start, signal: this.signal })) {
+      if ((chunk as Buffer).some(Boolean)) throw place.mistake(`${name} is not sound gzip data: it has a gap of zeros`);
     }
   }
 }

@@ -127,6 +127,7 @@ export class TotalsFinder {
       if (kind !== 'text') details++;
       else if (texts++ >= LABEL_CELLS) label ??= wordLabelOf(cell);
       else if (namesFigure(cell) && (standsOut || this.isAverage(amounts))) label ??= 'balance';
+      else if (above?.label === 'balance' && this.isExtreme(cell, amounts)) label ??= 'balance';
       else label ??= labelOf(cell, this.latestDetails[at]);
       this.latestDetails[at] = cell;
     }
@@ -217,6 +218,15 @@ export class TotalsFinder {
     const { rows, amounts: sums } = this.section.sum;
     const isNear = (amount: number, at: number): boolean => Math.abs(amount - (sums[at] ?? 0) / rows) < AVERAGE_ERROR;
     return rows >= FEW_ROWS && amounts.some((amount, at) => amount !== 0 && isNear(amount, at));
+  }
+
+  /** Whether a row may give the largest or the smallest amount. Its label alone cannot tell, since Max is also a name. */
+  private isExtreme(cell: string, amounts: readonly number[]): boolean {
+    if (this.count <= FEW_ROWS) return false;
+    const largest = [...this.largest];
+    raise(largest, this.examples[0]?.amounts ?? []);
+    if (/^max\.?:?$/i.test(cell)) return amounts.some((amount, at) => amount !== 0 && amount === largest[at]);
+    return /^min\.?:?$/i.test(cell) && amounts.every((amount, at) => amount <= (largest[at] ?? 0));
   }
 
   /** A number in a column of words is a count, as a spreadsheet puts under one. */
