@@ -1,6 +1,7 @@
 // What the supervisor of an HTTP server hands to a pool process or to another replica, and what it gets back.
 import type { Auth, Call } from '../../../protocol/call.js';
 import { failureFrames, REPLY, toFailure } from '../../../protocol/failure.js';
+import { unpooledCopy } from '../../../protocol/ipc/bytes.js';
 import { describeErrorWithoutRow } from '../../errors.js';
 
 /** A request that has passed the supervisor's checks. */
@@ -56,14 +57,20 @@ export function machineClock(): number {
 }
 
 export function okReply(frames: readonly Buffer[]): Reply {
-  return { body: Buffer.concat(frames), outcome: 'ok' };
+  return { body: bodyOf(frames), outcome: 'ok' };
 }
 
 /** The protocol's own error is used wherever it can be, because DuckDB shows it best, and acts on its kind. */
 export function errorReply(error: unknown, { call, mustEscapeTry }: { call?: Call; mustEscapeTry: boolean }): Reply {
   const failure = toFailure(error, describeErrorWithoutRow);
   if (mustEscapeTry && !failure.kind) return { body: Buffer.from(failure.message || 'It failed'), outcome: 'failed' };
-  return { body: Buffer.concat(failureFrames(REPLY, failure, call)), outcome: 'error' };
+  return { body: bodyOf(failureFrames(REPLY, failure, call)), outcome: 'error' };
+}
+
+/** Any reply may be kept, for a client that asks again. */
+function bodyOf(frames: readonly Buffer[]): Buffer {
+  const body = Buffer.concat(frames);
+  return body.length < body.buffer.byteLength ? unpooledCopy(body) : body;
 }
 
 /** For an error of the server's own, which may answer any kind of request. */

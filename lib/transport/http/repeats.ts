@@ -11,7 +11,6 @@
 // Without either proof, the query fails.
 import { createHash } from 'node:crypto';
 import { LRUCache } from 'lru-cache';
-import { unpooledCopy } from '../../../protocol/ipc/bytes.js';
 import { type AssignedJob, asRepeat, KEPT_REPLIES, machineClock, type Reply } from './job.js';
 
 /** Longer than the extension goes on trying at its default timeout, which is 5 minutes for each attempt. */
@@ -47,7 +46,7 @@ export class Repeats {
     const key = digest('', body);
     const first = onceCalls.get(key);
     if (first) return first.then(asRepeat);
-    const reply = run().then((given) => ({ ...given, body: unpooledCopy(given.body) }));
+    const reply = run();
     onceCalls.set(key, reply);
     return reply;
   }

@@ -123,6 +123,9 @@ export class HttpSupervisor {
 
   private log(entry: object): void {
     const line = JSON.stringify({ time: new Date().toISOString(), replica: this.router.replica, ...entry });
+    // A lent connection's requests are reported many at a time, and their lines then leave in one write.
+    process.stderr.cork();
     process.stderr.write(`${line}\n`);
+    process.nextTick(() => process.stderr.uncork());
   }
 }

@@ -79,7 +79,7 @@ export class PoolProcess<Question, Answer> {
   /** As last reported, which a process does every second unless a callback is blocking it. */
   gauges: Gauges | undefined;
   /** When it last took part in a query that has further turns for it. The supervisor sets this. */
-  lastTurnAt = -BETWEEN_TURNS_MS;
+  lastTurnAt = -Infinity;
   /** Why it has gone, once it has. */
   fate = KILLED;
   private readonly child: ChildProcess;

@@ -3,6 +3,8 @@ import { PoolProcess, type ProcessOptions } from './pool-process.js';
 
 /** A process that dies sooner is replaced only when there is work for it, or a broken one would be started for ever. */
 const SHORTEST_LIFE_MS = 1000;
+/** Processes that have had no turn for this long are equally free. The oldest is chosen, since its code is the warmest. */
+const FREE_MS = 500;
 
 export interface PoolOptions extends ProcessOptions {
   readonly size: number;
@@ -32,7 +34,7 @@ export class Pool<Question, Answer> {
   /** The process with the least to do, which is `familiar` if there is a tie. Throws once the pool has been stopped. */
   pick(familiar?: PoolProcess<Question, Answer>): PoolProcess<Question, Answer> {
     const now = performance.now();
-    return this.least((member) => member.load(now), familiar);
+    return this.least((member) => member.load(now), familiar, now);
   }
 
   /**
@@ -41,7 +43,7 @@ export class Pool<Question, Answer> {
    */
   pickForTurns(familiar?: PoolProcess<Question, Answer>): PoolProcess<Question, Answer> {
     const now = performance.now();
-    return this.least((member) => member.backlog(now), familiar?.isBetweenTurns(now) ? undefined : familiar);
+    return this.least((member) => member.backlog(now), familiar?.isBetweenTurns(now) ? undefined : familiar, now);
   }
 
   /** Fails what still runs, and settles when every process has gone. */
@@ -53,11 +55,13 @@ export class Pool<Question, Answer> {
   private least(
     measure: (member: PoolProcess<Question, Answer>) => number,
     familiar: PoolProcess<Question, Answer> | undefined,
+    now: number,
   ): PoolProcess<Question, Answer> {
     if (this.isStopped) throw new Error('The server is stopping');
     this.fill();
+    const freeFor = ({ lastTurnAt }: PoolProcess<Question, Answer>): number => Math.min(now - lastTurnAt, FREE_MS);
     const idlest = this.processes.reduce((best, next) =>
-      (measure(next) - measure(best) || next.lastTurnAt - best.lastTurnAt) < 0 ? next : best,
+      (measure(next) - measure(best) || freeFor(best) - freeFor(next)) < 0 ? next : best,
     );
     return familiar && this.serving.has(familiar.serial) && measure(familiar) <= measure(idlest) ? familiar : idlest;
   }
