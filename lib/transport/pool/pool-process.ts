@@ -1,6 +1,7 @@
 // The supervisor's side of one process of a pool: the conversations with it, and the watch on its life.
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
+import { availableParallelism } from 'node:os';
 import type { Readable, Writable } from 'node:stream';
 import { MessageSplitter, writeMessage } from '../../messages.js';
 import { OUT_OF_MEMORY } from '../process-guard.js';
@@ -19,11 +20,13 @@ const PINGS_OF_GRACE = 3;
 /** A process that is told to stop gets this long for its clean-up. */
 const STOP_MS = 1500;
 
-/**
- * The most that V8 would choose by itself. It counts the buffers of requests against a heap that is only a few batches
- * large, and with less room it runs a full collection every few dozen of them.
- */
-const HEAP_GROWTH = '--heap-growing-percent=300';
+const V8_FLAGS = [
+  // The most that V8 would choose by itself. It counts the buffers of requests against a heap that is only a few batches
+  // large, and with less room it runs a full collection every few dozen of them.
+  '--heap-growing-percent=300',
+  // Node gives the compiler and the collector four threads. On a smaller machine they would hold up the requests.
+  `--v8-pool-size=${Math.min(4, Math.max(1, availableParallelism() - 1))}`,
+];
 
 const KILLED = 'the worker process was killed or crashed before it had finished';
 const STUCK = 'the worker process was replaced, because a callback went on blocking it after its own query had gone';
@@ -100,7 +103,7 @@ export class PoolProcess<Question, Answer> {
     private readonly options: ProcessOptions,
     private readonly onRetiring: () => void,
   ) {
-    this.child = spawn(process.execPath, [HEAP_GROWTH, process.argv[1] as string, '--pool-process'], {
+    this.child = spawn(process.execPath, [...V8_FLAGS, process.argv[1] as string, '--pool-process'], {
       env: { ...process.env, [OPTIONS_VARIABLE]: JSON.stringify({ ...options.processOptions, serial }) },
       stdio: ['ignore', 'inherit', 'inherit', 'pipe', 'pipe', 'ipc'],
       // Out of reach of a terminal's Ctrl-C, so that only the supervisor decides when it stops.
