@@ -197,8 +197,13 @@ async function sinkStream({ bound, columns, request, call, store }: RelationInit
     header: { execution_id: execution.id, max_workers: 1 },
     schema: output.schema,
     mode: 'exchange',
-    answer: () => null,
+    answer: answerNothing,
   };
+}
+
+/** A closure would hold the request, and a server keeps a stream for minutes if DuckDB does not cancel it. */
+function answerNothing(): null {
+  return null;
 }
 
 function spooledInput({ bound, execution, input }: Pick<Sink, 'bound' | 'execution' | 'input'>): AsyncIterable<Batch> {

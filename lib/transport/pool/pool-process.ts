@@ -21,9 +21,9 @@ const PINGS_OF_GRACE = 3;
 const STOP_MS = 1500;
 
 const V8_FLAGS = [
-  // The most that V8 would choose by itself. It counts the buffers of requests against a heap that is only a few batches
-  // large, and with less room it runs a full collection every few dozen of them.
-  '--heap-growing-percent=300',
+  // V8 counts the buffers of requests against a heap that is only a few batches large, and would run a full collection
+  // every few dozen of them. A larger growth factor would cure that too, but multiplies all that the process keeps.
+  '--initial-old-space-size=48',
   // Node gives the compiler and the collector four threads. On a smaller machine they would hold up the requests.
   `--v8-pool-size=${Math.min(4, Math.max(1, availableParallelism() - 1))}`,
 ];
