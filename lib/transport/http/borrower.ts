@@ -6,7 +6,7 @@ import type { Auth } from '../../../protocol/call.js';
 import { RESUMABLE_METHODS } from '../../../protocol/request.js';
 import { tellSupervisor } from '../pool/member.js';
 import { hasCredentials } from './authentication.js';
-import { type Destination, destinationOf } from './destination.js';
+import { type Circumstances, type Destination, destinationOf, needsOwnProcess } from './destination.js';
 import type { Progress } from './gateway.js';
 import type { Owner } from './ids.js';
 import { type AssignedJob, type Job, machineClock, type Reply } from './job.js';
@@ -15,16 +15,12 @@ import { type BodyLimits, KEEP_ALIVE_MS, Responder, type Served } from './respon
 /** A loan ends when it has served nothing for this long. Beside such a wait, the supervisor's cost does not show. */
 export const IDLE_MS = 30;
 
-export interface LoanTerms {
+export interface LoanTerms extends Circumstances {
   /** Requests that show these `credentials` are by `auth`, until `validUntil`. */
   readonly credentials: string;
   readonly auth: Auth;
   readonly validUntil: number;
   readonly secret: string;
-  /** Whether the server had no other connection in use. */
-  readonly isAlone: boolean;
-  /** Whether the connection's last request was part of no execution. */
-  readonly isPlanning: boolean;
 }
 
 /** The body of `returned` is what has been read from the connection and not answered. */
@@ -120,13 +116,12 @@ export class Borrower {
     });
   }
 
-  private isOurs({ route }: Job, { owner, preferred, hasMoreTurns, isParallel }: Destination, loan: Loan): boolean {
+  private isOurs({ route }: Job, destination: Destination, { terms, isPlanning }: Loan): boolean {
     // If we died in one of these, the supervisor would have to ask another process.
     if (RESUMABLE_METHODS.includes(route)) return false;
-    const named = owner ?? preferred;
+    const named = destination.owner ?? destination.preferred;
     if (named) return named.replica === this.options.replica && named.serial === this.options.serial;
-    // Only the supervisor can give an execution a process of its own. One that a lone client opens straight after its
-    // planning competes with nothing here. Any other may be a second thread's, or another query's.
-    return !hasMoreTurns || (loan.terms.isAlone && loan.isPlanning && !isParallel);
+    // Only the supervisor can give an execution a process of its own.
+    return !needsOwnProcess(destination, { isAlone: terms.isAlone, isPlanning });
   }
 }

@@ -16,6 +16,22 @@ export interface Destination {
   readonly isParallel?: boolean;
 }
 
+/** What is known of the connection on which a request arrives. */
+export interface Circumstances {
+  /** Whether the server has no other connection in use. */
+  readonly isAlone: boolean;
+  /** Whether the connection's last request was part of no execution. */
+  readonly isPlanning: boolean;
+}
+
+/**
+ * Whether a request begins work that may run beside what its connection began before. An execution that a lone client
+ * opens straight after its planning competes with nothing. Any other may be a second thread's, or another query's.
+ */
+export function needsOwnProcess(destination: Destination, { isAlone, isPlanning }: Circumstances): boolean {
+  return destination.hasMoreTurns === true && !(isAlone && isPlanning && !destination.isParallel);
+}
+
 export function destinationOf({ route, body }: Job): Destination {
   try {
     const frames = splitFrames(body);

@@ -14,8 +14,6 @@ import type { Member, Routed, Router } from './router.js';
 
 /** A process's copy of the terms is at most this old. */
 const LONGEST_LOAN_MS = 1000;
-/** A connection is alone once no other has been used for this long. */
-const ALONE_MS = 500;
 /** A loan that serves fewer requests has cost more than it saved. */
 const WORTHWHILE_COUNT = 4;
 /** How many requests the supervisor relays before it lends a connection. */
@@ -29,8 +27,6 @@ export class Lender {
   /** The requests that are still to be relayed, which are endless while the connection is lent. */
   private readonly waits = new WeakMap<Socket, number>();
   private readonly lastCallers = new WeakMap<Member, Socket>();
-  /** The connection of the last request that was relayed, and when there was last one on another. */
-  private latest: { readonly socket: Socket; readonly since: number } | undefined;
 
   constructor(
     private readonly router: Router,
@@ -46,9 +42,7 @@ export class Lender {
     const { member, job, hasMoreTurns = false } = routed;
     const { socket, headers } = response.req;
     if (!member) return;
-    const now = performance.now();
-    if (this.latest?.socket !== socket) this.latest = { socket, since: this.latest ? now : -Infinity };
-    const isAlone = now - this.latest.since > ALONE_MS && this.recalls.size === 0;
+    const isAlone = this.router.isAlone(socket) && this.recalls.size === 0;
     const isShared = this.lastCallers.get(member) !== socket;
     const wait = Math.max((this.waits.get(socket) ?? WAIT.atFirst) - 1, isShared ? WAIT.afterAnotherCaller : 0);
     this.lastCallers.set(member, socket);

@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { RESUMABLE_METHODS } from '../../../protocol/request.js';
 import { Pool, type PoolOptions } from '../pool/pool.js';
 import { type PoolProcess, ProcessLost } from '../pool/pool-process.js';
-import { type Destination, destinationOf } from './destination.js';
+import { type Destination, destinationOf, needsOwnProcess } from './destination.js';
 import type { HttpAnswer, HttpQuestion, JobAnswer, Progress } from './gateway.js';
 import { type Owner, REPLICA_BYTES } from './ids.js';
 import { type Caller, failedReply, type Job, machineClock, ownerGone, type Reply, userOf } from './job.js';
@@ -13,6 +13,8 @@ import { STALE_MS } from './streams.js';
 
 /** Between two calls of a query nothing is open, so only this much silence says that the query is over. */
 const QUIET_MS = 500;
+/** A caller is alone once no other has been heard for this long. */
+const ALONE_MS = 500;
 const MAX_FATES = 1000;
 
 export type Member = PoolProcess<HttpQuestion, HttpAnswer>;
@@ -37,6 +39,10 @@ export class Router {
   private readonly fates = new LRUCache<number, string>({ max: MAX_FATES });
   /** That process has the code warm for what the caller does. */
   private readonly lastAsked = new WeakMap<Caller, Member>();
+  /** The caller of the last request, and when there was last one from another. */
+  private latest: { readonly caller: Caller; readonly since: number } | undefined;
+  /** Whether the last request to be answered was part of no execution. */
+  private isPlanning = false;
   private lastWorkAt = -Infinity;
 
   /**
@@ -84,6 +90,7 @@ export class Router {
   /** Whatever goes wrong becomes a reply. */
   async serve(job: Job, caller: Caller): Promise<[Reply, Routed]> {
     const routed: Routed = { job, caller, arrivedAt: performance.now(), ...destinationOf(job) };
+    if (this.latest?.caller !== caller) this.latest = { caller, since: this.latest ? routed.arrivedAt : -Infinity };
     this.unanswered.add(routed);
     const reply = await this.routeUntilAnswered(routed, this.pool.processes.length || 1).catch(failedReply);
     this.unanswered.delete(routed);
@@ -94,9 +101,14 @@ export class Router {
   /** Takes note of a request that a process has answered. */
   noteAnswer(member: Member, { producerCount }: Progress, hasMoreTurns: boolean | undefined): void {
     this.lastWorkAt = performance.now();
+    this.isPlanning = !hasMoreTurns;
     if (hasMoreTurns) member.lastTurnAt = this.lastWorkAt;
     if (producerCount > 0) this.scanning.add(member);
     else this.scanning.delete(member);
+  }
+
+  isAlone(caller: Caller): boolean {
+    return this.latest?.caller === caller && performance.now() - this.latest.since > ALONE_MS;
   }
 
   /** Whether a user still waits for a request that only `member` can serve, and that arrived after a time. */
@@ -142,9 +154,13 @@ export class Router {
     return { outcome, mark, body: replyBody };
   }
 
-  private pick({ caller, hasMoreTurns }: Routed): Member {
-    const familiar = this.lastAsked.get(caller);
-    return hasMoreTurns ? this.pool.pickForTurns(familiar) : this.pool.pick(familiar);
+  private pick(routed: Routed): Member {
+    const familiar = this.lastAsked.get(routed.caller);
+    const isAlone = this.isAlone(routed.caller);
+    // The pool would take a lone client's last query for a rival, and send the next to a process whose code is cold.
+    const mayStay = isAlone && !needsOwnProcess(routed, { isAlone, isPlanning: this.isPlanning });
+    if (mayStay && familiar?.isIdle && this.pool.find(familiar.serial)) return familiar;
+    return routed.hasMoreTurns ? this.pool.pickForTurns(familiar) : this.pool.pick(familiar);
   }
 
   private find({ replica, serial }: Owner): Member | undefined {
