@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import t from 'tap';
 import { eventually } from '../support/eventually.js';
 import { attachTo, open } from '../support/sql.js';
@@ -46,3 +47,13 @@ for (const transport of ['launch', 'http']) {
     );
   });
 }
+
+await t.test('http: a lone client stays in one process, however long it pauses between queries', async (t) => {
+  const db = await open(t, FUNCTIONS, { transport: 'http', threads: 1, args: ['--workers', '3'] });
+  const pids = new Set();
+  for (const pauseMs of [0, 10, 20, 40, 60, 80, 160, 0]) {
+    pids.add(await db.value('FROM process_id()'));
+    await sleep(pauseMs);
+  }
+  t.equal(pids.size, 1);
+});

@@ -144,7 +144,9 @@ export class PoolProcess<Question, Answer> {
 
   /** What is left of the load without one call that has only just begun, since that is most often a short one. */
   backlog(now: number): number {
-    return Math.max(this.callCount - 1, 0) + this.silences(now, BETWEEN_TURNS_MS);
+    // A process that fell silent amid a query's turns is in an author's callback. Any other may only be planning slowly.
+    const isInTurn = this.sentCount > this.takenCount && this.isBetweenTurns(this.silentSince);
+    return Math.max(this.callCount - 1, 0) + this.silences(now, isInTurn ? SILENCE_MS : BETWEEN_TURNS_MS);
   }
 
   isBetweenTurns(now: number): boolean {
