@@ -31,6 +31,8 @@ const BLOCK_ROWS = 50;
 const BLOCKS = 16;
 /** A total and a footer are looked for in this much of a large file's end. */
 const END_BYTES = 1 << 15;
+/** For DuckDB's reader, which is slower with its default of 32 MB. Each thread still takes 8 MB of a file at a time. */
+const BUFFER_BYTES = { brief: 2 << 20, whole: 8 << 20 };
 
 interface Sample {
   readonly scan: TableScan;
@@ -296,7 +298,7 @@ class DelimitedFile {
     ];
     // With padding, a missing cell is NULL, and an empty one is ''. But DuckDB may then fail at a line end inside quotes.
     if (!hasMultilineRows) parameters.push('null_padding = true, nullstr = system.chr(10)');
-    if (isBrief) parameters.push('buffer_size = 2097152');
+    parameters.push(`buffer_size = ${isBrief ? BUFFER_BYTES.brief : BUFFER_BYTES.whole}`);
     const condition = this.check.condition(file, scan, { delimiter, hasMultilineRows });
     return `system.read_csv(${parameters.join(',\n    ')})\n  WHERE ${condition}`;
   }
