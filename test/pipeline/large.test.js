@@ -23,6 +23,8 @@ const file = (middle = '', end = '') => HEADER + ABOVE + middle + BELOW + end;
 const sums = group(['k'], { total: ['sum', 'price'] });
 const SUMS = [0, 5, 3, 1, 6, 4, 2].map((key) => `k${key},300.00`).join(' / ');
 
+const BRIEF_READ = `buffer_size = ${2 << 20}`;
+
 /** The statements that read a whole file while `action` runs. */
 async function fullScans(action) {
   const statements = [];
@@ -32,7 +34,7 @@ async function fullScans(action) {
     return runAndReadAll.call(connection, sql);
   };
   await action().finally(() => delete connection.runAndReadAll);
-  return statements.filter((sql) => sql.split('read_csv').length > sql.split('buffer_size').length);
+  return statements.filter((sql) => sql.split('read_csv').length > sql.split(BRIEF_READ).length);
 }
 
 t.test('a clean file is read once, and in parallel', async (t) => {
