@@ -135,6 +135,14 @@ export function misfitError(fileName: string, value: string): string {
 /** Whether a query failed because a row was not as assumed. DuckDB's errors come as text alone. */
 export function isMisfit(error: unknown): boolean {
   // An error of the CSV reader lists its options. Whether it also names a line depends on which thread met it.
-  const signs = [MISFIT, 'CSV Error on Line', 'strict_mode = ', 'The CSV Parser state machine', 'Invalid unicode'];
+  const signs = [
+    MISFIT,
+    'CSV Error on Line',
+    'strict_mode = ',
+    'The CSV Parser state machine',
+    'Invalid unicode',
+    // A row is longer than the reader's buffer.
+    'The Parallel CSV Reader currently does not support',
+  ];
   return error instanceof Error && signs.some((sign) => error.message.includes(sign));
 }

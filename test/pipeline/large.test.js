@@ -141,3 +141,9 @@ t.test('order is kept', async (t) => {
   const sorted = await run(sort('k'), limit(ROWS / 7));
   t.ok(String(sorted.map(({ id }) => id)) === String(idsOf(0)), 'sort is stable');
 });
+
+t.test("a row that is longer than DuckDB's buffer", async (t) => {
+  const short = row('k0', 1, '0.00');
+  const data = file(`${short.repeat(9000)}k0,${'x'.repeat(15_000_000)},1,1.00\n`);
+  t.equal(await lines(data, [sums]), SUMS.replace('k0,300.00', 'k0,301.00'));
+});

@@ -31,7 +31,7 @@ const BLOCK_ROWS = 50;
 const BLOCKS = 16;
 /** A total and a footer are looked for in this much of a large file's end. */
 const END_BYTES = 1 << 15;
-/** For DuckDB's reader, which is slower with its default of 32 MB. Each thread still takes 8 MB of a file at a time. */
+/** For DuckDB's reader, which is slower with its default of 32 MB. */
 const BUFFER_BYTES = { brief: 2 << 20, whole: 8 << 20 };
 
 interface Sample {
