@@ -16,6 +16,7 @@ import type { Service, Stream } from './service.js';
 
 /** How long an abandoned call has to act on its signal. DuckDB's query waits this long for one that ignores it. */
 const UNWIND_MS = 200;
+const LONG_STREAM_BATCHES = 16;
 
 interface Wire {
   /** Writes frames, and throws if the client is gone. `isPartial` says that work goes on without further input. */
@@ -24,6 +25,8 @@ interface Wire {
   observe?(frame: Frame): void;
   /** Told how the client must be failed if this process dies, just before the frames that make it so are sent. */
   onExpectation?(expected: Expectation): void;
+  /** Told when a stream has had many batches. The function that it returns is called when there are no more. */
+  onLongStream?(): () => void;
   readonly bindHistory: BindHistory;
   readonly pipes?: Pipes;
 }
@@ -47,6 +50,7 @@ export class Connection {
   private resumableCall: Call | undefined;
   private stream: Stream | undefined;
   private expected = REPLY;
+  private onLongStreamEnd: (() => void) | undefined;
   private closing: Promise<void> | undefined;
   private isAbandoned = false;
 
@@ -206,6 +210,8 @@ export class Connection {
     this.send(isProducer ? [...header, encodeSchema(schema)] : header);
 
     const stop = await this.takeTurns(stream, call);
+    this.onLongStreamEnd?.();
+    this.onLongStreamEnd = undefined;
     let failure = stop.reason === 'error' ? this.describe(stop.error) : undefined;
     const isComplete = stop.reason === 'input ended' || stop.reason === 'output ended';
     if (!isComplete) call.abort();
@@ -231,6 +237,7 @@ export class Connection {
     const { schema } = stream;
     const isScalar = this.expected.part !== 'batch';
     const decoder = new StreamDecoder();
+    let batches = 0;
     for (let frame = await this.queue.next(); frame; frame = await this.queue.next()) {
       if (frame.kind === 'end') return { reason: 'input ended' };
       let frames: Buffer[];
@@ -252,6 +259,7 @@ export class Connection {
         frames = answerFrames(call, schema, errorBatch(schema, this.describe(error)));
       }
       this.send(frames);
+      if (++batches === LONG_STREAM_BATCHES) this.onLongStreamEnd = this.wire.onLongStream?.();
     }
     return { reason: 'disconnected' };
   }

@@ -9,6 +9,7 @@ import type { Service } from '../../protocol/service.js';
 import { attributeToUnfinished } from '../errors.js';
 import { bindHistory } from './bind-history.js';
 import { readDescriptor, writeAll } from './descriptors.js';
+import { delayOptimization } from './optimizer.js';
 import { PeerCalls } from './peer-calls.js';
 import { addressOf, borrowPipes } from './pipe-loan.js';
 import { guardProcess, OUT_OF_MEMORY, STOP_SIGNALS } from './process-guard.js';
@@ -53,6 +54,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     },
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
     onExpectation: failureFile ? leaveFailure(failureFile) : undefined,
+    onLongStream: delayOptimization,
     bindHistory,
     pipes: {
       lend,
