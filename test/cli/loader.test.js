@@ -311,6 +311,17 @@ t.test('later workers add to the bytecode that the first one left', async (t) =>
   t.equal(await db.value("SELECT same('v')"), 'v');
 });
 
+t.test("V8's flags change only during a long stream, so cached bytecode stays valid", async (t) => {
+  const { path } = project({
+    'f.ts': `import v8 from 'node:v8';${returning('tag', 'String(v8.cachedDataVersionTag())')}`,
+  });
+  const db = await open(t, path('f.ts'), { transport: 'stdio', threads: 1 });
+  const tagsOver = (rows) => db.column(`SELECT DISTINCT tag(i::VARCHAR) FROM range(${rows}) r(i)`);
+  const atFirst = await tagsOver(10);
+  t.equal((await tagsOver(50_000)).length, process.version.startsWith('v20.') ? 2 : 1);
+  t.strictSame(await tagsOver(10), atFirst);
+});
+
 t.test('without a cache, code still runs and errors still name the line', async (t) => {
   const { path } = project({
     'f.ts': `type Stripped = 1;\n${returning('checked', "text || JSON.parse('{')")}`,
