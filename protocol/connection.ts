@@ -259,6 +259,7 @@ export class Connection {
         frames = answerFrames(call, schema, errorBatch(schema, this.describe(error)));
       }
       this.send(frames);
+      this.splitter.prepareFor(frame);
       if (++batches === LONG_STREAM_BATCHES) this.onLongStreamEnd = this.wire.onLongStream?.();
     }
     return { reason: 'disconnected' };

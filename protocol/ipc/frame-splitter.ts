@@ -5,6 +5,8 @@ import { type Header, headerAt, PREFIX_BYTES } from './header.js';
 /** The sizes of frame whose memory is worth using again. */
 const REUSED_BYTES = { min: 4096, max: 1 << 20 };
 
+const PAGE_BYTES = 4096;
+
 /** Shared, because a server's connections often carry a single request. */
 let spare: ArrayBufferLike | undefined;
 
@@ -46,6 +48,14 @@ export class FrameSplitter {
   /** Says that nothing views a frame any more. The next can then go where it was, which is far quicker than fresh memory. */
   recycle({ bytes, header }: MessageFrame): void {
     if (header.bodyLength > 0 && isReusable(bytes.length)) spare = bytes.buffer;
+  }
+
+  /** Gets memory ready for another frame of about this size. Touching fresh memory is slow, so do it while nobody waits. */
+  prepareFor({ bytes: { length } }: MessageFrame): void {
+    if (spare || !isReusable(length)) return;
+    const memory = Buffer.allocUnsafeSlow(length + (length >> 4));
+    for (let at = 0; at < length; at += PAGE_BYTES) memory[at] = 0;
+    spare = memory.buffer;
   }
 
   /** Throws if the input stopped inside a frame. */
