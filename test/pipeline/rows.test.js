@@ -188,6 +188,7 @@ t.test('a clean file keeps every row', async (t) => {
     'k,amount / debit,125.75 / debit,30.10 / credit,-155.85',
     'k,amount / a,310.15 / b,-310.15 / a,88.20 / b,-88.20 / a,125.75 / c,125.75 / b,-251.50',
     'amount / 1 / 2 / 3 / 6',
+    'k,team,amount,n / Ivo,Red,50, / Eve,Red,250,4 / Ann,,300, / Bob,Blue,300, / Kim,Green,200,3',
   ];
   for (const text of cases) {
     const count = text.split(' / ').filter(Boolean).length - 1;
@@ -261,7 +262,11 @@ t.test('a random clean table keeps every row, and a total that is added to it is
   );
   /** How many rows are data, or nothing if the table is refused. This is too many tables to give to DuckDB. */
   const countOf = (rows) => {
-    const source = { name: 'a.csv', place: { mistake: (text) => Object.assign(new Error(text), { isRefusal: true }) } };
+    const source = {
+      name: 'a.csv',
+      nullText: [],
+      place: { mistake: (text) => Object.assign(new Error(text), { isRefusal: true }) },
+    };
     const scan = new TableScan(source, { line: 1, names: ['day', 'k', 'qty', 'amount'] }, ',', () => {});
     for (const [at, cells] of rows.entries()) scan.add({ line: at + 2, cells: cells.map(String) });
     try {
@@ -277,6 +282,23 @@ t.test('a random clean table keeps every row, and a total that is added to it is
     return [countOf(rows), ...withTotals].every((count) => count === rows.length);
   });
   t.doesNotThrow(() => fc.assert(property, { seed: 15, numRuns: 300, unbiased: true, endOnFailure: true }));
+});
+
+t.test('a first row with words in place of numbers', async (t) => {
+  const count = [group([], { rows: ['count', '*'] })];
+  const under = (first) => file(`k,quiz,exam / ${first} / Bob,14,62 / Eve,9,71`);
+  for (const first of [',kg,cm', 'Unit,kg,m/s', 'name,(points),(points)', 'string,int,float', '-,points,marks']) {
+    t.equal(await lines(under(first), count), '2', `${first} is left out`);
+  }
+  t.equal(await lines(file('time,speed / s,m/s / 1,14 / 3,9'), count), '2', 'units with no column of names');
+  t.equal(await lines(under('Ann,absent,absent'), count), '3', 'one word is a missing value');
+  t.equal(await lines(file('id,quiz,exam / S1,ill,away / S2,14,62 / S3,9,71'), count), '3', 'an id is data');
+  t.equal(await lines(under('Ann,ill,away'), count, { null_text: ['ill', 'away'] }), '3', 'null_text is no unit');
+
+  const doubtful = under('Name,Probe,Prüfung');
+  t.match(await message(doubtful, count), 'row 2 of data.csv has words where the others have numbers');
+  t.equal(await lines(doubtful, count, { totals_row: 'skip' }), '2');
+  t.equal(await lines(doubtful, count, { totals_row: 'keep' }), '3');
 });
 
 t.test('a second table is refused, and either can be chosen', async (t) => {

@@ -201,8 +201,8 @@ t.test('dates that cannot be read are never compared as text', async (t) => {
     ['8 Rhagfyr 2022', '10 Ionawr 2023'],
     ['2026-01-01 10:00 EST', '2026-01-01 09:00 PST'],
     ['31/01/2026', '2026-02-01'],
-    ['W52 2025', 'W01 2026'],
-    ['Q4 FY25', 'Q1 FY26'],
+    ['W52 2025', 'Q1 2026'],
+    ['Q4 FY99', 'Q1 FY00'],
     ['9 thg 1 2026', '21 thg 3 2026'],
   ];
   for (const dates of hopeless)
@@ -215,10 +215,31 @@ t.test('dates that cannot be read are never compared as text', async (t) => {
   t.match(await message(column('2026-01-01', '2026-02-30'), over('max')), '"2026-02-30"');
 });
 
+t.test('periods with no certain dates are put in order', async (t) => {
+  const ordered = [
+    ['W9 2025', 'W52 2025', 'W01 2026'],
+    ['Q4 FY25', 'Q1 FY2026', 'Q2 FY26'],
+    ['H2 2025', 'H1 2026'],
+    ['1999-00', '2011-12', '2012-13'],
+    ['2009/10', '2012/13'],
+  ];
+  for (const periods of ordered) {
+    const data = column(...periods.toReversed());
+    t.equal(await lines(data, over('min')), periods[0]);
+    t.equal(await lines(data, over('max')), periods.at(-1));
+  }
+  t.equal(await lines(column('172.116.200.105', '192.168.100.120'), over('max')), '192.168.100.120', 'an address');
+});
+
 t.test('a date_format must fit', async (t) => {
   const withFormat = (date_format, ...dates) => message(column(...dates), [group(['k'])], { date_format });
   t.match(await withFormat('%d-%b-%Y', '8-dic-2022'), '"8-dic-2022", and date_format "%d-%b-%Y" fits no column');
   t.match(await withFormat('%d/%m/%Y', 'x'), 'fits no column of data.csv');
+  t.equal(
+    await lines('k,closed\na,\n', [group(['k'])], { date_format: '%d/%m/%Y' }),
+    'a',
+    'a column with no dates yet',
+  );
   t.match(await withFormat('%Q', '1/2/2026'), 'date_format must be like');
   const stray = await message(column('1/2/2026', '1/13/2026'), over('max'), { date_format: '%d/%m/%Y' });
   t.match(stray, /"1\/13\/2026", which does not fit date_format "%d\/%m\/%Y". Correct it, or change the format$/);

@@ -116,8 +116,8 @@ async function checkDateFormat({ dateFormat, name }: Source, columns: readonly C
       `and date_format "${dateFormat.text()}" fits no column of the file. Correct or remove it`,
     )(dateFormat);
   }
-  for (const text of texts) {
-    if (!(await text.isEmpty()))
-      throw dateFormat.mistake(`date_format "${dateFormat.text()}" fits no column of ${name}. Correct or remove it`);
-  }
+  // The dates may be those of an optional column, which is empty this time.
+  for (const text of texts) if (await text.isEmpty()) return;
+  if (texts.length === 0) return;
+  throw dateFormat.mistake(`date_format "${dateFormat.text()}" fits no column of ${name}. Correct or remove it`);
 }

@@ -45,15 +45,15 @@ export function hasAmounts({ kinds }: FilledRow, { columns }: TableProfile): boo
 }
 
 /** The kind of the column, if the row starts with words where the others have a number or a date. */
-function displacedKind({ cells, kinds }: FilledRow, { columns }: TableProfile): CellKind | undefined {
+export function displacedKind({ cells, kinds }: FilledRow, { columns }: TableProfile): CellKind | undefined {
   const first = cells.findIndex(Boolean);
   const { kind: usual, hasWords } = columns[first] ?? {};
   return kinds[first] === 'text' && !hasWords && isTyped(usual) ? usual : undefined;
 }
 
-/** How many columns of numbers or dates have words in this row. */
-function strayCount({ kinds }: FilledRow, { columns }: TableProfile): number {
-  return columns.filter(({ kind, hasWords }, at) => isTyped(kind) && !hasWords && kinds[at] === 'text').length;
+/** The words that this row has in columns of numbers or dates. */
+export function strayWords({ cells, kinds }: FilledRow, { columns }: TableProfile): string[] {
+  return cells.filter((_, at) => kinds[at] === 'text' && isTyped(columns[at]?.kind) && !columns[at]?.hasWords);
 }
 
 /** Whether the cells draw a line across the table. One or two dashes alone may stand for a missing value. */
@@ -68,15 +68,14 @@ export function mayBeNote(row: FilledRow, table: TableProfile): boolean {
   return row.isApart || row.cells.length < table.neededCells || filledCount(row) === 1 || !!displacedKind(row, table);
 }
 
-/** For a row with no amounts: whether it is plainly a remark, a heading or a row of units. */
-export function isNote(filled: FilledRow, table: TableProfile, place: 'top' | 'middle' | 'bottom'): boolean {
+/** For a row with no amounts: whether it is plainly a remark or a heading. */
+export function isNote(filled: FilledRow, table: TableProfile, place: 'middle' | 'bottom'): boolean {
   const { row, cells, isApart } = filled;
   const at = cells.findIndex(Boolean);
   const first = cells[at] ?? '';
   const isShort = cells.length < table.neededCells;
   if (PLAIN_NOTE.test(first) || (isShort && COMMENT.test(first))) return true;
   const blanks = table.columns.filter(({ isUsuallyFilled }, column) => isUsuallyFilled && !cells[column]).length;
-  if (place === 'top' && !isShort && isUnits(filled, table, blanks)) return true;
   if (!/\p{L}/u.test(first)) return false;
 
   const displaced = displacedKind(filled, table);
@@ -99,16 +98,6 @@ export function isNote(filled: FilledRow, table: TableProfile, place: 'top' | 'm
   return isApart ? isProse : isLast && readsAsNote;
 }
 
-/** Units stand under the header: words over columns of numbers, and little else. */
-function isUnits(row: FilledRow, table: TableProfile, blanks: number): boolean {
-  const strays = strayCount(row, table);
-  const isOverAmounts = row.kinds[table.columns.findLastIndex(({ holdsAmounts }) => holdsAmounts)] === 'text';
-  // A column with no unit may have a dash.
-  const named = { ...row, cells: row.cells.map((cell, at) => (row.kinds[at] === 'placeholder' ? '' : cell)) };
-  if (blanks > 0 && /^-+$/.test(row.cells.join(''))) return true;
-  return !row.kinds.some(isTyped) && (strays > 1 || (isOverAmounts && blanks > 0 && !!displacedKind(named, table)));
-}
-
 /** Files joined end to end repeat their header, and may have a byte-order mark before its quotes. */
 export function repeatsHeader(cells: readonly string[], names: readonly string[]): boolean {
   const isName = (name: string, at: number): boolean => {
@@ -127,7 +116,7 @@ export function startsTable(
 ): boolean {
   const { cells, kinds } = row;
   const standsOut = row.isApart || (above !== undefined && filledCount(above) === 1 && !!displacedKind(above, table));
-  const strays = strayCount(row, table);
+  const strays = strayWords(row, table).length;
   if (!standsOut && strays === 0) return false;
   if (filledCount(row) < 2 || filledCount(next) < 2 || kinds.includes('placeholder')) return false;
 

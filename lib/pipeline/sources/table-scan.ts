@@ -17,6 +17,7 @@ import { type SourceFile, writesDecimalComma } from './source.js';
 import type { Sum } from './sums.js';
 import { ENGLISH_TOTAL, labelOf } from './total-labels.js';
 import { TotalsFinder } from './totals.js';
+import { judgeFirstRow } from './units-row.js';
 
 /** How many rows show what is usual in a table. */
 const PROFILED_ROWS = 500;
@@ -145,7 +146,8 @@ export class TableScan {
       return;
     }
 
-    const filled = { row, cells, kinds: cells.map(kindOf), isApart: this.isAfterBlank && !this.isDoubleSpaced };
+    const kinds = cells.map((cell) => (cell && this.file.nullText.includes(cell) ? 'placeholder' : kindOf(cell)));
+    const filled = { row, cells, kinds, isApart: this.isAfterBlank && !this.isDoubleSpaced };
     this.checkSecondTable(filled);
     const isOdd =
       !hasAmounts(filled, profile) && (undecided.length > 0 || this.count === 0 || mayBeNote(filled, profile));
@@ -165,9 +167,19 @@ export class TableScan {
 
   private decide(place: 'middle' | 'bottom'): void {
     for (const filled of this.undecided.splice(0)) {
-      if (!isNote(filled, this.profile, this.count === 0 && place === 'middle' ? 'top' : place)) this.addData(filled);
-      else this.leaveOut(filled.row, 'as a note');
+      const isFirst = this.count === 0 && place === 'middle';
+      if (isNote(filled, this.profile, place) || (isFirst && this.isUnits(filled)))
+        this.leaveOut(filled.row, 'as a note');
+      else this.addData(filled);
     }
+  }
+
+  private isUnits(filled: FilledRow): boolean {
+    const verdict = judgeFirstRow(filled, this.profile);
+    if (verdict !== 'doubtful') return verdict === 'units';
+    if (this.file.totalsRow) return this.file.totalsRow === 'skip';
+    const fix = 'Set "totals_row" on the file.source: "skip" if it has units or more names, "keep" if it is data';
+    throw this.mistake(filled.row, `has words where the others have numbers: ${this.quoted(filled.row)}. ${fix}`);
   }
 
   private addData({ row, cells, kinds }: FilledRow): void {

@@ -345,10 +345,12 @@ export class TotalsFinder {
     const areEntries = !label && !displaces && group.every(isEntry);
     const sums = areEntries ? [] : directions;
     // Totals of parts come several at a time, so one row that only lacks a cell must sum up all before it, or the table.
+    // With a name of its own, it must also end the table.
     const isLone = group.length === 1 && isBare && !label && !displaces;
+    const isNamedInside = !this.isAtEdge(first) && kindOf(first.cells[0] ?? '') === 'text';
     const evidenceIn = (matches: Map<Sum, Match>, row: Candidate): number[] => {
       const match = matches.get(row);
-      const isPart = !match?.isFromTop || (matches === directions[1] && row.index > 0);
+      const isPart = isNamedInside || !match?.isFromTop || (matches === directions[1] && row.index > 0);
       return match ? [match.evidence - (isLone && isPart ? PART_DOUBT : 0) - this.priceDoubt(row)] : [];
     };
     const total = (evidences: readonly number[]): number => evidences.reduce((sum, evidence) => sum + evidence, 0);

@@ -17,6 +17,7 @@ import {
 } from './dates.js';
 import { macroOperand, macroSize } from './macro-columns.js';
 import { faithfulNumberParser, looksNumeric, numberParser } from './numbers.js';
+import { periodParser } from './periods.js';
 import { PLACEHOLDER, type Refusal, required, type TextColumn, type TextParser, tidied } from './text-column.js';
 
 /**
@@ -139,6 +140,8 @@ export async function asSortKey(column: Column, field: Place): Promise<Compariso
   if (key.origin) return { key: key.sql, size: macroSize(key, field), shown: key };
   const meaning = text && (await meaningOf(text));
   if (!text || !meaning || meaning.kind === 'words') return { key: key.sql, shown: key };
+  const periods = typeof meaning.parser === 'function' && (await periodParser(text));
+  if (periods) return { key: parsed(key, text, periods).sql, shown: key };
 
   const parser = required(meaning.parser, withTextAdvice(field, text));
   const value = parsed(key, text, parser);
@@ -263,6 +266,7 @@ async function meaningOf(text: TextColumn): Promise<Meaning> {
   }
   const dates = await chronologicalParser(text);
   if (dates) return { kind: 'dates', parser: dates };
+  if (await areLabels(text)) return { kind: 'words' };
   const numbers = await numberParser(text);
   if (typeof numbers !== 'function') return { kind: 'numbers', parser: numbers };
 
@@ -272,6 +276,14 @@ async function meaningOf(text: TextColumn): Promise<Meaning> {
   const isValue: Expression = (value) => `NOT ${matches(value, `(?i)${PLACEHOLDER}`)}`;
   if (await text.mostly(isDate, isValue)) return { kind: 'dates', parser: await unreadableDates(text) };
   return (await text.mostly(looksNumeric, isValue)) ? { kind: 'numbers', parser: numbers } : { kind: 'words' };
+}
+
+/** Seasons such as `2012-13` look like months, and are in order as text. An IP address may look like a number. */
+async function areLabels(text: TextColumn): Promise<boolean> {
+  for (const pattern of ['\\d{4}-\\d\\d', '\\d{4}/\\d\\d', '[12]?\\d?\\d(\\.(1\\d\\d|2[0-5]\\d)){3}']) {
+    if (await text.every((value) => matches(value, pattern))) return true;
+  }
+  return false;
 }
 
 /** `1.2.10` could be a date, but not beside `1.0.0`. Among dates in full, such as `31.01.26`, an odd one is a slip. */
