@@ -16,7 +16,6 @@ import type { Service, Stream } from './service.js';
 
 /** How long an abandoned call has to act on its signal. DuckDB's query waits this long for one that ignores it. */
 const UNWIND_MS = 200;
-const LONG_STREAM_BATCHES = 16;
 
 interface Wire {
   /** Writes frames, and throws if the client is gone. `isPartial` says that work goes on without further input. */
@@ -25,8 +24,8 @@ interface Wire {
   observe?(frame: Frame): void;
   /** Told how the client must be failed if this process dies, just before the frames that make it so are sent. */
   onExpectation?(expected: Expectation): void;
-  /** Told when a stream has had many batches. The function that it returns is called when there are no more. */
-  onLongStream?(): () => void;
+  /** Told the method of each request, and `batch` for each turn of a stream, before it is answered. */
+  onWork?(kind: string): void;
   readonly bindHistory: BindHistory;
   readonly pipes?: Pipes;
 }
@@ -50,7 +49,6 @@ export class Connection {
   private resumableCall: Call | undefined;
   private stream: Stream | undefined;
   private expected = REPLY;
-  private onLongStreamEnd: (() => void) | undefined;
   private closing: Promise<void> | undefined;
   private isAbandoned = false;
 
@@ -166,6 +164,7 @@ export class Connection {
     const arrivedAt = Date.now();
     try {
       const request = parseRequest(frames);
+      this.wire.onWork?.(request.method);
       if (request.isScalar) this.expect(request.method === 'init' ? 'scalar header' : 'scalar bind');
       if (RESUMABLE_METHODS.includes(request.method)) this.resumableCall = call;
       const outcome = await dispatch(this.service, request, call);
@@ -210,8 +209,6 @@ export class Connection {
     this.send(isProducer ? [...header, encodeSchema(schema)] : header);
 
     const stop = await this.takeTurns(stream, call);
-    this.onLongStreamEnd?.();
-    this.onLongStreamEnd = undefined;
     let failure = stop.reason === 'error' ? this.describe(stop.error) : undefined;
     const isComplete = stop.reason === 'input ended' || stop.reason === 'output ended';
     if (!isComplete) call.abort();
@@ -237,7 +234,6 @@ export class Connection {
     const { schema } = stream;
     const isScalar = this.expected.part !== 'batch';
     const decoder = new StreamDecoder();
-    let batches = 0;
     for (let frame = await this.queue.next(); frame; frame = await this.queue.next()) {
       if (frame.kind === 'end') return { reason: 'input ended' };
       let frames: Buffer[];
@@ -247,6 +243,7 @@ export class Connection {
         if (isCancel(input.metadata)) return { reason: 'cancelled' };
         this.sendSchemaOnce(stream);
         if (isScalar) this.expect(input.rowCount > 1 ? 'scalar batch' : 'scalar row', schema);
+        this.wire.onWork?.('batch');
         const answer = stream.answer(input);
         const isPending = answer !== null && 'then' in answer;
         if (stream.forgetsInput && !isPending) this.splitter.recycle(frame);
@@ -260,7 +257,6 @@ export class Connection {
       }
       this.send(frames);
       this.splitter.prepareFor(frame);
-      if (++batches === LONG_STREAM_BATCHES) this.onLongStreamEnd = this.wire.onLongStream?.();
     }
     return { reason: 'disconnected' };
   }

@@ -1,5 +1,5 @@
-// Every query sends its binds twice, and an aggregate's requests differ only in their rows. Comparing a request with an
-// earlier one costs a tenth of decoding it again.
+// Every query sends its binds twice, and the requests of an aggregate or a sink differ only in their rows. Comparing a
+// request with an earlier one costs a tenth of decoding it again.
 import { bufferOf } from './ipc/bytes.js';
 import type { Frame, MessageFrame } from './ipc/frame.js';
 import type { Header } from './ipc/header.js';
@@ -33,7 +33,7 @@ export function recognize(frames: readonly Frame[]): Request | undefined {
     const end = bytes.length - rows.after.length;
     if (rows.after.compare(bytes, end) !== 0) continue;
     const { method, version, isScalar } = request;
-    const fields: Record<string, unknown> = { execution_id: request.fields.execution_id };
+    const fields: Record<string, unknown> = { ...request.fields };
     fields[rows.field] = bufferOf(bytes, before.length, end - before.length);
     return { method, version, isScalar, fields } as Request;
   }
@@ -51,15 +51,16 @@ export function remember(frames: readonly Frame[], request: Request, types: Fiel
   patterns.set(header, [pattern, ...(patterns.get(header) ?? [])].slice(0, LIMITS.perHeader));
 }
 
-/** A request holds rows if it is an execution's id and one binary value. */
+/** A request holds rows if it has an execution's id and one other binary value. */
 function rowsFieldOf({ execution_id: id, ...others }: Fields): string | undefined {
-  const [field, ...more] = Object.keys(others);
-  return id && field && others[field] === bin && more.length === 0 ? field : undefined;
+  const [field, ...more] = Object.keys(others).filter((name) => others[name] === bin);
+  return id && more.length === 0 ? field : undefined;
 }
 
 function withoutRows(schema: Header, bytes: Buffer, request: Request, field: string): Pattern | undefined {
-  const { execution_id: id, [field]: rows } = request.fields as Record<string, Buffer>;
-  if (!id || rows?.buffer !== bytes.buffer) return undefined;
+  const { execution_id: id, [field]: rows, ...others } = request.fields as Record<string, Buffer>;
+  const mayViewFrame = Object.values(others).some((value) => typeof value === 'object' && value !== null);
+  if (!id || rows?.buffer !== bytes.buffer || mayViewFrame) return undefined;
   const start = rows.byteOffset - bytes.byteOffset;
   const after = bytes.subarray(start + rows.length);
   if (after.length > MAX_REMEMBERED_BYTES) return undefined;
@@ -67,7 +68,7 @@ function withoutRows(schema: Header, bytes: Buffer, request: Request, field: str
   return {
     schema,
     before: Buffer.from(bytes.subarray(0, start)),
-    request: { ...request, fields: { execution_id: Buffer.from(id) } } as Request,
+    request: { ...request, fields: { ...others, execution_id: Buffer.from(id) } } as Request,
     rows: { field, after: Buffer.from(after) },
   };
 }

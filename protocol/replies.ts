@@ -11,8 +11,8 @@ import { bin, optional } from './wire-types.js';
 const RecordEnvelope = record({ result: bin });
 const RawEnvelope = record({ result: optional(bin) });
 
-/** The reply that says nothing, which is what an aggregate answers to every batch. */
-let acknowledgement: readonly Buffer[] | undefined;
+/** The latest reply that is empty or frozen. An aggregate or a sink answers every batch with the same one. */
+let repeated: { readonly reply: Method['reply']; readonly value: unknown; readonly frames: Buffer[] } | undefined;
 
 /** A line for `duckdb_logs`, or at the level EXCEPTION the batch that fails a call. */
 export function logBatch(schema: Schema, level: string, message: string, kind?: string): WireBatch {
@@ -39,9 +39,12 @@ export function replyFrames(call: Call, schema: Schema, batch: WireBatch): Buffe
 
 export function unaryReply(call: Call, reply: Method['reply'], value: unknown): readonly Buffer[] {
   if (reply === 'void') return voidReply(call);
-  if (reply !== NO_FIELDS || call.hasLogs) return resultReply(call, reply, value);
-  acknowledgement ??= [Buffer.concat(resultReply(call, reply, value))];
-  return acknowledgement;
+  const isEmpty = reply === NO_FIELDS;
+  if (call.hasLogs || !(isEmpty || Object.isFrozen(value))) return resultReply(call, reply, value);
+  if (repeated?.reply !== reply || !(isEmpty || repeated.value === value)) {
+    repeated = { reply, value, frames: [Buffer.concat(resultReply(call, reply, value))] };
+  }
+  return repeated.frames;
 }
 
 function resultReply(call: Call, reply: Exclude<Method['reply'], 'void'>, value: unknown): Buffer[] {

@@ -54,7 +54,7 @@ export function serveStdio(service: Service, { input, output, recorder }: StdioO
     },
     observe: recorder && ((frame) => recorder.received(frame.bytes)),
     onExpectation: failureFile ? leaveFailure(failureFile) : undefined,
-    onLongStream: delayOptimization,
+    onWork: delayOptimization,
     bindHistory,
     pipes: {
       lend,

@@ -29,12 +29,18 @@ interface StoredCall {
   readonly projection: number[] | null;
 }
 
+interface SinkReply {
+  readonly state_id: Uint8Array;
+}
+
 interface Sink {
   readonly bound: Bound<'buffering'>;
   readonly execution: Execution;
   readonly input: InputTable;
   readonly output: OutputTable;
   readonly spool: Spool;
+  /** The reply to each batch, unless `process` gives ids. */
+  readonly usualReply: SinkReply;
   /** The state id that was stored last. */
   stateId?: string;
 }
@@ -58,7 +64,7 @@ export class BufferingExecutor {
   constructor(private readonly runtime: Runtime) {}
 
   readonly handlers: Handlers<'table_buffering_process' | 'table_buffering_combine' | 'table_buffering_destructor'> = {
-    table_buffering_process: async (request, call) => ({ state_id: await this.process(request, call) }),
+    table_buffering_process: (request, call) => this.process(request, call),
     table_buffering_combine: async (request, call) => ({ finalize_state_ids: await this.combine(request, call) }),
     table_buffering_destructor: async ({ execution_id }) => {
       await joinExecution(this.runtime.store, execution_id).remove();
@@ -74,14 +80,14 @@ export class BufferingExecutor {
     return this.open({ ...init, bound: asBuffering(init.bound) });
   }
 
-  private process(request: RequestOf<'table_buffering_process'>, call: Call): Promise<Uint8Array> {
+  private process(request: RequestOf<'table_buffering_process'>, call: Call): Promise<SinkReply> {
     return this.withSink(request, call, 'process', async (sink) => {
       const { spec, trimTable } = sink.bound;
       const batchIndex = request.batch_index ?? undefined;
       if (!spec.process) await sink.spool.append(request.input_batch, batchIndex);
       call.forgetsRequest = !spec.process;
       const batch = (spec.process || spec.combine) && trimTable(decodeStream(request.input_batch));
-      if (!batch) return Buffer.from(sink.execution.key);
+      if (!batch) return sink.usualReply;
       const stateId = requireId(
         (spec.process && (await runProcess(sink, batch, batchIndex, call))) ?? sink.execution.key,
       );
@@ -90,7 +96,7 @@ export class BufferingExecutor {
         sink.stateId = stateId;
         await sink.execution.internal.append(STATE_IDS, stateId);
       }
-      return Buffer.from(stateId);
+      return { state_id: Buffer.from(stateId) };
     });
   }
 
@@ -142,7 +148,8 @@ export class BufferingExecutor {
       if (bound.shape !== 'buffering') throw new Error('it is no longer a buffering function: plan the query again');
       const input = new InputTable(bound.name, bound.table ?? []);
       const output = new OutputTable(bound, await resultColumns(bound, call), projection);
-      return { bound, execution, input, output, spool: new Spool(execution) };
+      const usualReply = Object.freeze({ state_id: Buffer.from(execution.key) });
+      return { bound, execution, input, output, spool: new Spool(execution), usualReply };
     });
   }
 }

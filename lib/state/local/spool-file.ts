@@ -1,7 +1,7 @@
 // A spool file is a file of records, each its length, its checksum and its bytes. Appending is atomic, so writers need no lock.
 // The first record is an opening mark, which tells a file that was emptied from one that is new.
 
-import { closeSync, constants, fstatSync, openSync, readSync, writevSync } from 'node:fs';
+import { close, closeSync, constants, fstatSync, openSync, readSync, writevSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { hasCode } from '../../system.js';
@@ -11,8 +11,12 @@ import { cutShort, type StateDirectory } from './directory.js';
 const HEADER_BYTES = 8;
 const OPENING = Buffer.from('vgi-worker spool');
 const APPEND = constants.O_WRONLY | constants.O_APPEND;
+/** Long enough for many batches. A file that is open keeps its space on disk even after it is removed. */
+const OPEN_MS = 20;
 
 export class LocalSpoolFile implements SpoolFile {
+  private descriptor: number | undefined;
+
   constructor(
     private readonly path: string,
     private readonly directory: StateDirectory,
@@ -40,16 +44,25 @@ export class LocalSpoolFile implements SpoolFile {
   }
 
   private write(flags: number, value: Uint8Array): void {
-    let descriptor: number | undefined;
     try {
-      descriptor = openSync(this.path, flags, 0o600);
-      const written = writevSync(descriptor, [Uint32Array.of(value.length, crc32(value)), value]);
+      const written = writevSync(this.descriptor ?? this.openBriefly(flags), [
+        Uint32Array.of(value.length, crc32(value)),
+        value,
+      ]);
       if (written !== HEADER_BYTES + value.length) throw cutShort();
     } catch (error) {
       throw this.explain(error);
-    } finally {
-      if (descriptor !== undefined) closeSync(descriptor);
     }
+  }
+
+  private openBriefly(flags: number): number {
+    const descriptor = openSync(this.path, flags, 0o600);
+    this.descriptor = descriptor;
+    setTimeout(() => {
+      this.descriptor = undefined;
+      close(descriptor, () => {});
+    }, OPEN_MS).unref();
+    return descriptor;
   }
 
   private explain(error: unknown): Error {
