@@ -287,7 +287,7 @@ t.test('a random clean table keeps every row, and a total that is added to it is
 t.test('a first row with words in place of numbers', async (t) => {
   const count = [group([], { rows: ['count', '*'] })];
   const under = (first) => file(`k,quiz,exam / ${first} / Bob,14,62 / Eve,9,71`);
-  for (const first of [',kg,cm', 'Unit,kg,m/s', 'name,(points),(points)', 'string,int,float', '-,points,marks']) {
+  for (const first of [',kg,cm', 'Unit,kg,m/s', 'name,(kg),[kg]', 'string,int,float', '-,points,marks']) {
     t.equal(await lines(under(first), count), '2', `${first} is left out`);
   }
   t.equal(await lines(file('time,speed / s,m/s / 1,14 / 3,9'), count), '2', 'units with no column of names');
@@ -297,6 +297,7 @@ t.test('a first row with words in place of numbers', async (t) => {
 
   const doubtful = under('Name,Probe,Prüfung');
   t.match(await message(doubtful, count), 'row 2 of data.csv has words where the others have numbers');
+  t.match(await message(under('Ann,(D),(D)'), count), 'has words where', 'brackets do not make a unit');
   t.equal(await lines(doubtful, count, { totals_row: 'skip' }), '2');
   t.equal(await lines(doubtful, count, { totals_row: 'keep' }), '3');
 });

@@ -105,6 +105,7 @@ async function readTable(file: SourceFile, fields: readonly string[], query: Que
 async function checkDateFormat({ dateFormat, name }: Source, columns: readonly Column[]): Promise<void> {
   if (!dateFormat) return;
   const texts = columns.flatMap(({ text }) => text ?? []);
+  if (texts.length === 0) return;
   // A column has lost the format if it was used to give each file's dates one spelling.
   for (const text of texts) if (!text.origin.spelling.dateFormat || (await statedDateParser(text))) return;
   for (const text of texts) {
@@ -118,6 +119,5 @@ async function checkDateFormat({ dateFormat, name }: Source, columns: readonly C
   }
   // The dates may be those of an optional column, which is empty this time.
   for (const text of texts) if (await text.isEmpty()) return;
-  if (texts.length === 0) return;
   throw dateFormat.mistake(`date_format "${dateFormat.text()}" fits no column of ${name}. Correct or remove it`);
 }

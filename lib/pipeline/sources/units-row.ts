@@ -6,8 +6,7 @@ const SYMBOLS =
   '[nµμumcdhkMGT]?(m|g|s|[lL]|t|W|Wh|V|Pa|Hz|J|B|mol|bar|cal)|h|hrs?|min|sec|ft|in|mi|lbs?|oz|pp[mb]|[km]ph';
 const NAMES = '[Uu]nits?|pcs|qty|percent|deg\\w*|(day|hour|minute|second|year|met(er|re)|tonne|thousand|million)s?';
 const TYPES = 'int(eger)?|float|double|decimal|numeric|date(time)?|[Nn]umber|[Vv]alue|[Aa]mount|[Cc]ount';
-/** Anything in brackets, or with a sign such as `%` or `/`, is taken for a unit too. */
-const UNIT = new RegExp(`^(${SYMBOLS}|${NAMES}|${TYPES}|USD|EUR|GBP|CHF|[([].+[)\\]])$|[%‰°/²³\\p{Sc}]`, 'u');
+const UNIT = new RegExp(`^[([]?(${SYMBOLS}|${NAMES}|${TYPES}|USD|EUR|GBP|CHF)(/.+)?[)\\]]?$|[%‰°²³\\p{Sc}]`, 'u');
 
 /** For the first row, if it has no amounts. Gives undefined if nothing suggests units or a second header. */
 export function judgeFirstRow(row: FilledRow, table: TableProfile): 'units' | 'doubtful' | undefined {
@@ -29,5 +28,7 @@ export function judgeFirstRow(row: FilledRow, table: TableProfile): 'units' | 'd
     names.length === 0 && columns.some(({ kind, isUsuallyFilled }) => isUsuallyFilled && !isTyped(kind));
   if (lacksName || strays.filter((word) => UNIT.test(word)).length * 2 >= strays.length) return 'units';
   const hasId = columns.some(({ kind }, at) => kind === 'code' && kinds[at] === 'code');
-  return hasId || new Set(strays).size === 1 ? undefined : 'doubtful';
+  // Brackets may hold a unit that we do not know, or a code for a withheld figure.
+  const isOneWord = new Set(strays).size === 1 && !/^[([]/.test(strays[0] ?? '');
+  return hasId || isOneWord ? undefined : 'doubtful';
 }

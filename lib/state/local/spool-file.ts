@@ -45,10 +45,8 @@ export class LocalSpoolFile implements SpoolFile {
 
   private write(flags: number, value: Uint8Array): void {
     try {
-      const written = writevSync(this.descriptor ?? this.openBriefly(flags), [
-        Uint32Array.of(value.length, crc32(value)),
-        value,
-      ]);
+      const descriptor = this.descriptor ?? this.openBriefly(flags);
+      const written = writevSync(descriptor, [Uint32Array.of(value.length, crc32(value)), value]);
       if (written !== HEADER_BYTES + value.length) throw cutShort();
     } catch (error) {
       throw this.explain(error);
