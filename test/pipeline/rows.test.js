@@ -298,6 +298,8 @@ t.test('a first row with words in place of numbers', async (t) => {
   const doubtful = under('Name,Probe,Prüfung');
   t.match(await message(doubtful, count), 'row 2 of data.csv has words where the others have numbers');
   t.match(await message(under('Ann,(D),(D)'), count), 'has words where', 'brackets do not make a unit');
+  for (const first of ['Name,Punkte,Punkte', 'name,punkte,punkte', 'Ann,in,out'])
+    t.match(await message(under(first), count), 'has words where', first);
   t.equal(await lines(doubtful, count, { totals_row: 'skip' }), '2');
   t.equal(await lines(doubtful, count, { totals_row: 'keep' }), '3');
 });

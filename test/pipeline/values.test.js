@@ -229,6 +229,7 @@ t.test('periods with no certain dates are put in order', async (t) => {
     t.equal(await lines(data, over('max')), periods.at(-1));
   }
   t.equal(await lines(column('172.116.200.105', '192.168.100.120'), over('max')), '192.168.100.120', 'an address');
+  t.equal(await lines(column('9.100.200.100', '10.100.200.100'), over('max')), '10100200100', 'numbers of two widths');
 });
 
 t.test('a date_format must fit', async (t) => {

@@ -26,9 +26,12 @@ export function judgeFirstRow(row: FilledRow, table: TableProfile): 'units' | 'd
   const names = named.cells.filter((cell, at) => cell && !isTyped(columns[at]?.kind));
   const lacksName =
     names.length === 0 && columns.some(({ kind, isUsuallyFilled }) => isUsuallyFilled && !isTyped(kind));
-  if (lacksName || strays.filter((word) => UNIT.test(word)).length * 2 >= strays.length) return 'units';
+  if (lacksName || strays.filter((word) => UNIT.test(word)).length * 2 > strays.length) return 'units';
   const hasId = columns.some(({ kind }, at) => kind === 'code' && kinds[at] === 'code');
-  // Brackets may hold a unit that we do not know, or a code for a withheld figure.
-  const isOneWord = new Set(strays).size === 1 && !/^[([]/.test(strays[0] ?? '');
-  return hasId || isOneWord ? undefined : 'doubtful';
+  return hasId || marksMissingValues(strays, names) ? undefined : 'doubtful';
+}
+
+/** Whether one word fills the cells, as in `Ann,absent,absent`. A header may repeat a word too, but keeps to one letter case. */
+function marksMissingValues([word = '', ...others]: readonly string[], [name = '']: readonly string[]): boolean {
+  return others.every((other) => other === word) && /^\p{Ll}/u.test(word) && /^\p{Lu}/u.test(name);
 }

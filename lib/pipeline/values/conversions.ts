@@ -278,9 +278,9 @@ async function meaningOf(text: TextColumn): Promise<Meaning> {
   return (await text.mostly(looksNumeric, isValue)) ? { kind: 'numbers', parser: numbers } : { kind: 'words' };
 }
 
-/** Seasons such as `2012-13` look like months, and are in order as text. An IP address may look like a number. */
+/** Seasons such as `2012-13` look like months, and some IP addresses like numbers. At one width, text order suits either. */
 async function areLabels(text: TextColumn): Promise<boolean> {
-  for (const pattern of ['\\d{4}-\\d\\d', '\\d{4}/\\d\\d', '[12]?\\d?\\d(\\.(1\\d\\d|2[0-5]\\d)){3}']) {
+  for (const pattern of ['\\d{4}-\\d\\d', '\\d{4}/\\d\\d', '((1\\d\\d|2[0-5]\\d)\\.){3}(1\\d\\d|2[0-5]\\d)']) {
     if (await text.every((value) => matches(value, pattern))) return true;
   }
   return false;
