@@ -85,29 +85,28 @@ function rowAppender(addRows: AddRows): AppendRows {
 function rowForm(states: States): AddRows {
   const bound = inPhase(states.bound, 'update');
   const { setUp, read, isSkipped, args } = rowSource(bound);
-  const create = compileFor<(...parts: unknown[]) => AddRows>(
+  const addRows = compileFor<(scope: object, ...rest: Parameters<AddRows>) => void>(
     bound.spec,
-    'spec, states, constants, ctx, requireState, failure',
-    `return (table, ids, vectors, from, to) => {
-      ${setUp}
-      let row = from;
-      try {
-        for (; row < to; row++) {
-          ${read}
-          if (${isSkipped}) continue;
-          const id = ids === undefined ? 0 : ids[row];
-          const state = table.get(id);
-          const next = spec.update(state === undefined ? states.start() : state, ${args}, ctx);
-          if (next !== state || typeof next !== 'object') table.set(id, requireState(next));
-        }
-      } catch (error) {
-        throw failure(error, vectors, row);
+    '{ states, constants, ctx, requireState, failure }, table, ids, vectors, from, to',
+    `${setUp}
+    let row = from;
+    try {
+      for (; row < to; row++) {
+        ${read}
+        if (${isSkipped}) continue;
+        const id = ids === undefined ? 0 : ids[row];
+        const state = table.get(id);
+        const next = spec.update(state === undefined ? states.start() : state, ${args}, ctx);
+        if (next !== state || typeof next !== 'object') table.set(id, requireState(next));
       }
-    };`,
+    } catch (error) {
+      throw failure(error, vectors, row);
+    }`,
   );
   const failure = (error: unknown, vectors: Vectors, row: number): Error =>
     states.failure(error, 'update', describeRow(bound, vectors, row));
-  return create(bound.spec, states, bound.args, states.contextOf(bound), requireState, failure);
+  const scope = { states, constants: bound.args, ctx: states.contextOf(bound), requireState, failure };
+  return (table, ids, vectors, from, to) => addRows(scope, table, ids, vectors, from, to);
 }
 
 function batchForm(states: States): AddRows {

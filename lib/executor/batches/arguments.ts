@@ -98,11 +98,12 @@ type CallRow = (vectors: Vectors, row: number, ctx: object) => unknown;
 export function rowCaller(signature: Signature, callback: 'compute' | 'transform'): CallRow {
   const { setUp, read, isSkipped, args } = rowSource(signature);
   const skipped = callback === 'compute' ? 'null' : 'undefined';
-  return compileFor<(spec: object, constants: object) => CallRow>(
+  const callRow = compileFor<(constants: object, ...rest: Parameters<CallRow>) => unknown>(
     signature.definition.spec,
-    'spec, constants',
-    `return (vectors, row, ctx) => { ${setUp} ${read} return ${isSkipped} ? ${skipped} : spec.${callback}(${args}, ctx); };`,
-  )(signature.definition.spec, signature.args);
+    'constants, vectors, row, ctx',
+    `${setUp} ${read} return ${isSkipped} ? ${skipped} : spec.${callback}(${args}, ctx);`,
+  );
+  return (vectors, row, ctx) => callRow(signature.args, vectors, row, ctx);
 }
 
 const MAX_SHOWN_ARGUMENTS = 8;

@@ -13,11 +13,17 @@ export function compile<F>(parameters: string, body: string): F {
 const compiled = new WeakMap<object, Map<string, unknown>>();
 let compiledCount = 0;
 
-/** As {@link compile}, for a loop that calls the callbacks of `spec`. Its later queries get the same, warm, function. */
+/**
+ * As {@link compile}, for a loop that calls the callbacks of `spec`. Its later queries get the same, warm, function.
+ * `body` sees `spec` as a constant. If it were a parameter, V8 would check the callback and box the numbers of each row.
+ */
 export function compileFor<F>(spec: object, parameters: string, body: string): F {
   const known = compiled.get(spec) ?? new Map<string, unknown>();
   compiled.set(spec, known);
-  // V8 would share one function between equal sources, and it could then inline neither callback.
-  if (!known.has(body)) known.set(body, compile(parameters, `${body} // ${compiledCount++}`));
+  if (!known.has(body)) {
+    // V8 would share one function between equal sources, and it could then inline neither callback.
+    const source = `const spec = given; return (${parameters}) => { ${body} }; // ${compiledCount++}`;
+    known.set(body, compile<(given: object) => F>('given', source)(spec));
+  }
   return known.get(body) as F;
 }

@@ -6,7 +6,6 @@ import type { DecodedBatch } from '../../../protocol/ipc/stream.js';
 import type { Stream } from '../../../protocol/service.js';
 import { attributed, attributeToRow } from '../../errors.js';
 import { isRemote } from '../../functions/remote.js';
-import type { ScalarSpec } from '../../functions/scalar.js';
 import { newExecutionId } from '../../state/execution-id.js';
 import { fromField, toField } from '../../types/arrow.js';
 import { ValueError } from '../../types/columns/value-error.js';
@@ -143,7 +142,6 @@ function localScalar(bound: Bound<'scalar'>, returns: SqlType, call: Call): Comp
 }
 
 type RowLoop = (
-  spec: ScalarSpec,
   vectors: Vectors,
   rowCount: number,
   constants: object,
@@ -156,7 +154,7 @@ function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
   const { setUp, read, isSkipped, args } = rowSource(bound);
   const untilPromise = compileFor<RowLoop>(
     spec,
-    'spec, vectors, rowCount, constants, ctx, results',
+    'vectors, rowCount, constants, ctx, results',
     `${setUp}
     for (let row = 0; row < rowCount; row++) {
       ${read}
@@ -181,7 +179,7 @@ function rowForm(bound: Bound<'scalar'>, returns: SqlType): Evaluate {
         throw errorAt(results.length, error);
       }
     };
-    const pending = appending(() => untilPromise(spec, vectors, rowCount, constants, ctx, results));
+    const pending = appending(() => untilPromise(vectors, rowCount, constants, ctx, results));
     if (!pending) return undefined;
 
     computeRow ??= rowCaller(bound, 'compute');
