@@ -3,9 +3,11 @@ import { dispatch, type Outcome } from './dispatch.js';
 import { isWorkerError } from './errors.js';
 import { type Expectation, errorBatch, type Failure, failureFrames, REPLY, toFailure } from './failure.js';
 import { FrameQueue } from './frame-queue.js';
+import type { WireBatch } from './ipc/array-data.js';
 import type { Schema } from './ipc/arrow.js';
 import { END_OF_STREAM, type Frame } from './ipc/frame.js';
 import { FrameSplitter } from './ipc/frame-splitter.js';
+import { prepare, recycle } from './ipc/memory.js';
 import { encodeSchema } from './ipc/schema.js';
 import { StreamDecoder } from './ipc/stream.js';
 import type { Pipes } from './pipes.js';
@@ -18,7 +20,10 @@ import type { Service, Stream } from './service.js';
 const UNWIND_MS = 200;
 
 interface Wire {
-  /** Writes frames, and throws if the client is gone. `isPartial` says that work goes on without further input. */
+  /**
+   * Writes frames, and throws if the client is gone. `isPartial` says that work goes on without further input. Several
+   * frames must be written or copied at once, because the parts of a large batch view memory that is then used again.
+   */
   send(frames: readonly Buffer[], isPartial: boolean): void;
   /** Sees each frame that arrives. */
   observe?(frame: Frame): void;
@@ -152,7 +157,7 @@ export class Connection {
         await this.serveStream(stream, call, frames);
         continue;
       }
-      if (call.forgetsRequest) this.recycle(request);
+      if (call.forgetsRequest) recycleRequest(request);
       const inputFollows = this.expected.part === 'scalar header';
       this.endCall(frames);
       call.markReplied();
@@ -178,12 +183,6 @@ export class Connection {
       return { frames: failureFrames(isPlanning ? REPLY : this.expected, this.describe(error), call) };
     } finally {
       this.resumableCall = undefined;
-    }
-  }
-
-  private recycle(request: readonly Frame[]): void {
-    for (const frame of request) {
-      if (frame.kind === 'batch' && frame.bytes.length > MAX_REMEMBERED_BYTES) this.splitter.recycle(frame);
     }
   }
 
@@ -236,6 +235,7 @@ export class Connection {
     const decoder = new StreamDecoder();
     for (let frame = await this.queue.next(); frame; frame = await this.queue.next()) {
       if (frame.kind === 'end') return { reason: 'input ended' };
+      let batch: WireBatch | null = null;
       let frames: Buffer[];
       try {
         const input = decoder.accept(frame);
@@ -246,8 +246,8 @@ export class Connection {
         this.wire.onWork?.('batch');
         const answer = stream.answer(input);
         const isPending = answer !== null && 'then' in answer;
-        if (stream.forgetsInput && !isPending) this.splitter.recycle(frame);
-        const batch = isPending ? await answer : answer;
+        if (stream.forgetsInput && !isPending) recycle(frame.bytes);
+        batch = isPending ? await answer : answer;
         if (!batch) return { reason: 'output ended' };
         frames = answerFrames(call, schema, batch);
       } catch (error) {
@@ -256,7 +256,8 @@ export class Connection {
         frames = answerFrames(call, schema, errorBatch(schema, this.describe(error)));
       }
       this.send(frames);
-      this.splitter.prepareFor(frame);
+      if (batch && stream.forgetsOutput) recycleColumns(batch);
+      prepare(frame.bytes.length);
     }
     return { reason: 'disconnected' };
   }
@@ -277,6 +278,16 @@ export class Connection {
 type Stop =
   | { readonly reason: 'input ended' | 'output ended' | 'cancelled' | 'disconnected' }
   | { readonly reason: 'error'; readonly error: unknown };
+
+function recycleRequest(request: readonly Frame[]): void {
+  for (const frame of request) {
+    if (frame.kind === 'batch' && frame.bytes.length > MAX_REMEMBERED_BYTES) recycle(frame.bytes);
+  }
+}
+
+function recycleColumns({ columns }: WireBatch): void {
+  for (const { buffers } of columns) buffers.forEach(recycle);
+}
 
 function isCancelFrame(frame: Frame): boolean {
   try {

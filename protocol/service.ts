@@ -27,6 +27,8 @@ export interface Stream {
   answer(input: DecodedBatch): Awaitable<WireBatch | null>;
   /** Set if `answer`, when it gives no promise, keeps no view of its input and shows none to an author. */
   readonly forgetsInput?: boolean;
+  /** Set if it keeps no view of its answers. */
+  readonly forgetsOutput?: boolean;
   /** Called once, however the stream ends. `abandoned` means by an error, a cancel or a lost connection. */
   close?(ending: 'complete' | 'abandoned'): Awaitable<void>;
 }

@@ -1,3 +1,9 @@
+export interface TypedArrayClass<Values> {
+  readonly BYTES_PER_ELEMENT: number;
+  new (length: number): Values;
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): Values;
+}
+
 export const NO_BYTES = new Uint8Array(0);
 
 /** The same memory, or a part of it, as a Buffer. */

@@ -11,6 +11,9 @@ const PADDINGS = Array.from({ length: 8 }, (_, length) => Buffer.alloc(length));
 /** The latest message for each dictionary field. Those of control messages never change. */
 const dictionaryMessages = new WeakMap<Dictionary, { readonly values: ArrayData; readonly frames: Buffer[] }>();
 
+/** The latest header of a large batch. The next one often has the same. */
+let latest: { readonly shape: readonly number[]; readonly header: Buffer } | undefined;
+
 /**
  * The frames of one batch: a dictionary message for each dictionary column, then the record batch. A large frame comes in
  * several parts, which view the columns' own memory.
@@ -44,6 +47,8 @@ class Message implements BatchHeader {
   readonly viewBufferCounts: number[] = [];
   bodyLength = 0;
   private readonly frames: Buffer[] = [];
+  /** The counts and lengths that the header is made from. */
+  private readonly shape: number[] = [];
 
   constructor(
     readonly rowCount: number,
@@ -54,9 +59,11 @@ class Message implements BatchHeader {
   add(type: DataType, data: ArrayData): void {
     const { buffers, children, dictionary } = data;
     this.nodes.push(data);
+    this.shape.push(data.length, data.nullCount, buffers.length);
     for (let at = 0; at < buffers.length; at++) {
       const buffer = buffers[at] as Uint8Array;
       this.buffers.push(buffer);
+      this.shape.push(buffer.length);
       this.offsets.push(this.bodyLength);
       this.bodyLength += buffer.length + (-buffer.length & 7);
     }
@@ -70,7 +77,7 @@ class Message implements BatchHeader {
   finish(): Buffer[] {
     const { buffers, offsets, frames, bodyLength } = this;
     const isCopied = bodyLength <= MAX_COPIED_BYTES;
-    const frame = encodeBatchHeader(this, isCopied ? bodyLength : 0);
+    const frame = isCopied ? encodeBatchHeader(this, bodyLength) : this.header();
     frames.push(frame);
     for (let index = 0; index < buffers.length; index++) {
       const buffer = buffers[index] as Uint8Array;
@@ -84,5 +91,15 @@ class Message implements BatchHeader {
       }
     }
     return frames;
+  }
+
+  private header(): Buffer {
+    const { shape } = this;
+    const hasOnlyShape = !this.metadata && this.dictionaryId === undefined && this.viewBufferCounts.length === 0;
+    if (!hasOnlyShape) return encodeBatchHeader(this, 0);
+    if (latest?.shape.length !== shape.length || latest.shape.some((size, at) => size !== shape[at])) {
+      latest = { shape, header: encodeBatchHeader(this, 0) };
+    }
+    return latest.header;
   }
 }

@@ -1,14 +1,7 @@
 import { viewOf } from './bytes.js';
-import { END, type Frame, frameLength, frameOf, type MessageFrame, measureHeader, truncated } from './frame.js';
+import { END, type Frame, frameLength, frameOf, measureHeader, truncated } from './frame.js';
 import { type Header, headerAt, PREFIX_BYTES } from './header.js';
-
-/** The sizes of frame whose memory is worth using again. */
-const REUSED_BYTES = { min: 4096, max: 1 << 20 };
-
-const PAGE_BYTES = 4096;
-
-/** Shared, because a server's connections often carry a single request. */
-let spare: ArrayBufferLike | undefined;
+import { allocate } from './memory.js';
 
 /** Cuts a byte stream into frames, however it is chunked. Chunks are copied, so the caller may reuse them. */
 export class FrameSplitter {
@@ -43,19 +36,6 @@ export class FrameSplitter {
       at += count;
       this.examine(this.partial);
     }
-  }
-
-  /** Says that nothing views a frame any more. The next can then go where it was, which is far quicker than fresh memory. */
-  recycle({ bytes, header }: MessageFrame): void {
-    if (header.bodyLength > 0 && isReusable(bytes.length)) spare = bytes.buffer;
-  }
-
-  /** Gets memory ready for another frame of about this size. Touching fresh memory is slow, so do it while nobody waits. */
-  prepareFor({ bytes: { length } }: MessageFrame): void {
-    if (spare || !isReusable(length)) return;
-    const memory = Buffer.allocUnsafeSlow(length + (length >> 4));
-    for (let at = 0; at < length; at += PAGE_BYTES) memory[at] = 0;
-    spare = memory.buffer;
   }
 
   /** Throws if the input stopped inside a frame. */
@@ -95,15 +75,4 @@ export class FrameSplitter {
     this.filled = 0;
     this.onFrame(frame);
   }
-}
-
-function allocate(size: number): Buffer {
-  if (!isReusable(size)) return Buffer.allocUnsafe(size);
-  const memory = spare;
-  spare = undefined;
-  return memory && memory.byteLength >= size ? Buffer.from(memory, 0, size) : Buffer.allocUnsafeSlow(size);
-}
-
-function isReusable(size: number): boolean {
-  return size >= REUSED_BYTES.min && size <= REUSED_BYTES.max;
 }

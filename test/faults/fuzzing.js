@@ -72,7 +72,7 @@ async function serve(bytes) {
   const sent = [];
   const started = performance.now();
   const connection = new Connection(service, {
-    send: (frames) => sent.push(...frames),
+    send: (frames) => sent.push(Buffer.concat(frames)),
     bindHistory: { noteAccepted() {}, noteRefused: () => false },
   });
   const input = framesOrRefusal(() => splitFrames(bytes));

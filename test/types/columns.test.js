@@ -8,6 +8,7 @@ import { buildColumn, columnBuilder, normalize } from '#lib/types/columns/write'
 import * as sql from '#lib/types/sql-type';
 import { Decimal, SqlDate } from '#lib/types/values/index';
 import { Field, Schema, Struct } from '#protocol/ipc/arrow';
+import { allocate, recycle } from '#protocol/ipc/memory';
 import { decodeSchemaBlob, encodeSchema } from '#protocol/ipc/schema';
 import { decodeStream, encodeStream } from '#protocol/ipc/stream';
 import { columns, texts } from './arbitraries.js';
@@ -239,6 +240,40 @@ holds('a Float64Array of safe integers is stored as bigints', 100, fc.array(fc.m
     assert.throws(() => buildColumn(sql.BIGINT, Float64Array.of(...numbers, unfit)), /expected BIGINT/);
   }
   assert.throws(() => buildColumn(sql.UBIGINT, Float64Array.of(-1)), /out of range/);
+});
+
+t.test('a column in reused memory starts as zeros, and grows past it', async (t) => {
+  const numbers = Array.from({ length: 1200 }, (_, row) => (row % 3 === 0 ? null : row));
+  const used = allocate(8 * 1100).fill(255);
+  recycle(used);
+  const builder = columnBuilder(sql.BIGINT, 1000);
+  for (const number of numbers) builder.append(number);
+  t.equal(new BigInt64Array(used.buffer, 0, 2)[1], 1n, 'it did take that memory');
+  t.strictSame(
+    [...new BigInt64Array(builder.finish().buffers[1].slice().buffer)],
+    numbers.map((number) => BigInt(number ?? 0)),
+  );
+});
+
+t.test('large batches of one size each get their own count of NULLs', async (t) => {
+  const counts = [1, 1, 2].map((nulls) => {
+    const values = Array.from({ length: 1000 }, (_, row) => (row < nulls ? null : row));
+    return arrow.tableFromIPC(encode(sql.DOUBLE, buildColumn(sql.DOUBLE, values))).getChildAt(0).nullCount;
+  });
+  t.strictSame(counts, [1, 1, 2]);
+});
+
+t.test('memory is reused once, and only if it came from `allocate`', async (t) => {
+  const [own, foreign] = [allocate(50_000), Buffer.alloc(50_000)];
+  for (const bytes of [own, own, foreign]) recycle(bytes);
+  const taken = [allocate(50_000), allocate(50_000)];
+  t.strictSame(
+    taken.map(({ buffer }) => [buffer === own.buffer, buffer === foreign.buffer]),
+    [
+      [true, false],
+      [false, false],
+    ],
+  );
 });
 
 t.test('text that is encoded in several parts keeps its rows', async (t) => {

@@ -134,6 +134,15 @@ t.test('awkward text and shapes return unchanged, over several batches', async (
   t.strictSame(await db.value("SELECT echo(row(range, 'x')) FROM range(1)"), { v1: 0n, v2: 'x' }, 'unnamed fields');
 });
 
+t.test('a batch shows nothing of the one whose memory and header it reuses', async (t) => {
+  // Neighbouring batches have the same length, and differ in their signs, their NULLs or the length of their text.
+  await db.run(`CREATE TABLE batches AS SELECT i, if(i % 2048 < [0, 0, 5, 9, 0, 0][i // 2048 + 1], NULL, i * [-1, 1][i // 2048 % 2 + 1]) AS n
+    FROM range(6 * 2048) t(i)`);
+  const expressions = ['n', 'n::INTEGER', 'n::DOUBLE', 'n::DECIMAL(18,2)', 'n::VARCHAR', "if(n < 0, 'é', 'e') || n"];
+  const pairs = expressions.map((expression) => [expression, `echo(${expression})`, expression]);
+  t.strictSame(await differing(pairs, 'batches'), []);
+});
+
 t.test('a list may hold more elements than a batch has rows', (t) =>
   withSettings(LOSSLESS, async () => {
     const rows = `SELECT ${columns.map((name) => `${original(name)} AS "${name}"`)} FROM all_types, range(700)`;

@@ -73,6 +73,7 @@ function scalarStream(bound: Bound<'scalar'>, returns: SqlType, call: Call, star
     mode: 'exchange',
     // `compute` is given copies of its values, where `computeBatch` is given views.
     forgetsInput: bound.spec.compute !== undefined,
+    forgetsOutput: true,
     answer(batch) {
       const { fields } = batch.schema;
       answer ??=

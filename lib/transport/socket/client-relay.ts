@@ -3,6 +3,7 @@ import type { Socket } from 'node:net';
 import { type Expectation, failureFrames } from '../../../protocol/failure.js';
 import { type Frame, splitFrames } from '../../../protocol/ipc/frame.js';
 import { FrameSplitter } from '../../../protocol/ipc/frame-splitter.js';
+import { recycle } from '../../../protocol/ipc/memory.js';
 import { decodeSchemaBlob } from '../../../protocol/ipc/schema.js';
 import { parseRequest, REQUEST_FRAMES, RESUMABLE_METHODS } from '../../../protocol/request.js';
 import type { Pool } from '../pool/pool.js';
@@ -87,7 +88,7 @@ export class ClientRelay implements Listener<SocketAnswer> {
 
   private onFrame(frame: Frame): void {
     this.unsentFrames.push(frame.kind);
-    if (frame.kind !== 'end') this.splitter.recycle(frame);
+    recycle(frame.bytes);
   }
 
   private forwardIfDue(): void {

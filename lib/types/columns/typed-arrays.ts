@@ -1,3 +1,4 @@
+import type { TypedArrayClass } from '../../../protocol/ipc/bytes.js';
 import type { SqlType } from '../sql-type.js';
 
 /** A typed array whose element type is known only at run time. */
@@ -7,11 +8,7 @@ export interface NumberArray extends ArrayBufferView {
   [index: number]: number | bigint;
 }
 
-export interface NumberArrayClass<Values = NumberArray> {
-  readonly BYTES_PER_ELEMENT: number;
-  new (length: number): Values;
-  new (buffer: ArrayBufferLike, byteOffset: number, length: number): Values;
-}
+export type NumberArrayClass<Values = NumberArray> = TypedArrayClass<Values>;
 
 /** The run-time side of `Vector<T>`. */
 export const VECTOR_CLASSES: Partial<Record<SqlType['id'], NumberArrayClass>> = {

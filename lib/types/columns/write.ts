@@ -1,4 +1,5 @@
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
+import { zeros } from '../../../protocol/ipc/memory.js';
 import { asChild, toField } from '../arrow.js';
 import { INTEGER, SMALLINT, type SqlType, TINYINT } from '../sql-type.js';
 import { comparator } from '../values/compare.js';
@@ -40,15 +41,15 @@ export function columnBuilder(type: SqlType, capacity: number): ColumnBuilder {
     case 'UTINYINT':
     case 'USMALLINT':
     case 'UINTEGER':
-      return new IntegerBuilder(type, new (VECTOR_CLASSES[type.id] as NumberArrayClass)(capacity));
+      return new IntegerBuilder(type, zeros(VECTOR_CLASSES[type.id] as NumberArrayClass, capacity));
     case 'BIGINT':
-      return new BigintBuilder(type, new BigInt64Array(capacity));
+      return new BigintBuilder(type, zeros(BigInt64Array, capacity));
     case 'UBIGINT':
-      return new BigintBuilder(type, new BigUint64Array(capacity));
+      return new BigintBuilder(type, zeros(BigUint64Array, capacity));
     case 'FLOAT':
-      return new FloatBuilder(type, new Float32Array(capacity));
+      return new FloatBuilder(type, zeros(Float32Array, capacity));
     case 'DOUBLE':
-      return new DoubleBuilder(type, new Float64Array(capacity));
+      return new DoubleBuilder(type, zeros(Float64Array, capacity));
     case 'HUGEINT':
     case 'UHUGEINT':
       return new fixed.FixedBuilder(type, fixed.hugeint, capacity);

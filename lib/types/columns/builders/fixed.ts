@@ -1,4 +1,6 @@
 import type { ArrayData } from '../../../../protocol/ipc/array-data.js';
+import { viewOf } from '../../../../protocol/ipc/bytes.js';
+import { zeros } from '../../../../protocol/ipc/memory.js';
 import type { DecimalType, SqlType } from '../../sql-type.js';
 import { MS_PER_DAY } from '../../values/calendar.js';
 import { Interval, SqlDate, Time, type TimestampUnit, TimeTz } from '../../values/index.js';
@@ -24,7 +26,7 @@ export class FixedBuilder extends Builder {
     capacity: number,
   ) {
     super();
-    this.view = new DataView(new ArrayBuffer(capacity * encoding.width));
+    this.view = viewOf(zeros(Uint8Array, capacity * encoding.width));
   }
 
   get byteLength(): number {

@@ -104,7 +104,7 @@ export class BigintBuilder extends NumberBuilder<BigInt64Array | BigUint64Array>
   private appendSafeIntegers(numbers: Float64Array): boolean {
     const length = this.length + numbers.length;
     if (length > this.values.length) this.values = grown(this.values, length);
-    const halves = new Int32Array(this.values.buffer as ArrayBuffer, this.byteLength);
+    const halves = new Int32Array(this.values.buffer as ArrayBuffer, this.byteLength, 2 * numbers.length);
     const lowest = this.signed ? Number.MIN_SAFE_INTEGER : 0;
     for (let index = 0; index < numbers.length; index++) {
       const value = numbers[index] as number;
@@ -118,7 +118,7 @@ export class BigintBuilder extends NumberBuilder<BigInt64Array | BigUint64Array>
 
   private reserve(): void {
     if (this.length === this.values.length) this.values = grown(this.values, this.length + 1);
-    this.halves = new Int32Array(this.values.buffer as ArrayBuffer);
+    this.halves = new Int32Array(this.values.buffer as ArrayBuffer, 0, 2 * this.values.length);
   }
 }
 

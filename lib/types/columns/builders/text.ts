@@ -1,5 +1,6 @@
-import { transcode } from 'node:buffer';
+import { isAscii, transcode } from 'node:buffer';
 import type { ArrayData } from '../../../../protocol/ipc/array-data.js';
+import { allocate, zeros } from '../../../../protocol/ipc/memory.js';
 import { type SqlType, VARCHAR } from '../../sql-type.js';
 import { bytesOf } from '../typed-arrays.js';
 import { ValueError } from '../value-error.js';
@@ -11,8 +12,6 @@ const MAX_PENDING_UNITS = 1 << 24;
 
 /** V8 answers this at once for a string that it keeps in one byte a character. */
 const BEYOND_LATIN1 = /[\u0100-\uffff]/;
-
-const encoder = new TextEncoder();
 
 /** Strings cannot change, so they wait end to end to be encoded in one call, which is several times faster. */
 export class TextBuilder extends Builder {
@@ -30,7 +29,7 @@ export class TextBuilder extends Builder {
     private readonly check?: (text: string) => unknown,
   ) {
     super();
-    this.offsets = new Int32Array(capacity + 1);
+    this.offsets = zeros(Int32Array, capacity + 1);
   }
 
   get byteLength(): number {
@@ -64,11 +63,11 @@ export class TextBuilder extends Builder {
     const { pending, offsets, encodedBytes, length } = this;
     const bytes = toUtf8(pending);
     if (encodedBytes + bytes.length > MAX_COLUMN_BYTES) throw new ValueError('one batch holds more than 2 GiB of text');
-    const isAscii = bytes.length === pending.length;
-    if (!isAscii || encodedBytes > 0) {
+    const isOneByteEach = bytes.length === pending.length;
+    if (!isOneByteEach || encodedBytes > 0) {
       for (let end = this.encodedRows + 1, units = 0, at = 0; end <= length; end++) {
         const next = offsets[end] as number;
-        at = isAscii ? next : skipUnits(bytes, at, next - units);
+        at = isOneByteEach ? next : skipUnits(bytes, at, next - units);
         units = next;
         offsets[end] = encodedBytes + at;
       }
@@ -83,8 +82,9 @@ export class TextBuilder extends Builder {
 /** Takes a third to a half of the time of `Buffer.from`, which measures the text before it encodes it. */
 function toUtf8(text: string): Uint8Array {
   if (!BEYOND_LATIN1.test(text)) {
-    const ascii = Buffer.allocUnsafe(text.length);
-    if (encoder.encodeInto(text, ascii).read === text.length) return ascii;
+    const latin1 = allocate(text.length);
+    latin1.write(text, 'latin1');
+    if (isAscii(latin1)) return latin1;
   }
   return transcode(Buffer.from(text, 'utf16le'), 'utf16le', 'utf8');
 }
