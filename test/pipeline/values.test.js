@@ -241,6 +241,11 @@ t.test('a date_format must fit', async (t) => {
     'a',
     'a column with no dates yet',
   );
+  t.match(
+    await message('k,day,closed\na,31012026,\n', [group(['k'])], { date_format: '%Y%m%d' }),
+    '"31012026", and date_format "%Y%m%d" fits no column',
+    'dates that look like numbers, beside such a column',
+  );
   t.match(await withFormat('%Q', '1/2/2026'), 'date_format must be like');
   const stray = await message(column('1/2/2026', '1/13/2026'), over('max'), { date_format: '%d/%m/%Y' });
   t.match(stray, /"1\/13\/2026", which does not fit date_format "%d\/%m\/%Y". Correct it, or change the format$/);

@@ -4,7 +4,7 @@ import { engineCause } from '../mistake.js';
 import { isMisfit, type Query, type Scan, TABLE } from '../query.js';
 import { type Column, findColumn, type Relation } from '../relation.js';
 import { select, unionAll } from '../sql.js';
-import { dateTest } from '../values/date-shapes.js';
+import { dateTest, looksLikeCompactDate } from '../values/date-shapes.js';
 import { statedDateParser } from '../values/dates.js';
 import { readCsv } from './csv.js';
 import { type Reader, SAMPLE_ROWS } from './file-table.js';
@@ -109,7 +109,7 @@ async function checkDateFormat({ dateFormat, name }: Source, columns: readonly C
   // A column has lost the format if it was used to give each file's dates one spelling.
   for (const text of texts) if (!text.origin.spelling.dateFormat || (await statedDateParser(text))) return;
   for (const text of texts) {
-    const isDate = await dateTest(text);
+    const isDate = (await text.every(looksLikeCompactDate)) ? looksLikeCompactDate : await dateTest(text);
     const example = (await text.mostly(isDate)) ? await text.find(isDate) : undefined;
     if (example === undefined) continue;
     throw text.refusal(

@@ -55,6 +55,9 @@ export const looksLikeDate: Expression = (text) => {
   return `(${hasShapeOfDate(text)} OR CASE WHEN ${mayNameMonth(text)} THEN ${hasMonth} ELSE false END)`;
 };
 
+/** A condition: the text could be a date with no separators, such as `31012026`. Only a `date_format` makes it one. */
+export const looksLikeCompactDate: Expression = (text) => matches(text, `([0-3]\\d){2}${YEAR}|${YEAR}([0-3]\\d){2}`);
+
 /** {@link looksLikeDate} for this column. The names of the months are looked up only if it may have any. */
 export async function dateTest(column: TextColumn): Promise<Expression> {
   return (await column.some(mayNameMonth)) ? looksLikeDate : hasShapeOfDate;
