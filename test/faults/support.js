@@ -54,6 +54,9 @@ export function procFile(pid, name) {
 
 export const isRunning = (pid) => /^State:\s+[^ZX\s]/m.test(procFile(pid, 'status'));
 
+/** Whether a process that this one started has ended, and has yet to be waited for. */
+export const isZombieChild = (pid) => procFile(pid, 'stat').includes(`) Z ${process.pid} `);
+
 /** The running processes whose environment has this state directory, which only one test's workers were given. */
 export function processesOf(stateDir) {
   const isOurs = (pid) => procFile(pid, 'environ').split('\0').includes(`VGI_WORKER_STATE_DIR=${stateDir}`);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import t from 'tap';
-import { isRunning, needsProc, processesOf } from '../faults/support.js';
+import { isRunning, isZombieChild, needsProc, processesOf } from '../faults/support.js';
 import { eventually } from '../support/eventually.js';
 import { startTransport } from '../support/servers.js';
 import { attachTo, open, temporaryDirectory } from '../support/sql.js';
@@ -95,7 +95,8 @@ await t.test('an idle server exits, with its pool, and removes its socket', need
   pause.release();
   t.equal(await count, 40000n);
   t.equal(processes.length, 2);
-  await eventually(() => !processes.some(isRunning));
+  // Until the extension has reaped the server, its thread for that can crash this process as it exits.
+  await eventually(() => !processes.some((pid) => isRunning(pid) || isZombieChild(pid)));
   t.notMatch(String(readdirSync(idle.attach.launcher_state_dir)), /\.sock/);
   t.equal(await idle.value('SELECT doubled(2)'), 4n);
 });
