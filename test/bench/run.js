@@ -3,6 +3,7 @@ import { cpus } from 'node:os';
 import { Argument, program } from 'commander';
 import { aggregateOptions, aggregates } from './aggregates.js';
 import { arrow } from './arrow.js';
+import { engineShare } from './engine-share.js';
 import { inProcess, noSettings, sameSettings } from './first-queries.js';
 import { pipeline } from './pipeline.js';
 import { pool } from './pool.js';
@@ -14,6 +15,7 @@ import { writes } from './writes.js';
 const SECTIONS = {
   'no-settings': noSettings,
   'same-settings': sameSettings,
+  'engine-share': engineShare,
   'in-process': inProcess,
   aggregates,
   'aggregate-options': aggregateOptions,
