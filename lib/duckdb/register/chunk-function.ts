@@ -4,6 +4,7 @@ import type { Awaitable } from '../../../protocol/call.js';
 import { Call } from '../../../protocol/call.js';
 import type { ArrayData } from '../../../protocol/ipc/array-data.js';
 import { Schema } from '../../../protocol/ipc/arrow.js';
+import { recycle } from '../../../protocol/ipc/memory.js';
 import { chooseOverload } from '../../catalog/choose-overload.js';
 import type { Overload } from '../../catalog/overloads.js';
 import type { Registry } from '../../catalog/registry.js';
@@ -85,7 +86,9 @@ export async function chunkFunction(driver: Driver, registry: Registry, overload
     const count = bindings.data_chunk_get_column_count(input);
     const vectors: nodeBindings.Vector[] = [];
     while (vectors.length < count) vectors.push(bindings.data_chunk_get_vector(input, vectors.length));
-    write(output, computerFor(vectors)(vectors, bindings.data_chunk_get_size(input)));
+    const results = computerFor(vectors)(vectors, bindings.data_chunk_get_size(input));
+    write(output, results);
+    results.buffers.forEach(recycle);
   }
   return { returns, run };
 }
