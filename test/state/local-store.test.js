@@ -60,6 +60,21 @@ await t.test('a spool file gives back what every handle appended, or says that i
   }
 });
 
+await t.test('damage that a spool file has read ahead to fails only a reader that goes on', async (t) => {
+  const { root, store } = await storeIn('ahead');
+  const lists = await store.create('ahead');
+  t.teardown(() => lists.close());
+  const file = await lists.spoolFile('k');
+  for (const word of ['whole', 'cut']) await file.append(Buffer.from(word));
+  const path = pathsUnder(root).find((path) => path.endsWith('.spool'));
+  fs.truncateSync(path, fs.statSync(path).size - 1);
+
+  const [leaving, staying] = [file.read(), file.read()];
+  for (const reader of [leaving, staying]) t.equal(String((await reader.next()).value), 'whole');
+  t.strictSame(await leaving.return(), { value: undefined, done: true });
+  await t.rejects(staying.next(), /damaged/);
+});
+
 await t.test('everything is private, whatever the umask', async (t) => {
   const umask = process.umask(0);
   t.teardown(() => process.umask(umask));

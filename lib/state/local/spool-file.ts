@@ -3,6 +3,7 @@
 
 import { close, closeSync, constants, fstatSync, openSync, readSync, writevSync } from 'node:fs';
 import { dirname } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { hasCode } from '../../system.js';
 import { type SpoolFile, stateGone } from '../store.js';
@@ -35,7 +36,7 @@ export class LocalSpoolFile implements SpoolFile {
     let descriptor: number | undefined;
     try {
       descriptor = openSync(this.path, 'r');
-      yield* records(descriptor);
+      yield* readingAhead(records(descriptor));
     } catch (error) {
       throw this.explain(error);
     } finally {
@@ -87,6 +88,21 @@ function* records(descriptor: number): Generator<Uint8Array, void> {
   while (left > 0) {
     const value = next();
     if (!value.equals(OPENING)) yield value;
+  }
+}
+
+/** Takes each next item as soon as the process is idle, which is while DuckDB reads the last. None is taken after it returns. */
+async function* readingAhead<Item>(items: Iterator<Item, void>): AsyncGenerator<Item, void> {
+  for (let item = items.next(); !item.done; ) {
+    const next = setImmediate().then(() => items.next());
+    // A failure is reported only if the item is asked for.
+    const settled = next.catch(() => {});
+    try {
+      yield item.value;
+    } finally {
+      await settled;
+    }
+    item = await next;
   }
 }
 
