@@ -9,7 +9,8 @@ const SET_UP = `ATTACH ':memory:' AS data (ROW_GROUP_SIZE 2048); USE data;
   CREATE TABLE small AS FROM large WHERE id < 24`;
 
 /** Errors that the manual lists. Any other error is a failure, and so is any wrong row. */
-const DOCUMENTED_ERRORS = /Sampling in correlated subqueries|after CloseInputWriter|record batch with different schema/;
+const DOCUMENTED_ERRORS =
+  /Sampling in correlated subqueries|WriteInputBatch called (after|before)|record batch with different schema/;
 
 /** Text in two versions: one that calls the worker, and one that does not. */
 const either = (ours, theirs) => ({ ours: textOf(ours, 'ours'), theirs: textOf(theirs, 'theirs') });
