@@ -95,8 +95,11 @@ await t.test('an idle server exits, with its pool, and removes its socket', need
   pause.release();
   t.equal(await count, 40000n);
   t.equal(processes.length, 2);
-  // Until the extension has reaped the server, its thread for that can crash this process as it exits.
-  await eventually(() => !processes.some((pid) => isRunning(pid) || isZombieChild(pid)));
+  await eventually(() => !processes.some(isRunning));
   t.notMatch(String(readdirSync(idle.attach.launcher_state_dir)), /\.sock/);
   t.equal(await idle.value('SELECT doubled(2)'), 4n);
+
+  // If the extension reaps a server while this process exits, it crashes the process.
+  const started = [...processes, ...processesOf(idle.stateDir)];
+  await eventually(() => !started.some((pid) => isRunning(pid) || isZombieChild(pid)));
 });
