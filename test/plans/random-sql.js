@@ -10,7 +10,7 @@ const SET_UP = `ATTACH ':memory:' AS data (ROW_GROUP_SIZE 2048); USE data;
 
 /** Errors that the manual lists. Any other error is a failure, and so is any wrong row. */
 const DOCUMENTED_ERRORS =
-  /Sampling in correlated subqueries|WriteInputBatch called (after|before)|record batch with different schema/;
+  /Sampling in correlated subqueries|after CloseInputWriter|before OpenInputWriter|record batch with different schema/;
 
 /** Text in two versions: one that calls the worker, and one that does not. */
 const either = (ours, theirs) => ({ ours: textOf(ours, 'ours'), theirs: textOf(theirs, 'theirs') });
